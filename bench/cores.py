@@ -37,7 +37,7 @@ class Task:
 
 
 class Cores:
-    """Tasks start in the order given, but short ones overtake one that waits for a long task's cores."""
+    """Tasks start in the order given, but overtake those that they cannot hold up for long."""
 
     def __init__(self):
         self.free, self.changed = sorted(os.sched_getaffinity(0)), threading.Condition()
@@ -50,9 +50,13 @@ class Cores:
     def next_task(self, waiting):
         soon_free = self.count - sum(len(task.cores) for task in self.tasks if task.long)
         ready = [task for task in waiting if all(earlier.done for earlier in task.after)]
+        largest_passed, one_is_due = 0, False
         for task in ready:
-            if task.count <= soon_free and (task is ready[0] or not task.long):
-                return task if task.count <= len(self.free) else None
+            if task.count + (largest_passed if task.long else 0) <= soon_free:
+                if task.count <= len(self.free) and (task.long or not one_is_due):
+                    return task
+                one_is_due = True
+            largest_passed = max(largest_passed, task.count)
         return None
 
     def perform(self, task):

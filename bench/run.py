@@ -19,20 +19,16 @@ from cores import Cores  # noqa: E402
 from projects import suite  # noqa: E402
 from projects.catalogue import PROJECTS, download  # noqa: E402
 
-# A stock build gets as many cores as it can use. The builds that take longest come first.
+# A stock build gets as many cores as it can use. This order of starting leaves few of 16 cores idle.
 STOCK_CORES = {
-    **{"causal-conv1d": 13, "torch-scatter": 1, "nerfacc": 1, "torchsort": 1, "basicsr": 3, "gsplat": 10},
-    **{"inline": 2, "bias_act": 2, "fused_act": 2, "vector_add": 1},
+    **{"causal-conv1d": 13, "torch-scatter": 1, "nerfacc": 1, "torchsort": 1},
+    **{"inline": 2, "bias_act": 2, "basicsr": 3, "fused_act": 2, "vector_add": 1, "gsplat": 10},
 }
 NVCC_THREADS = {"causal-conv1d": 4}  # as its setup.py asks, for each of its three files
 OTHER_CORES = 4
 CUWELD_CORES = {
-    "nerfacc": 8,
-    "causal-conv1d": 10,
-    "gsplat": 10,
-    "torch-scatter": 8,
-    "basicsr": 8,
-    "torchsort": 4,
+    **{"nerfacc": 4, "causal-conv1d": 10, "gsplat": 10, "basicsr": 8, "torch-scatter": 4, "torchsort": 4},
+    **dict.fromkeys(["inline", "bias_act", "fused_act", "vector_add"], OTHER_CORES),
 }
 EDITS = {
     "nerfacc": {
@@ -139,12 +135,16 @@ class Bench:
     def add(self, cores, work, name, tool, *more, after=()):
         return self.cores.add(cores, partial(work, name, tool, *more), after=after, long=tool == "stock")
 
-    def add_projects(self, projects, tools):
-        builds = {name: [] for name in projects}
-        for tool, cores in ("stock", STOCK_CORES), ("cuweld", CUWELD_CORES):
-            for name in cores if tool in tools else ():
-                if name in projects:
-                    builds[name].append(self.add(cores[name], self.project, name, tool))
+    def add_round(self, names, tools, repeat):
+        builds = {name: [] for name in names if name in PROJECTS}
+        for tool, counts in ("stock", STOCK_CORES), ("cuweld", CUWELD_CORES):
+            for name in (name for name in counts if name in names and tool in tools):
+                if name in PROJECTS:
+                    builds[name].append(self.add(counts[name], self.project, name, tool))
+                    continue
+                self.add(counts[name], self.case, name, tool, repeat)
+                if tool == "cuweld" and self.cores.count > 2:
+                    self.add(2, self.case, name, "cuweld on 2", repeat)
         for name, earlier in builds.items():
             if len(tools) == 2:
                 earlier = [self.cores.add(1, partial(self.compare, name), after=earlier)]
@@ -152,22 +152,12 @@ class Bench:
                 cores = min(2, STOCK_CORES[name]) if tool == "stock" else OTHER_CORES
                 self.add(cores, self.edits, name, tool, after=earlier)
 
-    def add_cases(self, names, tool, cores=None):
-        for name in names:
-            for repeat in range(self.arguments.repeats):
-                self.add(cores or STOCK_CORES[name], self.case, name, tool, repeat)
-
     def run(self, names, tools):
-        """The longest work comes first, and the short fills the gaps."""
+        """Repeats come last, so that a run that is cut short has every row."""
         for tool in reversed(tools) if "twenty" in names else ():
             self.cores.add(self.cores.count, partial(self.case, "twenty", tool, 0))
-        self.add_projects([name for name in STOCK_CORES if name in names and name in PROJECTS], tools)
-        small = [name for name in STOCK_CORES if name in names and name not in PROJECTS]
-        if "stock" in tools:
-            self.add_cases(small, "stock")
-        if "cuweld" in tools:
-            self.add_cases(small, "cuweld", OTHER_CORES)
-            self.add_cases(small if self.cores.count > 2 else [], "cuweld on 2", 2)
+        for repeat in range(self.arguments.repeats):
+            self.add_round(set(names) - set(PROJECTS) if repeat else names, tools, repeat)
         self.cores.run()
 
 
