@@ -3,6 +3,9 @@
 #include "runtime/crew.h"
 
 #include <stdlib.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum {
     DEVICE_ALIGNMENT = 256,
@@ -194,6 +197,17 @@ static char *slot_of(const Transfer *transfer, size_t batch) {
     return transfer->staging->pinned + batch % SLOTS * transfer->batch_size;
 }
 
+// Writes past the processor's caches, from which the bus reads slowly. `pinned` is aligned.
+static void copy_to_memory(char *pinned, const char *host, size_t size) {
+    size_t done = 0;
+#ifdef __SSE2__
+    for (; done + sizeof(__m128i) <= size; done += sizeof(__m128i))
+        _mm_stream_si128((void *)(pinned + done), _mm_loadu_si128((const void *)(host + done)));
+    _mm_sfence();
+#endif
+    memcpy(pinned + done, host + done, size - done);
+}
+
 // Does nothing if no piece is open to copy.
 static void copy_piece(Transfer *transfer) {
     size_t piece = transfer->next_piece, batch = piece / transfer->pieces_in_a_batch;
@@ -205,7 +219,11 @@ static void copy_piece(Transfer *transfer) {
     if (start < span.size) {
         char *host = span.host + start, *pinned = slot_of(transfer, batch) + start;
         size_t size = span.size - start < PIECE_SIZE ? span.size - start : PIECE_SIZE;
-        memcpy(transfer->upward ? pinned : host, transfer->upward ? host : pinned, size);
+        // Where the slots are used more than once, ordinary stores are quicker.
+        if (transfer->upward && transfer->batches <= SLOTS)
+            copy_to_memory(pinned, host, size);
+        else
+            memcpy(transfer->upward ? pinned : host, transfer->upward ? host : pinned, size);
     }
     transfer->pieces_done[batch % SLOTS]++;
 }
