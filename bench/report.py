@@ -30,8 +30,8 @@ def middle(runs, key="seconds"):
     return median(run[key] for run in runs) if runs else None
 
 
-def ratio(row, tool="cuweld"):
-    stock, ours = middle(row.get("stock")), middle(row.get(tool))
+def ratio(row):
+    stock, ours = middle(row.get("stock")), middle(row.get("cuweld"))
     return stock / ours if stock and ours else None
 
 
@@ -49,19 +49,18 @@ def table(results):
         return "" if value is None else f"{value:.{0 if value >= 20 else 1}f}x"
 
     lines = [
-        "| Work | Stock | cuweld | Ratio | Ratio on 2 cores | Largest process, stock / cuweld |",
-        "|---|--:|--:|--:|--:|--:|",
+        "| Work | Stock | cuweld | Ratio | Largest process, stock / cuweld |",
+        "|---|--:|--:|--:|--:|",
     ]
     for label, row in in_order(results):
         sizes = [middle(row.get(tool), "largest_process_mib") for tool in ("stock", "cuweld")]
         memory = " / ".join("-" if size is None else f"{size:.0f}" for size in sizes) + " MiB"
-        cells = [seconds(row.get("stock")), seconds(row.get("cuweld"))]
-        cells += [times(ratio(row)), times(ratio(row, "cuweld on 2")), memory]
+        cells = [seconds(row.get("stock")), seconds(row.get("cuweld")), times(ratio(row)), memory]
         lines.append(f"| {label} | {' | '.join(cells)} |")
     projects = [ratio(row) for name, row in results.items() if name.endswith(" project")]
     if projects and all(projects):
         lines.append(
-            f"| the {len(projects)} projects, geometric mean | | | {times(geometric_mean(projects))} | | |"
+            f"| the {len(projects)} projects, geometric mean | | | {times(geometric_mean(projects))} | |"
         )
     return "\n".join(lines)
 

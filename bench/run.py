@@ -25,6 +25,7 @@ STOCK_CORES = {
     **{"inline": 2, "bias_act": 2, "basicsr": 3, "fused_act": 2, "vector_add": 1, "gsplat": 10},
 }
 NVCC_THREADS = {"causal-conv1d": 4}  # as its setup.py asks, for each of its three files
+WITHOUT_NINJA = {"torch-scatter", "nerfacc"}
 OTHER_CORES = 4
 CUWELD_CORES = {
     **{"nerfacc": 4, "causal-conv1d": 10, "gsplat": 10, "basicsr": 8, "torch-scatter": 4, "torchsort": 4},
@@ -62,7 +63,7 @@ class Bench:
         print(f"{what} failed:\n{detail[-3000:]}", file=sys.stderr, flush=True)
 
     def case(self, name, tool, repeat, cores):
-        folder = self.arguments.work / f"{name}-{tool.replace(' ', '-')}-{repeat}"
+        folder = self.arguments.work / f"{name}-{tool}-{repeat}"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         env = {
@@ -120,9 +121,14 @@ class Bench:
             file=sys.stderr,
         )
 
-    def edits(self, name, tool, cores):
+    def edits(self, name, tool, places, cores):
         folder = self.arguments.work / name
-        for place, (file, old, new) in EDITS[name].items():
+        if len(places) < len(EDITS[name]):
+            built, folder = folder / TREES[tool], folder / "-".join(places)
+            shutil.rmtree(folder, ignore_errors=True)
+            shutil.copytree(built, folder / TREES[tool], symlinks=True)
+        for place in places:
+            file, old, new = EDITS[name][place]
             row, path = f"{name} {place} edit", folder / TREES[tool] / file
             assert old in path.read_text()
             path.write_text(path.read_text().replace(old, new))
@@ -141,16 +147,20 @@ class Bench:
             for name in (name for name in counts if name in names and tool in tools):
                 if name in PROJECTS:
                     builds[name].append(self.add(counts[name], self.project, name, tool))
-                    continue
-                self.add(counts[name], self.case, name, tool, repeat)
-                if tool == "cuweld" and self.cores.count > 2:
-                    self.add(2, self.case, name, "cuweld on 2", repeat)
+                else:
+                    self.add(counts[name], self.case, name, tool, repeat)
         for name, earlier in builds.items():
             if len(tools) == 2:
                 earlier = [self.cores.add(1, partial(self.compare, name), after=earlier)]
             for tool in tools if name in EDITS else ():
-                cores = min(2, STOCK_CORES[name]) if tool == "stock" else OTHER_CORES
-                self.add(cores, self.edits, name, tool, after=earlier)
+                self.add_edits(name, tool, earlier)
+
+    def add_edits(self, name, tool, after):
+        cores, places = min(2, STOCK_CORES[name]) if tool == "stock" else OTHER_CORES, list(EDITS[name])
+        # Without ninja, any edit repeats the whole build in any folder, so edits run side by side in copies.
+        apart = tool == "stock" and name in WITHOUT_NINJA
+        for part in [[place] for place in places] if apart else [places]:
+            self.add(cores, self.edits, name, tool, part, after=after)
 
     def run(self, names, tools):
         """Repeats come last, so that a run that is cut short has every row."""
