@@ -120,3 +120,51 @@ def test_streams(run):
         print(counter("launch_stream"), a.item.value)
     """)
     assert printed == ["4 10.0", "3 21.0", "5 1.0"]
+
+
+def test_each_library_is_asked_for_its_stream_once_in_every_launch(run):
+    printed = run("""
+        import struct
+        from ctypes import CFUNCTYPE, c_int, c_void_p, py_object
+
+        def library():
+            @CFUNCTYPE(c_int, py_object, c_void_p)
+            def export(array, out):
+                c_void_p.from_address(out).value = ctypes.addressof(array.versioned)
+                return 0
+
+            @CFUNCTYPE(c_int, c_int, c_int, c_void_p)
+            def current_stream(device_type, gpu, out):
+                Array.asked += 1
+                c_void_p.from_address(out).value = Array.stream
+                return 0
+
+            address = lambda function: ctypes.cast(function, c_void_p)
+            table = (c_void_p * 7)(1, 0, 0, address(export), 0, 0, address(current_stream))
+            capsule = ctypes.pythonapi.PyCapsule_New
+            capsule.restype = py_object
+
+            class Array:
+                asked, kept = 0, (export, current_stream, table, b"dlpack_exchange_api")
+                __dlpack_c_exchange_api__ = capsule(table, kept[3], None)
+
+                def __init__(self, value):
+                    self.item = OnGpu(value).item
+                    # Version 1.0 with no deleter, then one float32 of no dimensions on GPU 0.
+                    fields = 1, ctypes.addressof(self.item), 2, 0, 0, 2, 32, 1
+                    self.versioned = ctypes.create_string_buffer(struct.pack("I28xPiiiBBH24x", *fields))
+
+            return Array
+
+        first, second = library(), library()
+        a, b = first(1), second(10)
+        for first.stream in (3, 4):
+            add[1, 1](a, a, a, 1)
+            driver.cuCtxSynchronize()
+            print(counter("launch_stream"), first.asked, a.item.value)
+        second.stream = 5
+        add[1, 1](a, a, b, 1)
+        driver.cuStreamSynchronize(ctypes.c_size_t(5))
+        print(counter("launch_stream"), second.asked, b.item.value)
+    """)
+    assert printed == ["3 1 2.0", "4 2 4.0", "4 1 8.0"]

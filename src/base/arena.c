@@ -20,12 +20,6 @@ typedef struct Chunk {
     Aligned data[];
 } Chunk;
 
-struct Arena {
-    Chunk *chunks;
-    char *free_space;
-    size_t free_size;
-};
-
 static void *checked(void *memory) {
     if (!memory) abort();
     return memory;
@@ -51,12 +45,16 @@ static void *add_chunk(Arena *arena, size_t size) {
 
 Arena *arena_new(void) { return checked(calloc(1, sizeof(Arena))); }
 
-void arena_free(Arena *arena) {
-    if (!arena) return;
+void arena_clear(Arena *arena) {
     for (Chunk *chunk = arena->chunks, *next; chunk; chunk = next) {
         next = chunk->next;
         free_chunk(chunk);
     }
+    *arena = (Arena){0};
+}
+
+void arena_free(Arena *arena) {
+    if (arena) arena_clear(arena);
     free(arena);
 }
 

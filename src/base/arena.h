@@ -5,10 +5,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef struct Arena Arena;
+// All zero is empty, so one that is seldom used can stand on the stack and cost nothing.
+typedef struct Arena {
+    struct Chunk *chunks;
+    char *free_space;
+    size_t free_size;
+} Arena;
 
 Arena *arena_new(void);
 void arena_free(Arena *arena);
+// Frees its blocks, and leaves it empty.
+void arena_clear(Arena *arena);
 // Zeroed and aligned for any type. Never NULL: running out of address space aborts.
 void *arena_alloc(Arena *arena, size_t size);
 // Enlarges a block from this arena; the added part is zeroed and the old pointer is dead.

@@ -200,6 +200,17 @@ static ViewResult check_conjugate(PyObject *tensor) {
                              : VIEW_FOUND;
 }
 
+static ViewResult find_stream(const DlExchange *api, KnownStream *current, Array *array) {
+    if (current->api != api || current->gpu != array->gpu) {
+        void *stream;
+        if (api->current_stream(DL_CUDA, array->gpu, &stream)) return VIEW_FAILED;
+        *current = (KnownStream){api, array->gpu, plain_stream(stream)};
+    }
+    array->ordering = ORDER_STREAM;
+    array->stream = current->stream;
+    return VIEW_FOUND;
+}
+
 // A borrowed view cannot say that it is read-only, which torch's tensors never are.
 static ViewResult view_exchanged(PyObject *object, const DlExchange *api, bool is_torch, Array *array,
                                  PyObject **owner) {
@@ -213,11 +224,7 @@ static ViewResult view_exchanged(PyObject *object, const DlExchange *api, bool i
         result = read_versioned(owned, array);
     }
     if (result == VIEW_FOUND && is_torch && array->kind == TYPE_COMPLEX) result = check_conjugate(object);
-    if (result != VIEW_FOUND || !array->on_gpu) return result;
-    array->ordering = ORDER_STREAM;
-    if (api->current_stream(DL_CUDA, array->gpu, &array->stream)) return VIEW_FAILED;
-    array->stream = plain_stream(array->stream);
-    return VIEW_FOUND;
+    return result;
 }
 
 // The adapter gives None, or (a NumPy array or a capsule or an object with the CUDA interface, stream,
@@ -283,7 +290,7 @@ static bool know_type(PyObject *type, KnownType *known) {
     return true;
 }
 
-ViewResult array_view(PyObject *object, Array *array, PyObject **owner) {
+ViewResult array_view(PyObject *object, KnownStream *current, Array *array, PyObject **owner) {
     KnownType known;
     *owner = NULL;
     *array = (Array){0};
@@ -292,8 +299,11 @@ ViewResult array_view(PyObject *object, Array *array, PyObject **owner) {
     case BY_NUMPY: return view_numpy(object, array, owner);
     case BY_CUDA_INTERFACE: return view_cuda_interface(object, array, owner);
     case BY_EXCHANGE:
-    case BY_TORCH_EXCHANGE:
-        return view_exchanged(object, known.api, known.protocol == BY_TORCH_EXCHANGE, array, owner);
+    case BY_TORCH_EXCHANGE: {
+        ViewResult result =
+            view_exchanged(object, known.api, known.protocol == BY_TORCH_EXCHANGE, array, owner);
+        return result == VIEW_FOUND && array->on_gpu ? find_stream(known.api, current, array) : result;
+    }
     case BY_ADAPTER: break;
     }
     if (!PyBytes_Check(object)) return view_adapted(object, array, owner);

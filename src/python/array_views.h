@@ -6,8 +6,16 @@
 
 typedef enum { VIEW_FAILED = -1, VIEW_NO_ARRAY, VIEW_FOUND } ViewResult;
 
+// What a library last named as its current stream, so that the arrays of one call ask once. All zero is
+// empty.
+typedef struct {
+    const struct DlExchange *api;
+    int gpu;
+    void *stream;
+} KnownStream;
+
 // `*owner` is NULL or a new reference that keeps the view valid. VIEW_FAILED leaves an exception set.
-ViewResult array_view(PyObject *object, Array *array, PyObject **owner);
+ViewResult array_view(PyObject *object, KnownStream *current, Array *array, PyObject **owner);
 
 // Calls a function of cuweld._arrays, which knows each library's ways. `format` is Py_BuildValue's, for a
 // tuple.

@@ -160,7 +160,7 @@ static PyObject *run(Symbol *symbol, const Launch *launch, Arguments *arguments,
 
 static PyObject *dispatch(const Function *function, const Launch *launch, PyObject *given, PyObject *named) {
     Symbols overloads = launch ? function->kernels : function->host_functions;
-    Error error = {.arena = arena_new()};
+    Error error = {.arena = &(Arena){0}};
     Arguments arguments;
     PyObject *result = NULL;
     Symbol *symbol = overloads.count == 1 ? overloads.items[0] : NULL;
@@ -176,7 +176,7 @@ static PyObject *dispatch(const Function *function, const Launch *launch, PyObje
         packer_end(&arguments.packer);
     }
     if (!result) raise_error(&error);
-    arena_free(error.arena);
+    arena_clear(error.arena);
     return result;
 }
 
@@ -262,7 +262,7 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
     Launch *launch = (Launch *)PyType_GenericAlloc(launch_type, 0);
     if (!launch) return NULL;
     launch->function = (Function *)Py_NewRef(self);
-    Error error = {.arena = arena_new()};
+    Error error = {.arena = &(Arena){0}};
     const char *problem = !function->kernels.count ? "it is a host function, and is called without brackets"
                           : PyUnicode_Check(key)   ? "it is no template"
                                                    : read_launch(error.arena, key, launch);
@@ -271,7 +271,7 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
         Py_CLEAR(launch);
         raise_error(&error);
     }
-    arena_free(error.arena);
+    arena_clear(error.arena);
     return (PyObject *)launch;
 }
 

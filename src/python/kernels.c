@@ -149,7 +149,8 @@ static const char *values_for(Packer *packer, const Symbol *variable, PyObject *
     bool on_cpu = variable->part->program.sources->on_cpu;
     Array array;
     PyObject *owner = NULL;
-    bool is_array = type->kind == TYPE_ARRAY && array_view(object, &array, &owner) == VIEW_FOUND;
+    bool is_array =
+        type->kind == TYPE_ARRAY && array_view(object, &(KnownStream){0}, &array, &owner) == VIEW_FOUND;
     if (owner) PUSH(packer->arena, &packer->owners, owner);
     if (PyErr_Occurred())
         return str_format(packer->arena, "cannot take this array: %s", take_exception(packer->arena));

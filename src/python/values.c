@@ -8,6 +8,7 @@ enum { COST_WIDER = 1, COST_NARROWER = 2, COST_OTHER_KIND = 8 };
 void packer_begin(Packer *packer, Arena *arena) {
     packer->arena = arena;
     packer->cost = 0;
+    packer->current = (KnownStream){0};
     packer->operands.items = packer->first_operands;
     packer->owners.items = packer->first_owners;
     packer->operands.count = packer->owners.count = 0;
@@ -165,7 +166,7 @@ static const char *pack_pointer(Packer *self, const Type *type, PyObject *object
     }
     if (object != Py_None) {
         PyObject *owner;
-        ViewResult view = array_view(object, &operand.array, &owner);
+        ViewResult view = array_view(object, &self->current, &operand.array, &owner);
         keep(self, owner);
         if (view == VIEW_FOUND) return pack_array_pointer(self, type, operand, place);
         if (view == VIEW_FAILED)

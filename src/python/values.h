@@ -11,6 +11,7 @@ typedef struct {
     Arena *arena;
     size_t parameter;
     int cost; // of the conversions so far; the cheapest overload wins
+    KnownStream current;
     VEC(Operand) operands;
     VEC(PyObject *) owners;
     Operand first_operands[USUAL_OPERANDS];
