@@ -1,11 +1,10 @@
 """Code that traps narrowing: it must stay on the tuned path and mean what it means to the stock tools."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 from conftest import ROOT
+from projects.catalogue import cutlass_headers
 
 TRAPS = ROOT / "tests" / "traps"
 
@@ -73,25 +72,14 @@ def test_standard_library_code_is_the_stock_program(module_box):
     module_box.run(build(module_box, TRAPS / "standard_names.cu", "--kind=exe")["module"])
 
 
-def cutlass_headers(box):
-    """From NVIDIA's wheel, which is kept with the other downloads."""
-    folder = ROOT / "build" / "projects" / "cutlass"
-    if not folder.exists():
-        install = ["install", "-q", "--no-deps", "--target", box.root / "cutlass", "nvidia-cutlass==4.2.0.0"]
-        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        box.run("cp", "-r", box.root / "cutlass/cutlass_library/source/include", folder)
-    return folder
-
-
 PROGRAMS = {
-    "thrust_cub.cu": lambda box: [],
-    "lambdas.cu": lambda box: ["--cuda-flags=--extended-lambda"],
-    "cutlass_gemm.cu": lambda box: [
+    "thrust_cub.cu": lambda: [],
+    "lambdas.cu": lambda: ["--cuda-flags=--extended-lambda"],
+    "cutlass_gemm.cu": lambda: [
         "--arch=sm_90a",
         "--cuda-flags=--expt-relaxed-constexpr",
         "-DNDEBUG",
-        f"-I{cutlass_headers(box)}",
+        f"-I{cutlass_headers()}",
     ],
 }
 
@@ -99,14 +87,14 @@ PROGRAMS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_device_libraries_give_the_stock_program(module_box, name):
-    report = verify(module_box, TRAPS / name, "--kind=exe", *PROGRAMS[name](module_box))
+    report = verify(module_box, TRAPS / name, "--kind=exe", *PROGRAMS[name]())
     assert report["compared"]["kernel"]
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_device_libraries_compute_the_right_values(module_box, name):
-    program = build(module_box, TRAPS / name, "--kind=exe", *PROGRAMS[name](module_box))["module"]
+    program = build(module_box, TRAPS / name, "--kind=exe", *PROGRAMS[name]())["module"]
     done = module_box.run(program, status=None)
     if done.returncode == 77:
         pytest.skip("needs an sm_90 GPU")

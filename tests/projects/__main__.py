@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from .catalogue import PROJECTS, ROOT, download, helpers
+from .catalogue import PROJECTS, ROOT, cutlass_headers, download, helpers
 from .suite import gpu_architecture, problems, run_project, summary
 
 
@@ -20,7 +20,9 @@ def parse_arguments():
         metavar="NAME[:CORES]",
         help=f"of {', '.join(PROJECTS)}; with CORES they run side by side, each on cores of its own",
     )
-    parser.add_argument("--download", action="store_true", help="only download them, to build/projects")
+    parser.add_argument(
+        "--download", action="store_true", help="only download them and CUTLASS, to build/projects"
+    )
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the outcomes, as they come")
     parser.add_argument("--work", default=ROOT / "build" / "project-builds", metavar="DIR")
     parser.add_argument("--reuse-stock", action="store_true", help="keep the stock builds that are in --work")
@@ -41,6 +43,7 @@ def main():
         download(PROJECTS[name])
     helpers()
     if arguments.download:
+        cutlass_headers()
         return 0
     gpu, outcomes, lock = gpu_architecture(), {}, threading.Lock()
 

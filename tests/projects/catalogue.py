@@ -80,9 +80,9 @@ def download(project):
     return archive
 
 
-def helpers():
-    """A folder for PYTHONPATH with what the projects import besides torch, for any interpreter."""
-    folder = DOWNLOADS / "helpers"
+def installed(name, *arguments, part="."):
+    """A folder among the downloads, with what pip installs from those arguments, or that part of it."""
+    folder = DOWNLOADS / name
     if not folder.exists():
         DOWNLOADS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=DOWNLOADS) as scratch:
@@ -93,10 +93,18 @@ def helpers():
                 "--platform=any",
                 f"--target={scratch}/all",
             ]
-            packages = ["cython", "packaging", "rich", "wheel"]
-            subprocess.run([sys.executable, "-m", "pip", "install", *options, *packages], check=True)
-            Path(scratch, "all").rename(folder)
+            subprocess.run([sys.executable, "-m", "pip", "install", *options, *arguments], check=True)
+            Path(scratch, "all", part).rename(folder)
     return folder
+
+
+def helpers():
+    """A folder for PYTHONPATH with what the projects import besides torch, for any interpreter."""
+    return installed("helpers", "cython", "packaging", "rich", "wheel")
+
+
+def cutlass_headers():
+    return installed("cutlass", "--no-deps", "nvidia-cutlass==4.2.0.0", part="cutlass_library/source/include")
 
 
 def unpack(project, destination):
