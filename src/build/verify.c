@@ -165,3 +165,23 @@ bool verdict_fail(const char *name, Error *error) {
     fail(error, ERR_PROGRAMS_DIFFER, "the builds of %s with and without the speed-ups differ", name);
     return error_hint(error, "build with CUWELD_PLAIN=1, and report this as a fault of cuweld");
 }
+
+bool verify_if_asked(Arena *arena, const Machine *machine, const BuildJob *job, Error *error) {
+    if (!env_flag(machine->env, "CUWELD_VERIFY")) return true;
+    Strs wanted = str_split(arena, env_get(machine->env, "CUWELD_VERIFY"), ", ");
+    bool all = wanted.count == 1 && str_in(str_lower(arena, wanted.items[0]), LIST("1", "true", "yes", "on"));
+    for (size_t i = 0; i < job->count; i++) {
+        const char *name = job->built[i].plan.name;
+        if (!all && !strs_contain(wanted, name)) continue;
+        VerifyJob check = {.request = &job->requests[i], .options = {.jobs = job->options.jobs}};
+        if (!verify_job(arena, machine, &check, error)) return false;
+        if (check.verdict.comparison.differences.count) {
+            verdict_fail(name, error);
+            error->causes = verdict_lines(arena, &check.verdict, "the stock build", "the tuned build");
+            return false;
+        }
+        emit(machine->events, EVENT_NOTE,
+             str_format(arena, "%s is the same with and without the speed-ups", name));
+    }
+    return true;
+}

@@ -22,6 +22,8 @@ typedef struct {
 
 // A JobWork whose context is a VerifyJob. Finding differences is not a failure.
 bool verify_job(Arena *arena, const Machine *machine, void *context, Error *error);
+// CUWELD_VERIFY reaches builds that the user does not start themselves. It may name the ones to check.
+bool verify_if_asked(Arena *arena, const Machine *machine, const BuildJob *job, Error *error);
 
 const char *part_kind_name(PartKind kind);
 // One line for each of the first differences.
