@@ -95,7 +95,7 @@ class HookedCompiler:
         self.folder.mkdir()
         self.path = self.folder / "g++"
         self.path.write_text(
-            f'#!/bin/sh\ncase " $* " in *" -c "*|*" -Wl,-t "*)\n'
+            f'#!/bin/sh\ncase " $* " in *" -### "*) ;; *" -c "*|*" -Wl,-t "*)\n'
             f'  echo "$*" >>"{self.folder}/calls"; . "{self.folder}/hook";;\nesac\n'
             f'exec {shutil.which("g++")} "$@"\n'
         )

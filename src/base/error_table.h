@@ -78,6 +78,8 @@
       "The linker's text names the symbol or file.") \
     X(DUPLICATE_UNIT, "duplicate-unit", "One source file would be linked twice.", \
       "List the file once, or stop including it.") \
+    X(OUTPUT_IS_INPUT, "output-is-input", "The build would write over a file that it reads.", \
+      "Give the output another name or folder.") \
     X(SOURCE_CHANGED, "source-changed", "A source file kept changing while it was being compiled.", \
       "Build again when nothing is writing to it.") \
     X(IMPORT_FAILED, "import-failed", "The module was built but Python could not load it.", \

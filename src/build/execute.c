@@ -41,10 +41,8 @@ static bool count_jobs(const Run *run, int *jobs) {
     return true;
 }
 
-static Site site_of(Arena *arena, const Machine *machine, const Plan *plan, DiskMemo *memo) {
-    Site site = {.cwd = plan->cwd, .memo = memo, .strict = env_flag(machine->env, "CUWELD_STRICT")};
-    // -fmacro-prefix-map has no way to quote a '='.
-    if (plan->source_root && !strchr(plan->source_root, '=')) site.root = plan->source_root;
+static Site site_of(Arena *arena, const Plan *plan, DiskMemo *memo) {
+    Site site = {.cwd = plan->cwd, .root = plan->source_root, .memo = memo};
     EACH(i, plan->installed_dirs) strs_add(arena, &site.installed_dirs, plan->installed_dirs.items[i]);
     return site;
 }
@@ -85,7 +83,11 @@ static bool take_locks(Run *run, Jobs *jobs) {
 static bool start_build(Build *build, int64_t started, bool reaches_out) {
     Run *run = build->run;
     size_t count = build->plan->units.count;
-    *build = (Build){.run = run, .plan = build->plan, .outcome = build->outcome, .site = build->site};
+    *build = (Build){.run = run,
+                     .plan = build->plan,
+                     .outcome = build->outcome,
+                     .site = build->site,
+                     .wrapping = build->wrapping};
     *build->outcome =
         (Outcome){.steps_run = build->outcome->steps_run, .units = NEW_ARRAY(run->arena, UnitOutcome, count)};
     build->site.started = started;
@@ -239,7 +241,8 @@ bool execute(Arena *arena, const Machine *machine, const Plan *plans, size_t cou
         all[i].build = (Build){.run = &run,
                                .plan = &plans[i],
                                .outcome = &outcomes[i],
-                               .site = site_of(arena, machine, &plans[i], memo)};
+                               .site = site_of(arena, &plans[i], memo),
+                               .wrapping = wrappers_ask(arena, machine, &plans[i])};
         all[i].key = shortcut_key(arena, &all[i].build);
         if (!shortcut_take(&all[i].build, all[i].key)) PUSH(arena, &jobs, &all[i]);
     }

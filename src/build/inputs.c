@@ -125,17 +125,27 @@ static const char *common_folder(Arena *arena, const char *folder, const char *o
     return folder;
 }
 
-// An include folder that shares nothing with the sources stays outside, under its absolute name.
+// What a clone or a move takes along with the sources in `folder`.
+static const char *project_around(Reader *self, const char *folder) {
+    Arena *arena = self->arena;
+    for (const char *at = folder; !str_equal(at, "/"); at = path_parent(arena, at)) {
+        for (const char *const *name = LIST("setup.py", "pyproject.toml", ".git"); *name; name++)
+            if (os_file_info(path_join(arena, at, *name)).kind != FILE_MISSING) return at;
+    }
+    const char *cwd = self->machine->cwd;
+    return path_below(folder, cwd) && !str_equal(cwd, "/") ? cwd : path_parent(arena, folder);
+}
+
+// An include folder outside the project keeps its absolute name.
 static const char *find_source_root(Reader *self, Strs own_dirs) {
     Arena *arena = self->arena;
     const char *root = path_parent(arena, self->inputs->sources.items[0].path);
     EACH(i, self->inputs->sources) root = common_folder(arena, root, self->inputs->sources.items[i].path);
-    bool from_text = self->request->texts.count;
-    for (size_t i = 0; !from_text && i < own_dirs.count; i++) {
-        const char *wider = common_folder(arena, root, own_dirs.items[i]);
-        if (!str_equal(wider, "/")) root = wider;
-    }
-    return str_equal(root, "/") ? NULL : root;
+    const char *project = own_dirs.count && !self->request->texts.count ? project_around(self, root) : NULL;
+    for (size_t i = 0; project && !str_equal(project, "/") && i < own_dirs.count; i++)
+        if (path_below(own_dirs.items[i], project)) root = common_folder(arena, root, own_dirs.items[i]);
+    // -fmacro-prefix-map has no way to quote a '='.
+    return str_equal(root, "/") || strchr(root, '=') ? NULL : root;
 }
 
 static void merge_scan(Arena *arena, Scan *all, const Scan *one) {

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "build/flags.h"
+#include "build/overwrite.h"
 #include "build/planner.h"
 #include "os/files.h"
 #include "os/jobserver.h"
@@ -39,7 +40,6 @@ static bool is_known_library(Arena *arena, const char *folder) {
         const char *ending, *header;
     } libraries[] = {{"/torch/include", "ATen/ATen.h"},
                      {"/libtorch/include", "ATen/ATen.h"},
-                     {"/torch/csrc/api/include", "torch/all.h"},
                      {"/pybind11/include", "pybind11/pybind11.h"},
                      {"/nanobind/include", "nanobind/nanobind.h"}};
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
@@ -54,7 +54,7 @@ static void add_named_libraries(Arena *arena, const Unit *unit, Plan *plan) {
         flag_values(arena, unit->command, LIST("-I", "-isystem", "--include-path", "--system-include"));
     EACH(i, folders) {
         const char *folder = path_absolute(arena, plan->cwd, folders.items[i]);
-        if (is_known_library(arena, folder)) strs_add_new(arena, &plan->narrowable_dirs, folder);
+        if (is_known_library(arena, folder)) library_dirs_add(arena, &plan->narrowable_dirs, folder);
     }
 }
 
@@ -85,6 +85,7 @@ static bool write_depfile(Arena *arena, const Machine *machine, const LauncherJo
     const char *rule =
         compiler_call_depfile(arena, &job->call, job->outcome.units[0].files_read, system_dirs);
     const char *path = path_join(arena, machine->cwd, job->call.depfile.path);
+    if (!check_not_read(arena, plan, &job->outcome, path, error)) return false;
     return os_write_file(path, bytes_of(rule)) ||
            fail(error, ERR_IO, "cannot write %s: %s", path, os_last_error(arena));
 }
@@ -94,7 +95,7 @@ bool launcher_job(Arena *arena, const Machine *machine, void *context, Error *er
     const Unit *unit = &job->call.unit;
     Toolchain tools = {0};
     if (!identify_tools(arena, machine, unit, &tools, error)) return false;
-    // No source root: __FILE__ stays as the compiler would have it.
+    // No source root: every path stays as the compiler would have it.
     Plan plan = {.name = unit->object, .cwd = machine->cwd, .plain = env_flag(machine->env, "CUWELD_PLAIN")};
     PUSH(arena, &plan.units, *unit);
     plan_describe_tools(arena, &tools, &plan);

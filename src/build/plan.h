@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "source/libraries.h"
 
 typedef enum {
     UNIT_NVCC,
@@ -30,19 +31,18 @@ typedef struct {
     Strs link, link_libraries;
     const char *file_name; // of what is linked
 
-    Digest tools;             // the identities of all compilers used
-    Strs programs;            // the files behind them
-    bool clang;               // the host compiler is clang
-    Strs system_include_dirs; // searched without being named in a command
+    Digest tools;                 // the identities of all compilers used
+    Strs programs;                // the files behind them
+    Strs wrappers;                // the host compilers that only run another
+    const char *nvcc, *nvcc_host; // or NULL
+    bool clang;                   // the host compiler is clang
+    Strs system_include_dirs;     // searched without being named in a command
     Strs system_library_dirs;
     // Folders that a package manager owns, besides any site-packages: the toolkit, the system's and
-    // Python's headers. They are checked folder by folder, not file by file.
+    // Python's headers. Their files are known by their times, not by their content.
     Strs installed_dirs;
-    // Include folders of the libraries that are narrowed: the system's, the toolkit's, Python's, and those of
-    // pybind11, nanobind and torch. Anything else counts as the user's code and is kept whole.
-    Strs narrowable_dirs;
-    // The folder that holds the user's sources. If set, __FILE__ is relative to it and cache entries
-    // survive a move.
+    LibraryDirs narrowable_dirs; // any other header counts as the user's code, and is kept whole
+    // The folder that holds the user's sources. If set, cache entries survive a move.
     const char *source_root;
 
     // With MSVC: its toolset, 42 for 14.42, and the environment of the commands. The link is link.exe's.

@@ -274,6 +274,8 @@ void plan_describe_tools(Arena *arena, const Toolchain *tools, Plan *plan) {
         hash_digest(&identities, "host", hosts[i]->identity);
         add_new(arena, &plan->programs, hosts[i]->programs);
         strs_add_new(arena, &plan->programs, hosts[i]->cc);
+        if (hosts[i]->is_wrapper) strs_add_new(arena, &plan->wrappers, hosts[i]->cxx);
+        if (hosts[i]->is_wrapper) strs_add_new(arena, &plan->wrappers, hosts[i]->cc);
         plan->clang |= hosts[i]->family == COMPILER_CLANG;
         add_new(arena, &plan->system_include_dirs, hosts[i]->include_dirs);
         add_new(arena, &plan->system_library_dirs, hosts[i]->library_dirs);
@@ -283,6 +285,10 @@ void plan_describe_tools(Arena *arena, const Toolchain *tools, Plan *plan) {
     add_new(arena, &plan->installed_dirs, plan->system_include_dirs);
     if (tools->toolkit) {
         hash_digest(&identities, "toolkit", tools->toolkit->identity);
+        EACH(i, plan->units) {
+            if (plan->units.items[i].kind == UNIT_NVCC) plan->nvcc = plan->units.items[i].command.items[0];
+        }
+        plan->nvcc_host = (tools->cuda_host ? tools->cuda_host : tools->host)->cxx;
         add_new(arena, &plan->programs, tools->toolkit->programs);
         add_new(arena, &plan->installed_dirs, tools->toolkit->include_dirs);
         // nvcc names them by way of its own folder.
@@ -297,10 +303,11 @@ void plan_describe_tools(Arena *arena, const Toolchain *tools, Plan *plan) {
         add_new(arena, &plan->installed_dirs, with_real_paths(arena, tools->python->include_dirs));
     plan->tools = hash_end(&identities);
 
-    add_new(arena, &plan->narrowable_dirs, plan->installed_dirs);
-    add_new(arena, &plan->narrowable_dirs, with_real_paths(arena, tools->binding.include_dirs));
-    if (tools->torch)
-        add_new(arena, &plan->narrowable_dirs, with_real_paths(arena, tools->torch->include_dirs));
+    Strs folders = strs_copy(arena, plan->installed_dirs);
+    if (tools->toolkit) add_new(arena, &folders, with_real_paths(arena, tools->toolkit->include_dirs));
+    add_new(arena, &folders, with_real_paths(arena, tools->binding.include_dirs));
+    if (tools->torch) add_new(arena, &folders, with_real_paths(arena, tools->torch->include_dirs));
+    EACH(i, folders) library_dirs_add(arena, &plan->narrowable_dirs, folders.items[i]);
 }
 
 void plan_build(const Planning *p, Plan *plan) {

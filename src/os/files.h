@@ -16,6 +16,9 @@ const char *os_last_error(Arena *arena);
 
 FileInfo os_file_info(const char *path); // follows links
 static inline bool os_is_file(const char *path) { return os_file_info(path).kind == FILE_REGULAR; }
+static inline bool is_same_file(FileInfo a, FileInfo b) {
+    return a.kind == FILE_REGULAR && b.kind == FILE_REGULAR && a.device == b.device && a.inode == b.inode;
+}
 static inline bool os_is_folder(const char *path) { return os_file_info(path).kind == FILE_FOLDER; }
 
 bool os_read_file(Arena *arena, const char *path, Bytes *content);

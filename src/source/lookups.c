@@ -35,6 +35,26 @@ bool add_probed_names(Arena *arena, Bytes text, Strs *names) {
     return all_known;
 }
 
+bool names_build_time(Bytes text) {
+    return bytes_find(text, "__DATE__") || bytes_find(text, "__TIME__") || bytes_find(text, "__TIMESTAMP__");
+}
+
+// The assembler takes its directives in either case.
+static const char *after_word(const char *at, const char *word) {
+    for (; *word; word++)
+        if (ascii_lower(*at++) != *word) return NULL;
+    return is_word_char(*at) ? NULL : at;
+}
+
 bool reads_unlisted_files(Bytes text) {
-    return bytes_find(text, ".incbin") || bytes_find(text, ".include \\\"");
+    const char *end = text.data + text.size;
+    for (const char *at = text.data; (at = memchr(at, '.', (size_t)(end - at)));) {
+        if (after_word(++at, "incbin")) return true;
+        const char *rest = after_word(at, "include");
+        // A member of that name follows its object at once. The `n` and `t` may be escapes.
+        if (rest && (at - text.data < 3 || !is_word_char(at[-2]) || at[-3] == '\\') &&
+            !strchr("=(;,)", rest[strspn(rest, " \t")]))
+            return true;
+    }
+    return false;
 }

@@ -68,15 +68,17 @@ static void write_directives(const Reader *reader, const PushedMacros *pushed, M
     const char *flags = NULL;
     EACH(i, reader->macros) {
         const Macro *macro = reader->macros.items[i];
-        if (!macro->changed) continue;
+        // What it would pop is not carried over.
+        bool pops = macro->definition.size && bytes_find(macro->definition, "pop_macro");
+        if (!macro->changed && !pops) continue;
         if (macro->flags != flags) buf_format(&out, "# 1 \"<macros>\"%s\n", flags = macro->flags);
         // Those such as __COUNTER__ are predefined without being printed.
         if (macro->predefined || !macro->definition.size) buf_format(&out, "#undef %s\n", macro->name);
-        if (macro->definition.size) {
+        if (macro->definition.size && !pops) {
             buf_add(&out, macro->definition.data, macro->definition.size);
             // The comment keeps a last backslash from joining the next line.
             buf_add_str(&out, macro->definition.data[macro->definition.size - 1] == '\\' ? "/**/\n" : "\n");
-        } else if (macro->was_defined && (pushed->any || map_get(&pushed->names, macro->name))) {
+        } else if (pops || (macro->was_defined && (pushed->any || map_get(&pushed->names, macro->name)))) {
             buf_format(&out, "#define %s " UNKNOWN_VALUE "\n", macro->name);
             strs_add(reader->arena, &state->unknown, macro->name);
         }

@@ -69,8 +69,11 @@ static void read_include_dirs(Arena *arena, const char *verbose, Facts *facts) {
 // The driver behind any wrapper, and what it runs. A bare name is looked up on PATH, as the driver does.
 static void read_tools(Arena *arena, const char *verbose, const char *search_dirs, Facts *facts) {
     const char *clang = line_after(arena, verbose, "\n \"");
-    fact_add(arena, facts, "tool", line_after(arena, verbose, "COLLECT_GCC="));
-    if (clang) fact_add(arena, facts, "tool", str_slice(arena, clang, strcspn(clang, "\"")));
+    const char *driver =
+        clang ? str_slice(arena, clang, strcspn(clang, "\"")) : line_after(arena, verbose, "COLLECT_GCC=");
+    fact_add(arena, facts, "tool", driver);
+    const char *real = driver && path_has_folder(driver) ? os_real_path(arena, driver) : NULL;
+    fact_add_number(arena, facts, "wrapper", !str_equal(real, os_real_path(arena, fact_get(*facts, "cxx"))));
     const char *target = line_after(arena, verbose, "Target: ");
     Strs folders = str_split(arena, line_after(arena, search_dirs, "programs: ="), ":");
     for (const char *const *name = LIST("cc1plus", "cc1", "collect2", "as", "ld"); *name; name++) {
@@ -148,6 +151,7 @@ const HostCompiler *compiler_from_facts(Arena *arena, Strs env, Facts facts) {
         .version = version_of(fact_get(facts, "version")),
         .include_dirs = fact_all(arena, facts, "include_dir"),
         .library_dirs = fact_all(arena, facts, "library_dir"),
+        .is_wrapper = fact_number(facts, "wrapper") == 1,
         .libstdcxx = fact_number(facts, "libstdcxx"),
         .glibc = version_of(fact_get(facts, "glibc")),
         .program_dirs = fact_all(arena, facts, "program_dir"),

@@ -191,7 +191,11 @@ void hash_program(Arena *arena, Hasher *hasher, const Machine *machine, const ch
     hash_stamp(hasher, program);
     if (!is_script(program)) return;
     hash_str(hasher, "PATH", env_get(machine->env, "PATH"));
-    for (const char *at = file_text(arena, program); (at = strchr(at, '$'));) {
+    hash_script_variables(arena, hasher, machine, program);
+}
+
+void hash_script_variables(Arena *arena, Hasher *hasher, const Machine *machine, const char *program) {
+    for (const char *at = is_script(program) ? file_text(arena, program) : ""; (at = strchr(at, '$'));) {
         const char *name = at + 1 + (at[1] == '{');
         for (at = name; is_word_char(*at);) at++;
         hash_str(hasher, "variable", env_get(machine->env, str_slice(arena, name, (size_t)(at - name))));

@@ -45,6 +45,7 @@ const char *first_error_line(Arena *arena, const Completed *completed);
 
 // A key's part for a program. A script's covers the variables it reads, since they may choose what it runs.
 void hash_program(Arena *arena, Hasher *hasher, const Machine *machine, const char *program);
+void hash_script_variables(Arena *arena, Hasher *hasher, const Machine *machine, const char *program);
 bool is_script(const char *program);
 // The same for equal files on two machines: no inode, no folder.
 void hash_tool(Hasher *hasher, const char *path);

@@ -39,6 +39,7 @@ typedef struct {
     Strs library_dirs; // its built-in search list
     Digest identity;   // changes when the driver, its compiler proper, assembler or linker does
     Strs programs;     // those files, but for `cc`
+    bool is_wrapper;   // it only runs the real driver
 
     int libstdcxx; // the gcc release that its C++ library is from; 0 for another library
     Version glibc;

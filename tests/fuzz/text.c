@@ -43,7 +43,8 @@ static void read_preprocessed(Arena *arena, Bytes text) {
     text = bytes_of(str_format(arena, "# 0 \"/a.cu\"\n%s", text.data));
     bool device = text.size % 2;
     NarrowOptions options = {.cwd = "/", .cuda = true, .device_only = device, .parts_binding_core = !device};
-    strs_add(arena, &options.library_dirs, "/library");
+    const char *const *everything = LIST("*");
+    PUSH(arena, &options.library_dirs, (LibraryDir){"/library", everything});
     narrow(arena, text, &options, &(Narrowed){0});
     rename_marked_files(arena, text, same_name, NULL);
 }

@@ -72,7 +72,8 @@ static void narrowing_keeps_what_the_user_can_reach(void **state) {
          ""},
     };
     NarrowOptions options = {.cwd = "/"};
-    strs_add(arena, &options.library_dirs, "/lib");
+    const char *const *everything = LIST("*");
+    PUSH(arena, &options.library_dirs, (LibraryDir){"/lib", everything});
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *text = str_format(arena, "# 1 \"a.cpp\"\n# 1 \"/lib/a.h\" 1\n%s\n# 2 \"a.cpp\" 2\n%s\n",
                                       cases[i][0], cases[i][1]);

@@ -2,6 +2,14 @@
 
 #include "build/engine/msvc.h"
 
+Digest build_tools(const Build *build) {
+    Hasher hasher = hash_begin();
+    hash_digest(&hasher, "programs", build->plan->tools);
+    hash_digest(&hasher, "wrapped", build->wrapping.commands);
+    hash_digest(&hasher, "wrapped here", build->wrapping.local);
+    return hash_end(&hasher);
+}
+
 Step *build_new_step(Build *build, const char *tool, const char *subject, Strs argv) {
     Step *step = graph_new_step(build->run->graph);
     step->tool = tool;
@@ -9,7 +17,10 @@ Step *build_new_step(Build *build, const char *tool, const char *subject, Strs a
     step->owner = build->plan->name;
     step->site = &build->site;
     if (build->plan->msvc) step->env = build->plan->env;
-    step->tools = build->plan->tools;
+    step->tools = build_tools(build);
+    step->uncached = build->wrapping.unknown;
+    // A worker has another environment and other files for the wrapper to read.
+    step->stays_here = !digest_equal(build->wrapping.commands, (Digest){0});
     step->programs = build->plan->programs;
     step->program_digests = build->program_digests;
     strs_extend(build->run->arena, &step->argv, argv);
@@ -18,9 +29,11 @@ Step *build_new_step(Build *build, const char *tool, const char *subject, Strs a
 
 Survey build_survey(const Build *build, Strs command, bool is_nvcc) {
     const Run *run = build->run;
-    return build->plan->msvc
-               ? msvc_survey(run->arena, build->plan, command, is_nvcc)
-               : survey_command(run->arena, command, is_nvcc, run->machine->env, build->plan->cwd);
+    if (build->plan->msvc) return msvc_survey(run->arena, build->plan, command, is_nvcc);
+    Survey survey = survey_command(run->arena, command, is_nvcc, build->wrapping.flags, run->machine->env,
+                                   build->plan->cwd);
+    if (build->wrapping.unknown) survey.uncached = "of a wrapper that does not say what it runs";
+    return survey;
 }
 
 Artifact *step_add_output(Build *build, Step *step, const char *name) {

@@ -3,6 +3,7 @@
 
 #include "build/engine/graph.h"
 #include "build/engine/remote_cache.h"
+#include "build/engine/wrappers.h"
 
 // What the plans of one run share.
 typedef struct {
@@ -46,6 +47,7 @@ struct Build {
     const Plan *plan;
     Outcome *outcome;
     Site site;
+    Wrapping wrapping;
     UnitBuild *units;
     size_t units_done;
     Steps link_steps;
@@ -54,6 +56,8 @@ struct Build {
     bool done, failed;
 };
 
+// The identities of its compilers, and of what their wrappers run.
+Digest build_tools(const Build *build);
 // A step of this build, with the fields that all have in common.
 Step *build_new_step(Build *build, const char *tool, const char *subject, Strs argv);
 Survey build_survey(const Build *build, Strs command, bool is_nvcc);

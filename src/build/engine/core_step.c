@@ -41,7 +41,8 @@ bool parts_binding_core(const Step *step) { return step->finished == text_finish
 // Units that differ only in their own files then have one text.
 static const char *name_for_any_unit(Arena *arena, const char *file, void *context) {
     const Plan *plan = ((const UnitBuild *)context)->build->plan;
-    return path_below_any(path_absolute(arena, plan->cwd, file), plan->narrowable_dirs) ? file : "source";
+    return is_library_header(arena, plan->narrowable_dirs, path_absolute(arena, plan->cwd, file)) ? file
+                                                                                                  : "source";
 }
 
 bool write_binding_core(Arena *scratch, const Step *step, Bytes text, Error *error) {

@@ -1,7 +1,8 @@
 // Two changes to the host source that cudafe++ writes.
 //
 // The bodies of device functions, which it leaves under `#if 0`, go: then an edit inside a kernel leaves
-// the text, and so the host object, as it was.
+// the text, and so the host object, as it was. cudafe++ is not given the bodies that narrowing takes for
+// such; if DEVICE_BODY_MARK is left in the result, that guess was wrong.
 //
 // A kernel template's stub is specialised for each instance that cicc compiled. The unspecialised stub,
 // which would launch nothing, becomes a compile error. That is the check that the device pass, which does

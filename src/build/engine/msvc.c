@@ -114,7 +114,7 @@ Survey msvc_survey(Arena *arena, const Plan *plan, Strs command, bool is_nvcc) {
     EACH(i, plan->env) {
         if (path_after(plan->env.items[i], "NVCC_")) strs_add(arena, &env, plan->env.items[i]);
     }
-    Survey survey = survey_command(arena, words, is_nvcc, env, plan->cwd);
+    Survey survey = survey_command(arena, words, is_nvcc, (Strs){0}, env, plan->cwd);
     if (links) {
         read_linker_options(arena, plan, &survey);
         return survey;

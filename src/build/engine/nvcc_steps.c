@@ -8,6 +8,7 @@
 #include "build/engine/step_key.h"
 #include "build/engine/unit.h"
 #include "os/files.h"
+#include "source/narrow/narrow.h"
 
 // In the dry run every intermediate file lies in this folder, which tells them from all other words.
 #define KEEP_DIR "/."
@@ -134,13 +135,14 @@ static bool run_cudafe(Arena *scratch, Step *step, const Machine *machine, Compl
     if (!host_source_rewrite(scratch, source, &source) ||
         !host_source_restore_bodies(scratch, source, bodies, &source))
         return fail(error, ERR_UNSUPPORTED, "cuweld does not know this form of cudafe++'s output");
+    if (bytes_find(source, DEVICE_BODY_MARK))
+        return fail(error, ERR_UNSUPPORTED, "a function that was taken for device code is host code too");
     return step_write(scratch, step, "unit.cudafe1.cpp", source, error);
 }
 
 static void add_cudafe(Wiring *wiring, Strs argv) {
     Step *step = new_front_end(wiring, "cudafe++", NULL, argv, RANK_HOST_SOURCE);
     step->perform = run_cudafe;
-    step->keeps_failure = false; // it may lie in a kernel's body, which the key leaves out
     wiring->host_source = declare_output(wiring, step, "--gen_c_file_name", "unit.cudafe1.cpp");
     wiring->stub_name = replace_value(wiring, step, "--stub_file_name", "unit.stub.c");
     declare_inputs(wiring, step, "host");

@@ -3,16 +3,17 @@
 #include "base/path.h"
 #include "build/engine/core_step.h"
 #include "build/engine/preamble_step.h"
+#include "build/engine/step_key.h"
 #include "build/engine/unit.h"
 #include "os/files.h"
 #include "source/line_markers.h"
 #include "source/lookups.h"
 #include "source/narrow/narrow.h"
+#include "source/user_text.h"
 
 // The step's note: this, then each lost name and a space.
 #define NOTE_NARROWED "narrowed: "
 #define TEXT_NAME "unit.ii"
-#define HOST_CODE_NAME "host-code.digest"
 
 static const uint64_t PREPROCESS_MEMORY = (uint64_t)400 * 1024 * 1024;
 
@@ -23,20 +24,59 @@ const char *relocated_name(Arena *arena, const UnitBuild *unit, const char *file
     return relative ? path_join(arena, ROOT_ALIAS, relative) : file;
 }
 
+typedef struct {
+    const UnitBuild *unit;
+    bool keeps_markers;    // the compiler takes a file's name for the program from them
+    const char *file_root; // what stands for FILE_MARK
+} Naming;
+
 // cicc runs elsewhere and records paths for debuggers; and the sources may move.
 static const char *rename_file(Arena *arena, const char *file, void *context) {
-    const UnitBuild *unit = context;
+    const Naming *naming = context;
+    const UnitBuild *unit = naming->unit;
     const Site *site = &unit->build->site;
     if (*file == '<' || str_ends(file, "//")) return file; // <built-in>, and gcc's note of its cwd
     if (!path_is_absolute(file))
         return unit->survey.debug_info && unit->unit->kind == UNIT_NVCC
                    ? path_absolute(arena, site->cwd, file)
                    : file;
-    return relocated_name(arena, unit, file);
+    return naming->keeps_markers ? file : relocated_name(arena, unit, file);
+}
+
+// The text may hold NULs.
+static Bytes with_file_root(Arena *arena, Bytes text, const char *root) {
+    Buf out = {.arena = arena};
+    for (const char *mark; (mark = bytes_find(text, FILE_MARK));) {
+        size_t before = (size_t)(mark - text.data), through = before + strlen(FILE_MARK);
+        buf_add(&out, text.data, before);
+        buf_add_str(&out, root);
+        text = (Bytes){text.data + through, text.size - through};
+    }
+    if (!out.data) return text;
+    buf_add(&out, text.data, text.size);
+    return buf_bytes(&out);
+}
+
+static Bytes with_names(Arena *arena, Bytes text, Naming *naming) {
+    return rename_marked_files(arena, with_file_root(arena, text, naming->file_root), rename_file, naming);
 }
 
 static bool needs_every_warning(const UnitBuild *unit) {
     return unit->build->run->options->replay_output || unit->survey.warnings_fail;
+}
+
+// Where only the libraries' macros have __FILE__, it is for messages, and is relative so that the result
+// can move with the sources. The user's own must find its file.
+static bool choose_names(Arena *arena, Step *step, UserText own, const Narrowed *narrowed, Naming *naming,
+                         Error *error) {
+    const UnitBuild *unit = step->context;
+    const char *root = step->site->root;
+    bool hidden = step->variant == VIEW_CUDA_DEVICE && !narrowed->device_code_has_file && !own.asks_location;
+    step->shows_root = unit->relocatable && (own.names_file || unit->survey.names_file) && !hidden;
+    *naming = (Naming){unit, step->shows_root && own.asks_location,
+                       step->shows_root ? str_format(arena, "%s/", root) : ""};
+    return !step->shows_root || !strpbrk(root, "\"\\\n") ||
+           fail(error, ERR_UNSUPPORTED, "it uses __FILE__ in a folder whose name needs escapes");
 }
 
 static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Completed *completed,
@@ -52,30 +92,36 @@ static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Compl
     }
     os_remove_tree(scratch, step_path(scratch, step, WHOLE_TEXT_NAME));
     View view = (View)step->variant;
+    UserText own = user_text_read(scratch, text, plan->narrowable_dirs, plan->cwd);
+    // nvcc itself compiles preprocessed text.
+    const char *obstacle = own.asks_column ? "it may ask for a column of its source"
+                           : own.sets_target && view <= VIEW_CXX
+                               ? "#pragma GCC target or optimize changes its macros"
+                               : NULL;
+    if (obstacle) return fail(error, ERR_UNSUPPORTED, "%s", obstacle);
     NarrowOptions options = {.library_dirs = plan->narrowable_dirs,
                              .cwd = plan->cwd,
                              .cuda = view != VIEW_CXX,
                              .device_only = view == VIEW_CUDA_DEVICE,
                              .parts_binding_core = parts_binding_core(step),
                              .keeps_user_code = needs_every_warning(unit)};
-    Narrowed narrowed = {.text = text, .host_code = text, .bodies = {"", 0}, .binding_core = {"", 0}};
+    Narrowed narrowed = {
+        .text = text, .bodies = {"", 0}, .binding_core = {"", 0}, .device_code_has_file = true};
     if (view != VIEW_C && narrow(scratch, text, &options, &narrowed))
         step->note =
             str_format(step->arena, NOTE_NARROWED "%s ", strs_join(scratch, narrowed.lost_names, " "));
     // The compile would be keyed on this text alone.
-    if (reads_unlisted_files(narrowed.text))
+    if (reads_unlisted_files(narrowed.text) || reads_unlisted_files(narrowed.bodies))
         return fail(error, ERR_UNSUPPORTED, "the assembler includes a file");
-    if (options.parts_binding_core && !write_binding_core(scratch, step, narrowed.binding_core, error))
+    Naming naming;
+    if (!choose_names(scratch, step, own, &narrowed, &naming, error)) return false;
+    if (options.parts_binding_core &&
+        !write_binding_core(scratch, step, with_file_root(scratch, narrowed.binding_core, ""), error))
         return false;
-    if (view == VIEW_CUDA_HOST) {
-        Digest host_code = digest_of(rename_marked_files(scratch, narrowed.host_code, rename_file, unit));
-        if (!step_write(scratch, step, HOST_CODE_NAME, bytes_of(digest_hex(scratch, host_code)), error) ||
-            !step_write(scratch, step, BODIES_NAME,
-                        rename_marked_files(scratch, narrowed.bodies, rename_file, unit), error))
-            return false;
-    }
-    return step_write(scratch, step, TEXT_NAME,
-                      rename_marked_files(scratch, narrowed.text, rename_file, unit), error);
+    if (view == VIEW_CUDA_HOST &&
+        !step_write(scratch, step, BODIES_NAME, with_names(scratch, narrowed.bodies, &naming), error))
+        return false;
+    return step_write(scratch, step, TEXT_NAME, with_names(scratch, narrowed.text, &naming), error);
 }
 
 bool step_narrowed(const Step *step) {
@@ -100,23 +146,22 @@ Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, View view, c
     // The depfile names the root as it was.
     step->relocatable = unit->relocatable && !build->run->options->list_headers;
     Hasher settings = hash_begin();
-    hash_strs(&settings, "narrowable", build->plan->narrowable_dirs);
+    EACH(i, build->plan->narrowable_dirs) {
+        const LibraryDir *dir = &build->plan->narrowable_dirs.items[i];
+        hash_str(&settings, *dir->headers, alias_root(arena, &build->site, dir->folder));
+    }
     hash_number(&settings, "every warning", needs_every_warning(unit));
     step->settings = hash_end(&settings);
     if (unit->relocatable)
-        strs_add(arena, &step->argv, str_format(arena, "-fmacro-prefix-map=%s/=", build->site.root));
+        strs_add(arena, &step->argv,
+                 str_format(arena, "-fmacro-prefix-map=%s/=" FILE_MARK, build->site.root));
     // gcc goes on after an error, so two unguarded includes in a circle would take it 2^200 rounds.
     if (!build->plan->clang) strs_add(arena, &step->argv, "-fmax-errors=1");
     if (view != VIEW_C) add_preamble_step(unit, step, detail);
     unit_track_sources(unit, step);
     STRS_ADD(arena, &step->argv, "-o", step_path(arena, step, WHOLE_TEXT_NAME));
     Artifact *text = step_add_output(build, step, TEXT_NAME);
-    if (view == VIEW_CUDA_HOST) {
-        Artifact *host_code = step_add_output(build, step, HOST_CODE_NAME);
-        unit->bodies = step_add_output(build, step, BODIES_NAME);
-        // cudafe++ disables the bodies of device functions, so only its warnings depend on them.
-        if (!needs_every_warning(unit)) text->essence = host_code;
-    }
+    if (view == VIEW_CUDA_HOST) unit->bodies = step_add_output(build, step, BODIES_NAME);
     if (view == VIEW_CXX || view == VIEW_CUDA_HOST) expect_binding_core(unit, step);
     graph_submit(build->run->graph, step);
     return text;

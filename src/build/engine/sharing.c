@@ -62,6 +62,7 @@ static Digest shared_key(Arena *arena, const Sharing *share) {
     Hasher key = cache_key(share->unit ? "shared unit" : "shared link");
     Strs programs = share->build->plan->programs;
     EACH(i, programs) hash_digest(&key, path_name(programs.items[i]), share->build->program_digests[i]);
+    hash_digest(&key, "wrapped", share->build->wrapping.commands);
     if (share->unit) {
         hash_digest(&key, "environment", environment_digest(step->env));
         hash_unit_command(arena, share, &key);

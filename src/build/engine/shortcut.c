@@ -16,10 +16,9 @@ Digest shortcut_key(Arena *arena, const Build *build) {
     hash_str(&hasher, "name", plan->name);
     hash_str(&hasher, "root", plan->source_root);
     hash_str(&hasher, "file", plan->file_name);
-    hash_digest(&hasher, "tools", plan->tools);
+    hash_digest(&hasher, "tools", build_tools(build));
     hash_digest(&hasher, "environment", environment_digest(build->run->machine->env));
     hash_number(&hasher, "plain", plan->plain);
-    hash_number(&hasher, "strict", build->site.strict);
     bool native = false;
     EACH(i, plan->units) {
         const Unit *unit = &plan->units.items[i];
@@ -63,10 +62,11 @@ bool shortcut_take(Build *build, Digest key) {
         outcome.units[i].fallback = unpack_str(&in);
         outcome.units[i].narrowed = unpack_number(&in);
     }
-    Map seen = {0};
-    while (in.rest.size && !in.failed)
-        if (witness_broken(arena, &build->site, unpack_bytes(&in), &seen)) return false;
-    if (in.failed) return false;
+    outcome.witness = unpack_bytes(&in);
+    Bytes of_binary = unpack_bytes(&in);
+    if (in.failed || witness_broken(arena, &build->site, of_binary, &(Map){0}) ||
+        witness_broken(arena, &build->site, outcome.witness, &(Map){0}))
+        return false;
     cache_mark_used(path_parent(arena, outcome.binary));
     *build->outcome = outcome;
     return true;
@@ -82,7 +82,7 @@ static Steps steps_behind(const Build *build) {
     return steps;
 }
 
-static void write_record(Build *build, Digest key, Steps steps, bool uses_cwd) {
+static void write_record(Build *build, Digest key, bool uses_cwd) {
     Arena *arena = build->run->arena;
     const Outcome *outcome = build->outcome;
     Buf record = {.arena = arena};
@@ -95,12 +95,7 @@ static void write_record(Build *build, Digest key, Steps steps, bool uses_cwd) {
         pack_str(&record, outcome->units[i].fallback);
         pack_number(&record, outcome->units[i].narrowed);
     }
-    Map packed = {0};
-    EACH(i, steps) {
-        Bytes witness = steps.items[i]->witness;
-        if (witness.size && map_add(arena, &packed, digest_hex(arena, digest_of(witness))))
-            pack_bytes(&record, witness);
-    }
+    pack_bytes(&record, outcome->witness);
     pack_bytes(&record, witness_of_own_file(arena, outcome->binary, build->linked->digest));
     cache_put_record(arena, &build->run->machine->cache, key, buf_bytes(&record));
 }
@@ -110,18 +105,21 @@ const char *shortcut_leave(Build *build, Digest key) {
     Steps steps = steps_behind(build);
     bool sound = true, uses_cwd = false;
     Map seen = {0};
+    WitnessUnion all = {.joined = {.arena = arena}};
     EACH(i, steps) {
         const Step *step = steps.items[i];
         if (step->quality == WITNESS_OVERTAKEN) return str_format(arena, "%s changed", step->quality_detail);
-        const char *change =
-            step->quality == WITNESS_SOUND ? witness_broken(arena, &build->site, step->witness, &seen) : NULL;
+        Bytes added = witness_add(&all, step->witness);
+        bool holds = step->quality <= WITNESS_DATED;
+        const char *change = holds ? witness_broken(arena, &build->site, added, &seen) : NULL;
         if (change) return change;
-        sound &= step->quality == WITNESS_SOUND && !step->uncached;
+        sound &= holds && !step->uncached;
         if (step->survey) uses_cwd |= step->survey->uses_cwd || step->survey->debug_info;
         // Behind an option file or a variable, the key has not seen it.
         if (step->survey && step->survey->native_cpu && step->source)
             sound &= mentions_native(((UnitBuild *)step->context)->unit->command);
     }
-    if (sound && applies(build)) write_record(build, key, steps, uses_cwd);
+    build->outcome->witness = buf_bytes(&all.joined);
+    if (sound && applies(build)) write_record(build, key, uses_cwd);
     return NULL;
 }

@@ -59,7 +59,8 @@ bool is_source_error(const UnitBuild *unit, const Step *step) {
     if (step->error.code || !read_first_error(arena, step->output, &message)) return false;
     // The stock command might never end.
     if (str_starts(message.text, "#include nested ")) return true;
-    if (!reads_source || path_below_any(path_absolute(arena, plan->cwd, message.file), plan->narrowable_dirs))
+    if (!reads_source ||
+        is_library_header(arena, plan->narrowable_dirs, path_absolute(arena, plan->cwd, message.file)))
         return false;
     if (is_syntax(&message)) return true;
     const char *name = undeclared_name(arena, message.text);

@@ -179,7 +179,10 @@ static bool write_portable_witness(Arena *scratch, Step *step, Observation seen)
 }
 
 static bool write_witness(Arena *scratch, Step *step, Strs linked_files) {
-    Observation seen = {.other_files = linked_files, .code_only = step->relocatable};
+    Observation seen = {.other_files = linked_files,
+                        .code_only = step->relocatable,
+                        .shows_root = step->shows_root,
+                        .scans_installed = step->assembles};
     bool listed = true;
     strs_extend(scratch, &seen.other_files, step->survey->named_files);
     strs_extend(scratch, &seen.search_dirs, step->search_dirs);
@@ -189,6 +192,7 @@ static bool write_witness(Arena *scratch, Step *step, Strs linked_files) {
         Strs files = depfile_prerequisites(scratch, depfile.data);
         listed = files.count;
         seen.source = step->source;
+        seen.forced_includes = step->survey->forced_includes;
         EACH(i, files) {
             if (!path_below(files.items[i], step->folder)) strs_add(scratch, &seen.files, files.items[i]);
         }
@@ -201,7 +205,8 @@ static bool write_witness(Arena *scratch, Step *step, Strs linked_files) {
     step->quality = witness_write(scratch, step->site, &seen, &witness, &step->quality_detail);
     step->quality_detail = str_copy(step->arena, step->quality_detail);
     step->witness = (Bytes){str_slice(step->arena, witness.data, witness.size), witness.size};
-    if (!listed && step->quality == WITNESS_SOUND) step->quality = WITNESS_UNSURE;
+    if (!listed && step->quality < WITNESS_UNSURE) step->quality = WITNESS_UNSURE;
+    if (step->survey->names_time && step->quality < WITNESS_DATED) step->quality = WITNESS_DATED;
     return !step->places || write_portable_witness(scratch, step, seen);
 }
 

@@ -17,14 +17,12 @@ typedef struct Step Step;
 typedef struct Sharing Sharing;
 typedef struct Cluster Cluster;
 
-typedef struct Artifact {
+typedef struct {
     const char *path;
     Digest digest;
     uint64_t size;
     bool ready;
     VEC(Step *) readers;
-    // If set, made by the same step: all of this one that its readers' outputs depend on.
-    const struct Artifact *essence;
 } Artifact;
 
 typedef struct {
@@ -75,6 +73,7 @@ struct Step {
     Strs search_dirs;   // besides the survey's
     Digest settings;    // what else its outputs depend on
     bool relocatable;   // the source root's place and the sources' comments do not show in the outputs
+    bool assembles;     // from the sources, so any of them can make it read a file that is not listed
     bool uncached;
     bool shared;        // other units and processes are likely to want it too: one runs it, the rest wait
     bool auxiliary;     // neither compiles nor links: not counted or shown
@@ -113,6 +112,7 @@ struct Step {
     int status;
     const char *output; // what the tool printed
     const char *note;   // left by `perform`, and cached with the outputs
+    bool shows_root;    // likewise: the outputs hold the root's place after all
     Error error;        // set if it could not be run
     Bytes witness;
     WitnessQuality quality;

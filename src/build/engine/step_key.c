@@ -41,7 +41,6 @@ static Digest command_digest(Arena *arena, const Step *step) {
         hash_str(&hasher, "", step->relocatable && !is_macro ? alias_root(arena, step->site, word) : word);
     }
     hash_digest(&hasher, "settings", step->settings);
-    hash_number(&hasher, "strict", step->site->strict && step->reads != READS_INPUTS);
     if (step->places) hash_digest(&hasher, "places", places_digest(step->places));
     EACH(i, step->outputs) hash_str(&hasher, "output", step->outputs.items[i].name);
     return hash_end(&hasher);
@@ -75,8 +74,7 @@ StepKey step_key(Arena *arena, const Step *step) {
     EACH(i, step->inputs) {
         const Port *input = &step->inputs.items[i];
         PUSH(arena, &key.parts,
-             (KeyPart){str_format(arena, "its input %s", input->name),
-                       (input->artifact->essence ? input->artifact->essence : input->artifact)->digest});
+             (KeyPart){str_format(arena, "its input %s", input->name), input->artifact->digest});
     }
     Hasher hasher = cache_key("step");
     EACH(i, key.parts) hash_digest(&hasher, key.parts.items[i].name, key.parts.items[i].digest);

@@ -1,9 +1,12 @@
 #include "build/engine/survey.h"
 
 #include "base/env.h"
+#include "base/map.h"
 #include "base/path.h"
 #include "base/shell.h"
 #include "os/files.h"
+#include "source/lookups.h"
+#include "source/user_text.h"
 
 enum { MAX_NESTING = 8 };
 
@@ -34,8 +37,50 @@ static const char *const uncached_prefixes[] = {"-save-temps",
                                                 "-fdevice-time-trace",
                                                 "--fdevice-time-trace",
                                                 "-fsave-optimization-record",
+                                                "-aux-info",
+                                                "-wrapper",
+                                                "-fdiagnostics-format=sarif-file",
+                                                "-fdiagnostics-format=json-file",
+                                                "-fdiagnostics-add-output",
+                                                "-fdiagnostics-set-output",
+                                                "--serialize-diagnostics",
+                                                "-fsymbol-partition",
+                                                "-fcompare-debug",
+                                                "--dependency-file",
+                                                "--out-implib",
+                                                "--print-map",
+                                                "--cref",
+                                                "--reproduce",
+                                                "--why-extract",
+                                                "--print-archive-stats",
+                                                "--print-symbol-counts",
+                                                "-MF",
+                                                "-MJ",
+                                                "--dependency-output",
+                                                "-gen-opt-lto",
+                                                "--gen-opt-lto",
                                                 NULL};
-static const char *const uncached_words[] = {"native", "-v", "--verbose", "-H", "-###", NULL};
+static const char *const uncached_words[] = {"native", "-v", "--verbose", "-H", "-###", "-MMD", NULL};
+
+// An assembler's other flags may write listings or read files.
+static const char *const plain_assembler_prefixes[] = {"-m",
+                                                       "--32",
+                                                       "--64",
+                                                       "--noexecstack",
+                                                       "--execstack",
+                                                       "--compress-debug-sections",
+                                                       "--nocompress-debug-sections",
+                                                       "--gdwarf",
+                                                       "-gdwarf",
+                                                       "--gsframe",
+                                                       "--generate-missing-build-notes",
+                                                       "--fatal-warnings",
+                                                       "--no-warn",
+                                                       "-W",
+                                                       "-O",
+                                                       "-I",
+                                                       "--defsym",
+                                                       NULL};
 
 // They change what the preprocessor prints, or how its output would be read.
 static const char *const stock_only_prefixes[] = {"-finput-charset",
@@ -61,12 +106,14 @@ typedef struct {
     const char *cwd;
     Survey survey;
     Strs words;
+    Map noted;
 } Reader;
 
 static const char *note_path(Reader *reader, Strs *list, const char *path) {
     reader->survey.uses_cwd |= !path_is_absolute(path);
     path = path_absolute(reader->arena, reader->cwd, path);
-    strs_add_new(reader->arena, list, path);
+    if (map_add(reader->arena, &reader->noted, str_format(reader->arena, "%p%s", (void *)list, path)))
+        strs_add(reader->arena, list, path);
     return path;
 }
 
@@ -97,6 +144,14 @@ static void flatten_file(Reader *reader, const char *name, bool is_nvcc, int dep
         flatten_text(reader, content.data, is_nvcc, depth);
 }
 
+static void note_assembler_flags(Reader *reader, Strs flags) {
+    EACH(i, flags) {
+        const char *flag = flags.items[i];
+        if (*flag == '@' || (*flag == '-' && !str_starts_any(flag, plain_assembler_prefixes)))
+            reader->survey.uncached = flag;
+    }
+}
+
 // Opens option files and the lists that a driver hands on, so that every flag stands alone.
 static void flatten(Reader *reader, Strs words, bool is_nvcc, int depth) {
     Arena *arena = reader->arena;
@@ -104,7 +159,11 @@ static void flatten(Reader *reader, Strs words, bool is_nvcc, int depth) {
         const char *word = words.items[i], *value;
         if (*word == '@') {
             flatten_file(reader, word + 1, is_nvcc, depth);
-        } else if (str_starts_any(word, LIST("-Wl,", "-Wp,", "-Wa,"))) {
+        } else if (str_starts(word, "-Wa,")) {
+            note_assembler_flags(reader, str_split(arena, word + 4, ","));
+        } else if ((value = option_value(words, &i, LIST("-Xassembler", "--for-assembler"), false))) {
+            note_assembler_flags(reader, (Strs){&value, 1, 1});
+        } else if (str_starts_any(word, LIST("-Wl,", "-Wp,"))) {
             flatten(reader, str_split(arena, word + 4, ","), false, depth + 1);
         } else if (!is_nvcc) {
             if (!str_in(word, LIST("-Xlinker", "-Xpreprocessor"))) strs_add(arena, &reader->words, word);
@@ -170,6 +229,48 @@ static void note_other_flag(Reader *reader, const char *word) {
     }
 }
 
+// A specs file rewrites the driver's commands. It may name further files, variables and programs.
+static void note_specs(Reader *reader, const char *flag, const char *path) {
+    Survey *survey = &reader->survey;
+    Bytes text;
+    if (!os_read_file(reader->arena, note_path(reader, &survey->named_files, path), &text)) {
+        survey->uncached = flag; // gcc finds it in its own folders
+        return;
+    }
+    if (!path_is_absolute(path)) survey->stock_only = flag;
+    for (const char *const *word =
+             LIST("%include", "%:include", "%:getenv", "%:if-exists", "@", "-I", "-i", "-o", "-a");
+         *word; word++)
+        if (bytes_find(text, *word)) survey->uncached = flag;
+}
+
+// The driver takes its programs and its specs from there.
+static void note_program_prefix(Reader *reader, const char *flag, const char *prefix) {
+    Arena *arena = reader->arena;
+    if (os_is_folder(path_join(arena, reader->cwd, prefix))) prefix = str_format(arena, "%s/", prefix);
+    if (!path_is_absolute(prefix)) reader->survey.stock_only = flag;
+    for (const char *const *name = LIST("cc1", "cc1plus", "as", "collect2", "ld"); *name; name++) {
+        const char *path = str_format(arena, "%s%s", prefix, *name);
+        if (os_is_file(path_join(arena, reader->cwd, path)))
+            note_path(reader, &reader->survey.named_files, path);
+    }
+    const char *specs = str_format(arena, "%sspecs", prefix);
+    if (os_is_file(path_join(arena, reader->cwd, specs))) note_specs(reader, flag, specs);
+}
+
+static void note_define(Reader *reader, const char *flag, const char *value) {
+    STRS_ADD(reader->arena, &reader->survey.defines, flag, value);
+    reader->survey.names_file |= names_own_file(bytes_of(value));
+    reader->survey.names_time |= names_build_time(bytes_of(value));
+}
+
+static void note_forced_include(Reader *reader, const char *flag, const char *name) {
+    // Such a file leaves no trace in the preprocessor's output.
+    reader->survey.names_file |= str_starts(flag, "-imacros");
+    reader->survey.uses_cwd |= !path_is_absolute(name);
+    strs_add(reader->arena, &reader->survey.forced_includes, name);
+}
+
 static void read_flags(Reader *reader, bool is_nvcc) {
     Survey *survey = &reader->survey;
     Strs words = reader->words;
@@ -183,9 +284,15 @@ static void read_flags(Reader *reader, bool is_nvcc) {
             note_folders(reader, &survey->library_dirs, value, is_nvcc);
         else if ((value =
                       option_value(words, &i, LIST("--define-macro", "--undefine-macro", "-D", "-U"), true)))
-            STRS_ADD(reader->arena, &survey->defines, word, value);
-        else if ((value = option_value(words, &i, LIST("-include", "--pre-include", "-imacros"), false)))
-            survey->uses_cwd |= !path_is_absolute(value);
+            note_define(reader, word, value);
+        else if ((value = option_value(words, &i, LIST("-include", "--include", "--pre-include", "-imacros"),
+                                       !str_starts_any(word, LIST("--", "-include-")))))
+            note_forced_include(reader, word, value);
+        else if ((value = option_value(words, &i, LIST("-specs", "--specs"), false)))
+            note_specs(reader, word, value);
+        else if (!str_starts_any(word, LIST("-Bs", "-Bd", "-Bno-", "-Bgroup")) &&
+                 (value = option_value(words, &i, LIST("-B"), true)))
+            note_program_prefix(reader, word, value);
         else if (str_starts(word, "-l") && !str_equal(word, "-lineinfo"))
             note_library(reader,
                          option_value(words, &i, LIST("-l"), true) ? words.items[i] + (word[2] ? 2 : 0) : "");
@@ -201,11 +308,12 @@ static void note_search_variable(Reader *reader, Strs *list, const char *value) 
     EACH(i, folders) note_path(reader, list, folders.items[i]);
 }
 
-Survey survey_command(Arena *arena, Strs command, bool is_nvcc, Strs env, const char *cwd) {
+Survey survey_command(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, Strs env, const char *cwd) {
     Reader reader = {.arena = arena, .cwd = cwd};
     flatten(&reader, (Strs){.items = command.items + 1, .count = command.count - 1}, is_nvcc, 0);
     for (const char *const *name = LIST("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); is_nvcc && *name; name++)
         if (env_get(env, *name)) flatten_text(&reader, env_get(env, *name), true, 0);
+    flatten(&reader, wrapped, false, 0);
     reader.survey.words = reader.words;
     read_flags(&reader, is_nvcc);
     for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"); *name; name++)

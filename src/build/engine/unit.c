@@ -5,6 +5,7 @@
 #include "build/engine/msvc.h"
 #include "build/engine/nvcc_steps.h"
 #include "build/engine/preamble_step.h"
+#include "build/engine/precompiled.h"
 #include "build/engine/preprocess.h"
 #include "build/engine/sharing.h"
 #include "build/engine/source_errors.h"
@@ -96,6 +97,13 @@ static void list_files_read(UnitBuild *unit) {
 static bool deliver_object(UnitBuild *unit, const char *destination) {
     Run *run = unit->build->run;
     const char *path = path_absolute(run->arena, unit->build->plan->cwd, destination);
+    EACH(i, unit->steps) {
+        if (!witness_names_file(run->arena, unit->build->site.root, unit->steps.items[i]->witness, path))
+            continue;
+        refuse_to_overwrite(destination, run->error);
+        graph_abandon(run->graph);
+        return false;
+    }
     Arena *scratch = arena_new();
     Bytes object;
     bool delivered = os_read_file(scratch, unit->host_object->path, &object) &&
@@ -201,6 +209,7 @@ static void start_stock(UnitBuild *unit) {
     step->rank = RANK_FIRST;
     step->memory = STOCK_MEMORY;
     step->uncached = unit->survey.uncached != NULL;
+    step->assembles = true;
     unit_track_sources(unit, step);
     if (build->plan->keep_dir) keep_intermediates(unit, step);
     bool in_place = step->uncached && unit->unit->object;
@@ -300,8 +309,18 @@ void unit_compile(UnitBuild *unit) {
         unit_fall_back(unit, str_format(arena, "the flag %s needs the stock command", flag));
     else if (unit->unit->kind == UNIT_NVCC)
         nvcc_steps_start(unit);
+    else if (may_use_precompiled_header(arena, path_absolute(arena, plan->cwd, unit->unit->source),
+                                        &unit->survey, plan))
+        unit_fall_back(unit, "it has a precompiled header");
     else
         start_host_only(unit);
+}
+
+static bool writes_over_source(const UnitBuild *unit) {
+    Arena *arena = unit->build->run->arena;
+    const char *cwd = unit->build->plan->cwd;
+    return unit->unit->object && is_same_file(os_file_info(path_join(arena, cwd, unit->unit->object)),
+                                              os_file_info(path_join(arena, cwd, unit->unit->source)));
 }
 
 void unit_start(UnitBuild *unit) {
@@ -310,6 +329,9 @@ void unit_start(UnitBuild *unit) {
         fail(run->error, ERR_UNSUPPORTED, "nvcc cannot compile a file with $ or ` in its name: %s",
              unit->name);
         error_hint(run->error, "rename the file; its folders may have any name");
+        graph_abandon(run->graph);
+    } else if (writes_over_source(unit)) {
+        refuse_to_overwrite(unit->unit->object, run->error);
         graph_abandon(run->graph);
     } else if (!sharing_look_up(unit)) {
         unit_compile(unit);

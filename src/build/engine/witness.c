@@ -17,7 +17,9 @@ typedef enum {
     BY_CONTENT,
     BY_CODE,
     BY_LISTING,
-    NAMES, // the names that the listings after it are about
+    BY_TARGET, // where a link leads
+    NAMES,     // the names that the listings after it are about
+    SAME_ROOT, // the result holds only where the root is the same
     // Only in portable witnesses, which trust no stamp.
     INSTALLED_HEADER,
     OTHER_FILE,
@@ -48,6 +50,19 @@ static Digest location_digest(const Places *places) {
     hash_str(&hasher, "root", places->root);
     hash_digest(&hasher, "places", places_digest(places));
     return hash_end(&hasher);
+}
+
+static Digest root_digest(const Site *site) { return digest_of(bytes_of(site->root ? site->root : "")); }
+
+// The real path; from the root, if it lies there. NULL if there is none.
+static const char *target_of(Arena *arena, const Site *site, const char *path) {
+    const char *real = os_real_path(arena, path), *root = site->root ? os_real_path(arena, site->root) : NULL;
+    return real && root && path_below(real, root) ? path_below(real, root) : real;
+}
+
+static bool target_matches(Arena *arena, const Site *site, const char *path, const Entry *entry) {
+    const char *target = target_of(arena, site, path);
+    return target && digest_equal(entry->digest, digest_of(bytes_of(target)));
 }
 
 static void pack_entry(Buf *out, Check check, const char *path, const char *prefix, uint64_t stamp,
@@ -96,7 +111,7 @@ typedef struct {
     const Site *site;
     const Places *places; // for a portable witness
     Buf entries;
-    Map recorded, is_base, real_bases;
+    Map recorded, is_base, real_bases, outside;
     bool has_computed_include;
     Strs bases, looked_for, outside_names;
     Names names;
@@ -178,28 +193,49 @@ static void add_base(Writer *writer, const char *folder) {
     if (is_new || !strstr(folder, "/.")) strs_add(writer->arena, &writer->bases, folder);
 }
 
+// gcc looks for a precompiled header before each header, and lists neither it nor what it was made from.
+static void add_precompiled_names(Writer *writer, size_t first) {
+    for (size_t end = writer->looked_for.count; first < end; first++)
+        for (const char *const *suffix = PRECOMPILED_SUFFIXES; *suffix; suffix++)
+            strs_add(writer->arena, &writer->looked_for,
+                     str_format(writer->arena, "%s%s", writer->looked_for.items[first], *suffix));
+}
+
+// It may be a folder of several.
+static void record_precompiled(Writer *writer, const char *path) {
+    record_other_file(writer, path);
+    Strs variants = os_list_folder(writer->arena, path);
+    EACH(i, variants) record_other_file(writer, path_join(writer->arena, path, variants.items[i]));
+}
+
 static void record_user_source(Writer *writer, const char *path, bool code_only) {
     Bytes text = record_file(writer, path, code_only ? BY_CODE : BY_CONTENT);
     add_base(writer, path_parent(writer->arena, path));
+    size_t first = writer->looked_for.count;
     writer->has_computed_include |= !add_included_names(writer->arena, text, &writer->looked_for);
+    add_precompiled_names(writer, first);
+    if (names_build_time(text)) doubt(writer, WITNESS_DATED, path);
     if (!add_probed_names(writer->arena, text, &writer->looked_for) || reads_unlisted_files(text))
         doubt(writer, WITNESS_UNSURE, path);
 }
 
 static void record_installed_header(Writer *writer, const char *path) {
-    if (writer->places)
+    if (writer->places) {
         record_portably(writer, INSTALLED_HEADER, path);
-    else
-        record_stamp(writer, writer->site->strict ? path : path_parent(writer->arena, path));
+        return;
+    }
+    record_stamp(writer, path);
+    record_stamp(writer, path_parent(writer->arena, path)); // where its own includes are looked for first
 }
 
-// What an installed header probes for matters only where the user could put it, or on another machine.
-static void record_installed_source(Writer *writer, const char *path, bool searches_user_dirs) {
+static void record_installed_source(Writer *writer, const char *path, bool reads_text) {
     record_installed_header(writer, path);
-    if (!searches_user_dirs && !writer->places) return;
+    if (!reads_text) return;
     Arena *scratch = arena_new();
-    Bytes text;
-    if (os_read_file(scratch, path, &text)) add_probed_names(writer->arena, text, &writer->looked_for);
+    Bytes text = {"", 0};
+    os_read_file(scratch, path, &text);
+    add_probed_names(writer->arena, text, &writer->looked_for);
+    if (reads_unlisted_files(text)) doubt(writer, WITNESS_UNSURE, path);
     arena_free(scratch);
 }
 
@@ -223,7 +259,7 @@ static void index_names(Writer *writer) {
     EACH(i, writer->looked_for) {
         const char *name = path_folded(arena, writer->looked_for.items[i]);
         if (path_is_absolute(name) || strstr(name, "../")) {
-            strs_add_new(arena, &writer->outside_names, name);
+            if (map_add(arena, &writer->outside, name)) strs_add(arena, &writer->outside_names, name);
             continue;
         }
         name = path_absolute(arena, "/", name) + 1;
@@ -250,15 +286,29 @@ static bool record_listing(Writer *writer, const char *folder, const char *prefi
     return recent;
 }
 
+// gcc lists a system header under its real path, so the file's own entry may not show that a link has turned.
+// The stamp of an installed folder does.
+static void watch_link(Writer *writer, const char *path) {
+    const Site *site = writer->site;
+    if (site_is_installed(site, path)) return;
+    const char *target = target_of(writer->arena, site, path),
+               *below = site->root ? path_below(path, site->root) : NULL;
+    if (target && !str_equal(target, below ? below : path))
+        record(writer, BY_TARGET, path, NULL, stamp_of(os_file_info(path)), digest_of(bytes_of(target)));
+}
+
 static void watch_folder(Writer *writer, const char *folder, const char *prefix) {
     Arena *arena = writer->arena;
     Strs entries = memo_relevant_entries(arena, writer->site->memo, writer->names, folder, prefix);
     bool recent = record_listing(writer, folder, prefix, entries);
     EACH(i, entries) {
-        if (!recent && str_ends(entries.items[i], ".h")) continue; // spares thousands of stat calls
         const char *path = path_join(arena, folder, entries.items[i]);
+        if (!map_get(&writer->recorded, path)) watch_link(writer, path);
+        if (!recent && str_ends(path, ".h")) continue; // spares thousands of stat calls
         FileInfo entry = os_file_info(path);
-        if (entry.kind == FILE_FOLDER)
+        if (str_in(path_suffix(path), PRECOMPILED_SUFFIXES))
+            record_precompiled(writer, path);
+        else if (entry.kind == FILE_FOLDER)
             watch_folder(writer, path, path_join(arena, prefix, entries.items[i]));
         else if (recent)
             check_age(writer, path, entry);
@@ -275,7 +325,7 @@ static bool depends_on_location(const Writer *writer, const Observation *seen, S
             (site_is_installed(writer->site, path) || !path_below_any(path, seen->search_dirs)))
             return true;
     }
-    return !seen->code_only;
+    return !seen->code_only || seen->shows_root;
 }
 
 WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *seen, Buf *witness,
@@ -290,6 +340,11 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
     // nvcc searches its toolkit unasked. Here a stamp covers that; elsewhere it may hold other headers.
     for (size_t i = 0; seen->places && seen->files.count && i < site->installed_dirs.count; i++)
         add_base(&writer, site->installed_dirs.items[i]);
+    // What an installed header probes for matters only where the user could put it, or on another machine.
+    bool reads_installed = searches_user_dirs || seen->places || seen->scans_installed;
+    strs_extend(arena, &writer.looked_for, seen->forced_includes);
+    add_precompiled_names(&writer, 0);
+    if (seen->forced_includes.count) add_base(&writer, site->cwd);
     strs_extend(arena, &writer.looked_for, seen->names);
     Strs files = {0};
     if (seen->source)
@@ -298,7 +353,7 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
         const char *path = path_absolute(arena, site->cwd, seen->files.items[i]);
         strs_add(arena, &files, path);
         if (site_is_installed(site, path))
-            record_installed_source(&writer, path, searches_user_dirs);
+            record_installed_source(&writer, path, reads_installed);
         else
             record_user_source(&writer, path, seen->code_only);
     }
@@ -311,6 +366,7 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
     index_names(&writer);
     EACH(i, writer.bases) {
         const char *base = writer.bases.items[i];
+        watch_link(&writer, base);
         watch_folder(&writer, base, "");
         if (site_is_installed(site, base)) continue;
         EACH(j, writer.outside_names)
@@ -318,6 +374,7 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
     }
     if (seen->places && depends_on_location(&writer, seen, files))
         pack_entry(witness, SAME_PLACES, "", NULL, 0, location_digest(seen->places));
+    if (seen->shows_root) pack_entry(witness, SAME_ROOT, "", NULL, 0, root_digest(site));
     pack_names(witness, writer.names);
     buf_add(witness, writer.entries.data, writer.entries.size);
     *detail = writer.detail;
@@ -334,6 +391,10 @@ Bytes witness_of_own_file(Arena *arena, const char *path, Digest content) {
 
 static bool adopt_entry(Writer *writer, const Places *places, const Entry *entry) {
     if (entry->check == SAME_PLACES) return digest_equal(entry->digest, location_digest(places));
+    if (entry->check == SAME_ROOT) {
+        pack_entry(&writer->entries, SAME_ROOT, "", NULL, 0, entry->digest);
+        return digest_equal(entry->digest, root_digest(writer->site));
+    }
     if (entry->check == NAMES) {
         pack_names(&writer->entries, writer->names);
         return true;
@@ -345,6 +406,10 @@ static bool adopt_entry(Writer *writer, const Places *places, const Entry *entry
         Strs entries = memo_relevant_entries(writer->arena, memo, writer->names, path, entry->prefix);
         record_listing(writer, path, entry->prefix, entries);
         return digest_equal(entry->digest, listing_digest(entries));
+    }
+    if (entry->check == BY_TARGET) {
+        watch_link(writer, path);
+        return target_matches(writer->arena, writer->site, path, entry);
     }
     if (entry->check == BY_CONTENT || entry->check == BY_CODE) {
         if (!content_matches(path, entry)) return false;
@@ -370,7 +435,48 @@ bool witness_adopt(Arena *arena, const Site *site, const Places *places, Bytes p
     return portable.size;
 }
 
+// Joining
+
+Bytes witness_add(WitnessUnion *all, Bytes witness) {
+    Arena *arena = all->joined.arena;
+    size_t before = all->joined.size;
+    if (!map_add(arena, &all->witnesses, digest_hex(arena, digest_of(witness)))) return (Bytes){"", 0};
+    Entry entry;
+    for (Unpacker in = {.rest = witness}; in.rest.size && !in.failed;) {
+        const char *start = in.rest.data;
+        bool stamped = unpack_entry(&in, &entry, &(Names){0}) && entry.check == BY_STAMP;
+        const uint64_t *known = stamped ? map_get(&all->stamps, entry.path) : NULL;
+        if (known && *known == entry.stamp) continue;
+        if (stamped) {
+            uint64_t *stamp = NEW(arena, uint64_t);
+            *stamp = entry.stamp;
+            map_put(arena, &all->stamps, entry.path, stamp);
+        }
+        buf_add(&all->joined, start,
+                in.failed ? (size_t)(witness.data + witness.size - start) : (size_t)(in.rest.data - start));
+    }
+    return (Bytes){buf_str(&all->joined) + before, all->joined.size - before};
+}
+
 // Checking
+
+bool witness_names_file(Arena *arena, const char *root, Bytes witness, const char *path) {
+    FileInfo file = os_file_info(path);
+    Entry entry;
+    for (Unpacker in = {.rest = witness};
+         file.kind == FILE_REGULAR && in.rest.size && unpack_entry(&in, &entry, &(Names){0});) {
+        // An installed file's stamp was checked a moment ago.
+        if (!*entry.path || (entry.check == BY_STAMP && entry.stamp != stamp_of(file))) continue;
+        if (is_same_file(file, os_file_info(root ? path_join(arena, root, entry.path) : entry.path)))
+            return true;
+    }
+    return false;
+}
+
+bool refuse_to_overwrite(const char *path, Error *error) {
+    fail(error, ERR_OUTPUT_IS_INPUT, "%s would be overwritten, and the build reads it", path);
+    return error_hint(error, "%s", error_code_remedy(ERR_OUTPUT_IS_INPUT));
+}
 
 static uint64_t current_stamp(Arena *arena, const char *path, Map *seen) {
     uint64_t *stamp = map_get(seen, path);
@@ -383,6 +489,9 @@ static uint64_t current_stamp(Arena *arena, const char *path, Map *seen) {
 }
 
 static const char *entry_broken(Arena *arena, const Site *site, Names names, const Entry *entry, Map *seen) {
+    if (entry->check == SAME_ROOT)
+        return digest_equal(entry->digest, root_digest(site)) ? NULL
+                                                              : "its sources have moved, and use __FILE__";
     const char *path = entry->path;
     if (!path_is_absolute(path) && !site->root) return "its record is for other sources";
     if (!path_is_absolute(path)) path = path_join(arena, site->root, path);
@@ -393,7 +502,9 @@ static const char *entry_broken(Arena *arena, const Site *site, Names names, con
         if (digest_equal(entry->digest, listing_digest(entries))) return NULL;
         return str_format(arena, "a file that it looks for came to or went from %s", path);
     }
-    if (entry->check != BY_STAMP && content_matches(path, entry)) return NULL;
+    if (entry->check == BY_TARGET ? target_matches(arena, site, path, entry)
+                                  : entry->check != BY_STAMP && content_matches(path, entry))
+        return NULL;
     return str_format(arena, "%s changed", path);
 }
 

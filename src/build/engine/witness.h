@@ -1,13 +1,13 @@
 // A witness says what a step found on disk: the files it read, and the names it would have found first
 // had they existed. While the witness holds, running the step again would give the same result.
 //
-// The user's files are checked one by one: by stamp, then by content. Installed headers are checked by
-// the stamps of their folders, which every package manager changes, unless `strict` is set.
+// Every file is checked by its stamp, through any links. The user's files get a second chance by content.
 //
 // A portable witness says the same for another machine: every file by its content, and paths by `Places`.
 // Witnesses of one sort that are joined end to end are a witness of all that they cover.
 #pragma once
 
+#include "base/error.h"
 #include "base/map.h"
 #include "build/engine/disk_memo.h"
 #include "build/engine/places.h"
@@ -16,7 +16,6 @@ typedef struct {
     const char *cwd;
     const char *root; // paths below it are stored relative to it, unless installed; or NULL
     Strs installed_dirs;
-    bool strict;
     int64_t started; // no step read a file before this time
     DiskMemo *memo;
 } Site;
@@ -28,6 +27,9 @@ typedef struct {
     Strs files;         // read by the step
     Strs other_files;   // that count too, but are not sources
     Strs search_dirs;
+    Strs forced_includes; // the names after -include
+    bool scans_installed; // their text may have the assembler read further files
+    bool shows_root;      // the outputs hold the root's place, whatever `code_only` says
     Strs names;           // looked for there, besides those that `files` and their text give
     bool code_only;       // comments and blank space in `files` do not matter, nor does the root's place
     const Places *places; // if set, the witness is portable
@@ -35,6 +37,7 @@ typedef struct {
 
 typedef enum {
     WITNESS_SOUND,
+    WITNESS_DATED,    // it holds the time of the build: like make, keep it only while nothing is built
     WITNESS_UNSURE,   // the result is right, but a later change might not be seen
     WITNESS_OVERTAKEN // a file changed while the build ran
 } WitnessQuality;
@@ -47,6 +50,18 @@ bool witness_adopt(Arena *arena, const Site *site, const Places *places, Bytes p
                    WitnessQuality *quality);
 // For a file that cuweld has just written and never changes.
 Bytes witness_of_own_file(Arena *arena, const char *path, Digest content);
+
+// Start with `{.joined = {.arena = arena}}`. It holds an installed file once, however many steps read it.
+typedef struct {
+    Buf joined;
+    Map witnesses, stamps;
+} WitnessUnion;
+
+// Returns the part that was new, which lasts until the next call.
+Bytes witness_add(WitnessUnion *all, Bytes witness);
+// Whether the step read the file at `path`, under any name.
+bool witness_names_file(Arena *arena, const char *root, Bytes witness, const char *path);
+bool refuse_to_overwrite(const char *path, Error *error);
 
 // NULL if it holds, else what changed. `seen` remembers stamps from one call to the next.
 const char *witness_broken(Arena *arena, const Site *site, Bytes witness, Map *seen);

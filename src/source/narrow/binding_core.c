@@ -48,7 +48,7 @@ static const bool *find_foreign_names(const Outline *outline) {
     return foreign;
 }
 
-static bool names_any(const Tokens *tokens, Range range, const bool *namespaces) {
+static bool names_namespace(const Tokens *tokens, Range range, const bool *namespaces) {
     for (TokenIndex at = range.begin; at < range.end; at++)
         if (namespaces[symbol_at(tokens, at)] && symbol_at(tokens, at + 1) == SYM_SCOPE) return true;
     return false;
@@ -59,7 +59,7 @@ static bool serves_foreign_code(const Outline *outline, const Decl *decl, const 
     Range head = {decl->range.begin, decl->bases ? decl->bases : decl->body ? decl->body : decl->range.end};
     if (decl->flags & IS_OPERATOR) head = decl->range;
     return is_foreign(outline, decl->scope) ||
-           (!decl->parent && names_any(outline->tokens, head, foreign_names));
+           (!decl->parent && names_namespace(outline->tokens, head, foreign_names));
 }
 
 // The core must need nothing that it leaves out, and define nothing that a program may have only once.
@@ -68,7 +68,7 @@ static bool stands_alone(const Reach *core, TokenIndex end, const bool *foreign_
         const Decl *decl = &core->outline->decls.items[i];
         if ((decl->flags & IS_USER) && core->decls[i].wanted && decl->range.begin < end) return false;
         if (core->decls[i].horizon && !decl->parent &&
-            names_any(core->outline->tokens, decl->range, foreign_names))
+            names_namespace(core->outline->tokens, decl->range, foreign_names))
             return false;
         if (core->decls[i].horizon && (decl->flags & IS_ROOT) && !decl->parent && decl->kind != DECL_CLASS &&
             decl->body && !(decl->flags & (IS_INLINE | IS_STATIC | IS_CONSTEXPR | IS_SPECIALISATION)))
@@ -85,11 +85,13 @@ bool part_binding_core(const Reach *whole, Selection selection, bool cuda, Parti
     for (DeclIndex i = 1; library && i < count; i++)
         any |= moved[i] = whole->decls[i].horizon && can_move(outline, &outline->decls.items[i], library);
     if (!any) return false;
-    parting->rest = reach_from(outline, (Selection){selection.roots, moved, NULL}, cuda);
+    parting->rest = reach_from(
+        outline, (Selection){.roots = selection.roots, .whole = selection.whole, .hollow = moved}, cuda);
 
     bool *excluded = NEW_ARRAY(outline->arena, bool, count);
-    Selection core = {NEW_ARRAY(outline->arena, bool, count), NEW_ARRAY(outline->arena, bool, count),
-                      excluded};
+    Selection core = {.roots = NEW_ARRAY(outline->arena, bool, count),
+                      .hollow = NEW_ARRAY(outline->arena, bool, count),
+                      .excluded = excluded};
     const bool *foreign_names = find_foreign_names(outline);
     TokenIndex end = 0;
     for (DeclIndex i = 1; i < count; i++) {

@@ -40,7 +40,8 @@ static void read_attributes(Reader *reader) {
             reader->decl->flags |= IS_DEVICE;
         if (is_spelled(reader->tokens, peek(reader, 0),
                        LIST("constructor", "__constructor__", "destructor", "__destructor__", "used",
-                            "__used__", "alias", "__alias__", "ifunc")))
+                            "__used__", "alias", "__alias__", "ifunc", "__ifunc__", "section", "__section__",
+                            "retain", "__retain__", "externally_visible", "__externally_visible__")))
             reader->decl->flags |= IS_ROOT;
     }
 }
@@ -237,22 +238,50 @@ static bool read_specifiers(Reader *reader) {
     }
 }
 
-// `T x(y);` declares a function only if `y` is a type.
-static bool has_parameters(const Reader *reader) {
-    const Decl *decl = reader->decl;
-    if (decl->parent || reader->returns_void || !reader->has_type ||
-        (decl->flags & (IS_EXTERN | IS_OPERATOR | IS_SPECIAL | IS_TYPEDEF)))
+// Whether the name may mean a variable, a function or an enumerator.
+static bool may_be_value(const Outline *outline, const Path *path) {
+    const NameInfo *info = &outline->names[path->name];
+    for (int members = 0; members <= (path->previous != 0); members++) {
+        EACH_ENTRY(entry, outline, members ? info->member_entries : info->entries) {
+            const Decl *decl = &outline->decls.items[entry->decl];
+            if (decl->kind == DECL_ENUM ? decl->name != path->name
+                : decl->kind == DECL_ALIAS
+                    ? !(decl->flags & IS_TYPEDEF) && !info->is_type
+                    : decl->kind != DECL_CLASS && decl->kind != DECL_FORWARD && !(decl->flags & IS_TYPEDEF))
+                return true;
+        }
+    }
+    return false;
+}
+
+// `int(3)` and `decltype(x){}` are values, and `int (*f)(int)` is a parameter.
+static bool is_cast(const Tokens *tokens, TokenIndex at) {
+    if (symbol_at(tokens, at) == SYM_DECLTYPE) at = step_over(tokens, at + 1) - 1;
+    Symbol next = symbol_at(tokens, at + 1), inner = symbol_at(tokens, at + 2);
+    return next == '{' || (next == '(' && inner != '*' && inner != '&');
+}
+
+// `T x(y);` declares a function only if `y` is a type. Where that is in doubt, the declaration stays.
+static bool has_parameters(const Reader *reader, bool is_pointer) {
+    Decl *decl = reader->decl;
+    if (decl->parent || (reader->returns_void && !is_pointer) || !reader->has_type ||
+        (decl->flags & (IS_OPERATOR | IS_SPECIAL | IS_TYPEDEF)))
         return true;
     Symbol after = symbol_at(reader->tokens, step_over(reader->tokens, reader->at)), first = peek(reader, 1);
     if (after != ';' && after != ',') return true;
     Path path;
-    if (!read_path(reader->outline, reader->at + 1, &path))
-        return first == ')' || first == SYM_ELLIPSIS || (first >= SYM_TEMPLATE && first <= SYM_ATTRIBUTE) ||
-               first == SYM_BUILTIN_TYPE || first == SYM_QUALIFIER;
+    if (first == SYM_BUILTIN_TYPE || first == SYM_DECLTYPE) return !is_cast(reader->tokens, reader->at + 1);
+    if (!read_path(reader->outline, reader->at + 1 + (first == SYM_TYPENAME), &path))
+        return first == ')' || first == SYM_ELLIPSIS ||
+               (first >= SYM_TEMPLATE && first <= SYM_ATTRIBUTE && first != SYM_OPERATOR) ||
+               first == SYM_QUALIFIER || (first == '[' && peek(reader, 2) == '[');
     Symbol next = symbol_at(reader->tokens, path.end);
     if (is_name(next) || next == SYM_CONST) return true;
-    return next != '(' && next != '{' &&
-           (reader->outline->names[path.name].is_type || (decl->flags & IS_TEMPLATE));
+    if (next == '(' || next == '{')
+        return next == '(' && (decl->flags & IS_EXTERN) && !is_cast(reader->tokens, path.end - 1);
+    if (decl->flags & IS_TEMPLATE) return true;
+    if (may_be_value(reader->outline, &path)) decl->flags |= IS_ROOT;
+    return reader->outline->names[path.name].is_type;
 }
 
 // Up to and including the declared name. `open` counts the parentheses around it, as in `(*name)`.
@@ -328,8 +357,10 @@ static bool read_declarators(Reader *reader) {
         if (!reader->has_type && !path.flags && (decl->parent || path.previous)) path.flags = IS_SPECIAL;
         set_name(reader, &path, decl->flags & IS_TYPEDEF);
         for (; open && !is_pointer && peek(reader, 0) == ')'; open--) reader->at++;
-        bool is_function = peek(reader, 0) == '(' && has_parameters(reader);
+        bool is_function = peek(reader, 0) == '(' && has_parameters(reader, is_pointer);
         any_variable |= !is_function;
+        bool first_value = !is_function && !defines_type && !decl->body;
+        if (first_value && peek(reader, 0) == '(' && !open) decl->body = reader->at;
         if (is_function && !count) decl->parameters = reader->at;
         if (!skip_declarator_rest(reader, open)) return false;
         if (!defines_type)
@@ -337,7 +368,7 @@ static bool read_declarators(Reader *reader) {
         if (defines_type || count) decl->flags |= IS_COMPOUND;
         if (is_function && (peek(reader, 0) == '{' || peek(reader, 0) == ':'))
             return !count && !defines_type && read_definition(reader);
-        if (!is_function && peek(reader, 0) != ';' && peek(reader, 0) != ',' && !defines_type)
+        if (first_value && !decl->body && peek(reader, 0) != ';' && peek(reader, 0) != ',')
             decl->body = reader->at;
         reader->at = skip_list_item(reader->outline, reader->at, reader->tokens->end);
         if (peek(reader, 0) == ',') reader->at++;

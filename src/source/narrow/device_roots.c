@@ -19,12 +19,6 @@ static bool has_device_lambda(const Tokens *tokens, Range range) {
     return false;
 }
 
-static bool names_any(const Tokens *tokens, Range range, const bool *marked) {
-    for (TokenIndex at = range.begin; at < range.end; at++)
-        if (marked[symbol_at(tokens, at)]) return true;
-    return false;
-}
-
 static bool is_emitted_on_demand(const Outline *outline, const Decl *decl) {
     if (decl->kind == DECL_VARIABLE) return decl->flags & IS_DEVICE;
     return (decl->flags & IS_KERNEL) && ((decl->flags & (IS_TEMPLATE | IS_STATIC | IS_INLINE)) ||
@@ -39,7 +33,14 @@ static bool passes_on(const Outline *outline, const Decl *decl) {
            outline->scopes.items[decl->scope].internal;
 }
 
-// Such code runs without being named, or is chosen by the types of its arguments.
+// Only a call or an address that is written with its name can use it.
+static bool is_plain_function(const Decl *decl) {
+    return decl->kind == DECL_FUNCTION && is_name(decl->name) &&
+           !(decl->flags & (IS_OPERATOR | IS_SPECIALISATION | IS_COMPOUND)) &&
+           (decl->outside || !(decl->flags & IS_SPECIAL));
+}
+
+// Of a library's code that stays whether or not it is named.
 static bool must_stay(const Decl *decl) {
     if (decl->kind == DECL_FUNCTION && !decl->outside && (decl->flags & IS_SPECIAL)) return true;
     return !decl->name || decl->kind == DECL_UNKNOWN || decl->kind == DECL_FIXED ||
@@ -60,31 +61,47 @@ static bool has_generic_lambda(const Tokens *tokens, Range range) {
 }
 
 typedef struct {
-    const Outline *outline;
-    bool *is_space_name; // by symbol
-    bool *needed;        // by declaration: the user's code that decides what is emitted
-    bool calls_back;     // a library's template could instantiate some of it
-} Search;
+    bool *needed;      // by declaration: the user's code that decides what is emitted
+    bool calls_back;   // a library's template could instantiate some of it
+    bool has_template; // among its host code, so callers that do not name it may decide too
+} Deciders;
 
-static bool find_needed(Search *search) {
-    const Outline *outline = search->outline;
+// The host compile fails if an instance of a kernel template is missing (engine/host_source.h). Nothing
+// notices a missing variable or plain kernel.
+static bool is_unguarded(const Outline *outline, const Decl *decl) {
+    if (decl->kind != DECL_VARIABLE)
+        return !(decl->flags & IS_TEMPLATE) && is_emitted_on_demand(outline, decl);
+    return (decl->flags & IS_DEVICE) &&
+           ((decl->flags & (IS_TEMPLATE | IS_STATIC | IS_INLINE | IS_CONSTEXPR)) ||
+            outline->scopes.items[decl->scope].internal);
+}
+
+// Follows the names upwards from the declarations that `is_start` picks. False where a step has no name.
+static bool find_deciders(const Outline *outline, bool (*is_start)(const Outline *, const Decl *),
+                          Deciders *found) {
     const Tokens *tokens = outline->tokens;
     bool *decisive = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
+    *found = (Deciders){.needed = NEW_ARRAY(outline->arena, bool, outline->decls.count)};
     for (bool spreading = true; spreading;) {
         spreading = false;
+        spend(tokens, outline->decls.count);
         EACH(i, outline->decls) {
             const Decl *decl = &outline->decls.items[i];
-            if (!(decl->flags & IS_USER) || search->needed[i]) continue;
-            bool is_device_code = decl->flags & (IS_DEVICE | IS_KERNEL);
-            if (!is_emitted_on_demand(outline, decl) && !has_device_lambda(tokens, decl->range) &&
-                !names_any(tokens, decl->range, decisive))
+            if (!(decl->flags & IS_USER) || found->needed[i] ||
+                (!is_start(outline, decl) && !names_any(tokens, decl->range, decisive)))
                 continue;
-            search->needed[i] = spreading = true;
-            search->calls_back |= decl->kind != DECL_FUNCTION
-                                      ? !is_device_code
-                                      : decl->outside || (decl->flags & IS_SPECIALISATION) ||
-                                            has_generic_lambda(tokens, decl->range);
-            if (!passes_on(outline, decl)) continue;
+            bool is_device_code = decl->flags & (IS_DEVICE | IS_KERNEL);
+            found->needed[i] = spreading = true;
+            found->calls_back |= decl->kind != DECL_FUNCTION
+                                     ? !is_device_code
+                                     : decl->outside || (decl->flags & IS_SPECIALISATION) ||
+                                           has_generic_lambda(tokens, decl->range);
+            found->has_template |=
+                (decl->flags & IS_TEMPLATE) &&
+                (decl->kind != DECL_FUNCTION || !is_device_code || (decl->flags & IS_HOST));
+            // What instantiates a kernel template is the guarded search's business.
+            if (!passes_on(outline, decl) || ((decl->flags & IS_KERNEL) && !is_start(outline, decl)))
+                continue;
             if (!is_name(decl->name) || (decl->flags & IS_COMPOUND)) return false;
             decisive[decl->name] = true;
             if (decl->outside) decisive[decl->owner] = true;
@@ -93,12 +110,26 @@ static bool find_needed(Search *search) {
     return true;
 }
 
-// A definition need not repeat `__device__`: <cmath> defines what CUDA's headers declared.
-static bool *find_device_names(const Outline *outline) {
-    bool *is_device_name = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
+static bool decides_emission(const Outline *outline, const Decl *decl) {
+    return is_emitted_on_demand(outline, decl) || has_device_lambda(outline->tokens, decl->range);
+}
+
+// A definition need not repeat `__device__`: <cmath> defines what CUDA's headers declared. The user may
+// declare it in a class or a body too, which are not parsed.
+static bool *find_device_names(const Outline *outline, const bool *is_space_name) {
+    const Tokens *tokens = outline->tokens;
+    bool *is_device_name = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
         if ((decl->flags & (IS_DEVICE | IS_KERNEL)) && !decl->body) is_device_name[decl->name] = true;
+        bool declaring = false;
+        for (TokenIndex at = decl->body; (decl->flags & IS_USER) && at && at < decl->range.end; at++) {
+            Symbol symbol = symbol_at(tokens, at);
+            declaring = symbol != ';' && symbol != '{' &&
+                        (declaring || has_device_attribute(tokens, (Range){at, at + 1}, is_space_name));
+            if (declaring && is_name(symbol) && symbol_at(tokens, at + 1) == '(')
+                is_device_name[symbol] = true;
+        }
     }
     return is_device_name;
 }
@@ -110,58 +141,100 @@ static bool *find_space_names(const Outline *outline) {
     return is_space_name;
 }
 
-// The same holds for members that are defined outside their class.
-static bool *find_device_classes(const Outline *outline, const bool *is_space_name) {
-    bool *is_device_class = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
-    EACH(i, outline->decls) {
-        const Decl *decl = &outline->decls.items[i];
-        if (!(decl->flags & IS_USER) || decl->kind != DECL_CLASS ||
-            !has_device_attribute(outline->tokens, decl->range, is_space_name))
-            continue;
-        is_device_class[decl->name] = true;
-        for (TokenIndex at = decl->body; at < decl->range.end; at++) {
-            Symbol symbol = symbol_at(outline->tokens, at);
-            if (symbol == SYM_CLASS || symbol == SYM_STRUCT || symbol == SYM_UNION)
-                is_device_class[symbol_at(outline->tokens, skip_attributes(outline, at + 1))] = true;
-        }
-    }
-    return is_device_class;
+// Whether it defines, outside a class of the user's that has no device code, a member that is no template.
+static bool is_host_member(const Outline *outline, const Decl *decl, const bool *is_host_class) {
+    return decl->outside && is_plain_function(decl) &&
+           !(decl->flags & (IS_TEMPLATE | IS_CONSTEXPR | IS_AUTO)) &&
+           decl->owner_path + 2 >= decl->name_at - ((decl->flags & IS_SPECIAL) != 0) &&
+           is_host_class[decl->owner] && !outline->names[decl->owner].is_other_type;
 }
 
-bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection) {
+static bool *find_host_classes(const Outline *outline, const bool *is_space_name) {
+    bool *is_host_class = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
+    for (int pass = 0; pass < 2; pass++) {
+        EACH(i, outline->decls) {
+            const Decl *decl = &outline->decls.items[i];
+            if (decl->kind != DECL_CLASS) continue;
+            if (!pass)
+                is_host_class[decl->name] = true;
+            else if (!(decl->flags & IS_USER) ||
+                     has_device_attribute(outline->tokens, decl->range, is_space_name))
+                is_host_class[decl->name] = false;
+        }
+    }
+    return is_host_class;
+}
+
+static bool can_tell_what_is_emitted(const Reach *whole, Deciders *deciders) {
     const Outline *outline = whole->outline;
-    const Tokens *tokens = outline->tokens;
-    Search search = {outline, find_space_names(outline),
-                     NEW_ARRAY(outline->arena, bool, outline->decls.count), false};
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         if (decl->flags & IS_USER ? decl->kind == DECL_UNKNOWN
                                   : whole->decls[i].horizon && (decl->flags & IS_KERNEL))
             return false;
     }
-    if (!find_needed(&search)) return false;
-    const bool *is_device_name = find_device_names(outline);
-    const bool *is_device_class = find_device_classes(outline, search.is_space_name);
+    Deciders unguarded;
+    return find_deciders(outline, is_unguarded, &unguarded) && !unguarded.calls_back &&
+           !unguarded.has_template && find_deciders(outline, decides_emission, deciders);
+}
+
+bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection) {
+    const Outline *outline = whole->outline;
+    Deciders deciders;
+    if (!can_tell_what_is_emitted(whole, &deciders)) return false;
+    const bool *is_space_name = find_space_names(outline);
+    const bool *is_device_name = find_device_names(outline, is_space_name);
+    const bool *is_host_class = find_host_classes(outline, is_space_name);
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         bool is_user = decl->flags & IS_USER;
         if (!is_user && !whole->decls[i].horizon) continue;
-        bool may_be_device_code = decl->outside ? is_device_class[decl->owner] : is_device_name[decl->name];
-        bool wanted = search.needed[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
+        bool may_be_device_code =
+            decl->outside ? !is_host_member(outline, decl, is_host_class) : is_device_name[decl->name];
+        bool wanted = deciders.needed[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
                       ((is_user || selection->roots[i] || decl->statements) &&
-                       has_device_attribute(tokens, decl->range, search.is_space_name));
-        selection->roots[i] = (is_user || selection->roots[i]) && (wanted || must_stay(decl));
+                       has_device_attribute(outline->tokens, decl->range, is_space_name));
+        selection->roots[i] =
+            is_user ? wanted || !is_plain_function(decl) : selection->roots[i] && (wanted || must_stay(decl));
         bool body_matters =
-            (decl->flags & (IS_CONSTEXPR | IS_AUTO)) || ((decl->flags & IS_TEMPLATE) && search.calls_back);
-        selection->hollow[i] = decl->statements && !wanted && !body_matters &&
-                               (decl->parent || !is_device_name[decl->name]) && !(decl->outside && is_user);
+            (decl->flags & (IS_CONSTEXPR | IS_AUTO)) || ((decl->flags & IS_TEMPLATE) && deciders.calls_back);
+        selection->hollow[i] =
+            decl->statements && !wanted && !body_matters && (decl->parent || !is_device_name[decl->name]);
     }
+    selection->whole = NULL;
     return true;
 }
 
-bool has_device_only_body(const Decl *decl) {
-    return decl->statements && (decl->flags & (IS_DEVICE | IS_KERNEL)) &&
-           !(decl->flags & (IS_HOST | IS_CONSTEXPR | IS_AUTO));
+static bool is_only_for_device(const Decl *decl) {
+    return (decl->flags & (IS_DEVICE | IS_KERNEL)) && !(decl->flags & (IS_HOST | IS_CONSTEXPR | IS_AUTO));
+}
+
+// The wrappers that cudafe++ writes for extended lambdas depend on which instances the bodies ask for.
+static bool reaches_device_lambda(const Reach *reach) {
+    const Outline *outline = reach->outline;
+    for (DeclIndex i = 1; i < outline->decls.count; i++) {
+        const Decl *decl = &outline->decls.items[i];
+        if (reach->decls[i].horizon && (decl->kind != DECL_CLASS || (decl->flags & IS_USER)) &&
+            has_device_lambda(outline->tokens, decl->range))
+            return true;
+    }
+    return false;
+}
+
+static bool *find_device_bodies(const Outline *outline) {
+    bool *is_host_name = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
+    bool *device_only = NEW_ARRAY(outline->arena, bool, outline->decls.count);
+    EACH(i, outline->decls) {
+        const Decl *decl = &outline->decls.items[i];
+        // Two definitions are of two functions.
+        if (!decl->parent && !decl->statements && !is_only_for_device(decl)) is_host_name[decl->name] = true;
+    }
+    EACH(i, outline->decls) {
+        const Decl *decl = &outline->decls.items[i];
+        device_only[i] = (decl->flags & IS_USER) && decl->statements && is_only_for_device(decl) &&
+                         !decl->outside && ((decl->flags & IS_KERNEL) || !is_host_name[decl->name]);
+    }
+    return device_only;
 }
 
 // No launch, no CUDA attribute, no pragma, no other file.
@@ -177,17 +250,14 @@ static bool is_plain_body(const Tokens *tokens, const Decl *decl) {
     return !bytes_find(text, "#pragma") && !bytes_find(text, "\" 1") && !bytes_find(text, "__nv_");
 }
 
-const bool *find_copied_bodies(const Reach *reach) {
+static bool *find_copied_bodies(const Reach *reach) {
     const Outline *outline = reach->outline;
-    const bool *is_device_name = find_device_names(outline), *is_space_name = find_space_names(outline);
+    const bool *is_space_name = find_space_names(outline),
+               *is_device_name = find_device_names(outline, is_space_name);
     bool *copied = NEW_ARRAY(outline->arena, bool, outline->decls.count);
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         if (!reach->decls[i].horizon) continue;
-        // What cudafe++ writes for these depends on which instances the bodies ask for.
-        if ((decl->kind != DECL_CLASS || (decl->flags & IS_USER)) &&
-            has_device_lambda(outline->tokens, decl->range))
-            return NULL;
         if (decl->kind == DECL_VARIABLE && (decl->flags & IS_DEVICE) && (decl->flags & IS_TEMPLATE) &&
             (decl->flags & IS_USER))
             return NULL;
@@ -197,4 +267,43 @@ const bool *find_copied_bodies(const Reach *reach) {
                     is_plain_body(outline->tokens, decl);
     }
     return copied;
+}
+
+HiddenBodies find_hidden_bodies(const Reach *reach, bool keeps_user_code) {
+    if (reaches_device_lambda(reach)) return (HiddenBodies){0};
+    return (HiddenBodies){find_copied_bodies(reach),
+                          keeps_user_code ? NULL : find_device_bodies(reach->outline)};
+}
+
+// The file in a failed assertion's message is only for people.
+static bool is_in_assertion(const Tokens *tokens, TokenIndex at) {
+    while (symbol_at(tokens, at - 1) == SYM_LITERAL || symbol_at(tokens, at - 1) == ',') at--;
+    return symbol_at(tokens, at - 1) == '(' &&
+           is_spelled(tokens, symbol_at(tokens, at - 2), LIST("__assert_fail", "__assertfail"));
+}
+
+bool device_code_has_file(const Reach *reach, const bool *hollow) {
+    const Outline *outline = reach->outline;
+    const Tokens *tokens = outline->tokens;
+    const bool *is_space_name = find_space_names(outline),
+               *is_device_name = find_device_names(outline, is_space_name);
+    const bool *is_host_class = find_host_classes(outline, is_space_name);
+    for (DeclIndex i = 1; i < outline->decls.count; i++) {
+        const Decl *decl = &outline->decls.items[i];
+        if (!reach->decls[i].horizon || !(decl->flags & IS_USER)) continue;
+        bool for_host =
+            (decl->outside ? is_host_member(outline, decl, is_host_class) : !is_device_name[decl->name]) &&
+            !(decl->flags & (IS_CONSTEXPR | IS_AUTO)) &&
+            !has_device_attribute(tokens, decl->range, is_space_name);
+        TokenIndex end = decl->statements && (for_host || hollow[i]) ? decl->statements : decl->range.end;
+        for (TokenIndex at = decl->range.begin; at < end; at++) {
+            const Token *token = &tokens->tokens.items[at];
+            if (symbol_at(tokens, at) == SYM_LITERAL &&
+                bytes_find((Bytes){tokens->text.data + token->offset, token[1].offset - token->offset},
+                           FILE_MARK) &&
+                !is_in_assertion(tokens, at))
+                return true;
+        }
+    }
+    return false;
 }

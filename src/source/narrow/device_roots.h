@@ -1,18 +1,22 @@
-// The part of a unit that the device compiler must see.
+// What each of nvcc's two passes must see of a unit.
 //
-// That is all device code, and the host code that decides which device code is emitted: whatever names a
-// kernel template, a kernel with internal linkage or a device variable, directly or through templates.
-// Other host code stays only if this names it, and then without its functions' bodies. The host pass
-// still sees all of it.
+// The device pass keeps all of the user's code but for host functions, since the rest can change a kernel
+// without being named. A host function goes if no kept code has its name, and else loses its body for one
+// that device code cannot have. It stays whole if it may decide which device code is emitted: if it names a
+// kernel template, a kernel with internal linkage or a device variable, directly or through other functions.
 #pragma once
 
 #include "source/narrow/reach.h"
 
-// Changes the selection that gave `whole`. Leaves it, and returns false, if the code reaches a library's
-// kernels, as with Thrust: any call might then instantiate one.
+// Changes the selection that gave `whole`. Leaves it, and returns false, where a wrong guess would not be a
+// compile error; and if the code reaches a library's kernels, as with Thrust.
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection);
+bool device_code_has_file(const Reach *reach, const bool *hollow);
 
-// Whether only the device compiler makes anything of the function's body.
-bool has_device_only_body(const Decl *decl);
-// By declaration: the library functions whose bodies cudafe++ would only check and copy. NULL for none.
-const bool *find_copied_bodies(const Reach *reach);
+// By declaration, the functions whose bodies the host pass does without. Each is NULL for none.
+typedef struct {
+    const bool *copied;      // a library's, which cudafe++ would only check and copy
+    const bool *device_only; // the user's, which it would disable; engine/host_source.h checks that it did
+} HiddenBodies;
+
+HiddenBodies find_hidden_bodies(const Reach *reach, bool keeps_user_code);

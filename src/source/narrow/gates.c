@@ -191,8 +191,7 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
         // Braces initialise any class. Deduction allows no conversion, unless the arguments are given.
         bool exact = parameter.mutable_reference || (decl->flags & IS_SPECIALISATION);
         if (!exact && name->has_braces) continue;
-        exact |=
-            is_operator ? parameter.deduced || !name->contested : parameter.deduced && !name->has_arguments;
+        exact |= parameter.deduced && (is_operator || !name->has_arguments);
         horizon = lower(horizon, type_horizon(query, decl, at, exact ? AS_IS : OR_CONVERTED));
     }
     return horizon;

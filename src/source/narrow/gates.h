@@ -1,9 +1,5 @@
 // A gate keeps out a declaration that a kept name finds but no kept code can select: a specialisation for
 // a class that is dropped, an overload that needs an argument of such a class, a member of one.
-//
-// One case rests on the compiler's error and the fallback: an operator whose operand would be converted to
-// a class that nothing else names. If the user's code overloads that operator or tests for it, where the
-// loss could go unnoticed, the gate is open.
 #pragma once
 
 #include "source/narrow/reach.h"

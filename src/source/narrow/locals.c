@@ -5,8 +5,8 @@ Locals locals_new(const Tokens *tokens) {
 }
 
 static bool ends_type(Symbol symbol) {
-    return (is_name(symbol) && symbol != SYM_REQUIRES && symbol != SYM_CONCEPT) ||
-           symbol == SYM_BUILTIN_TYPE || symbol == SYM_AUTO;
+    if (symbol >= SYM_REQUIRES && symbol <= SYM_CO_YIELD) return false;
+    return is_name(symbol) || symbol == SYM_BUILTIN_TYPE || symbol == SYM_AUTO;
 }
 
 static bool is_declared_here(const Tokens *tokens, TokenIndex at, bool in_parameters) {
@@ -53,6 +53,9 @@ bool locals_visit(Locals *locals, const Decl *function, TokenIndex at) {
     if (!is_declared_here(tokens, at, in_parameters) ||
         (in_parameters && in_default_argument(tokens, opener, at)))
         return false;
-    *scope = (Range){at, in_parameters ? function->range.end : end_of_scope(tokens, opener)};
+    // The range of `for (T name : range)` does not see the name.
+    bool of_range = symbol_at(tokens, at + 1) == ':';
+    *scope = (Range){of_range ? tokens->closer[opener] : at,
+                     in_parameters ? function->range.end : end_of_scope(tokens, opener)};
     return true;
 }

@@ -6,6 +6,7 @@ ScopeSet scope_set_new(const Lookup *lookup) {
 
 bool scope_set_add(const Lookup *lookup, ScopeSet set, const uint64_t *more) {
     uint64_t added = 0;
+    spend(lookup->outline->tokens, lookup->words);
     for (size_t i = 0; more && i < lookup->words; i++) {
         added |= more[i] & ~set[i];
         set[i] |= more[i];

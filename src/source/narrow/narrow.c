@@ -2,6 +2,7 @@
 
 #include "source/narrow/binding_core.h"
 #include "source/narrow/device_roots.h"
+#include "source/narrow/effects.h"
 #include "source/narrow/rewrite.h"
 
 // A library's own function can instantiate a kernel template, which then is in the cubin, called or not.
@@ -61,6 +62,7 @@ static uint8_t *decide_fates(const Reach *reach, const bool *hollow) {
         const Block *block = &outline->blocks.items[i];
         bool kept =
             block->introduces || memchr(fates + block->brace, TOKEN_KEPT, block->range.end - block->brace);
+        spend(outline->tokens, (block->range.end - block->brace) / 64);
         uint8_t fate = kept ? TOKEN_KEPT : TOKEN_DROPPED_FIRST;
         memset(fates + block->range.begin, fate, block->brace + 1 - block->range.begin);
         fates[block->range.end - 1] = fate;
@@ -98,12 +100,16 @@ static Strs find_lost_names(Arena *arena, const Reach *reach) {
 static void narrow_outline(Arena *arena, const Outline *outline, const NarrowOptions *options,
                            Narrowed *narrowed) {
     const Tokens *tokens = outline->tokens;
-    Selection selection = {find_roots(outline, options->cuda),
-                           NEW_ARRAY(outline->arena, bool, outline->decls.count), NULL};
+    Selection selection = {.roots = find_roots(outline, options->cuda),
+                           .whole = find_registrations(outline),
+                           .hollow = NEW_ARRAY(outline->arena, bool, outline->decls.count)};
+    for (size_t i = 0; selection.whole && i < outline->decls.count; i++)
+        selection.roots[i] |= selection.whole[i];
     Reach reach = reach_from(outline, selection, options->cuda);
     if (options->device_only && !tokens->unbalanced &&
         select_device_code(&reach, options->keeps_user_code, &selection))
         reach = reach_from(outline, selection, true);
+    narrowed->device_code_has_file = options->device_only && device_code_has_file(&reach, selection.hollow);
     Parting parting;
     bool parted = options->parts_binding_core && !tokens->unbalanced &&
                   part_binding_core(&reach, selection, options->cuda, &parting);
@@ -118,27 +124,36 @@ static void narrow_outline(Arena *arena, const Outline *outline, const NarrowOpt
         narrowed->binding_core = rewrite_text(arena, tokens, core_fates, NULL);
     }
     bool host_pass = options->cuda && !options->device_only && !tokens->unbalanced;
-    const bool *only_copied = host_pass ? find_copied_bodies(&reach) : NULL;
-    EACH(i, outline->decls) {
-        if (only_copied && only_copied[i]) replace_body(&outline->decls.items[i], TOKEN_SET_ASIDE, fates);
-    }
-    Buf bodies = {.arena = arena};
-    narrowed->text = narrowed->host_code = rewrite_text(arena, tokens, fates, &bodies);
-    narrowed->bodies = buf_bytes(&bodies);
-    if (!host_pass) return;
+    HiddenBodies hidden =
+        host_pass ? find_hidden_bodies(&reach, options->keeps_user_code) : (HiddenBodies){0};
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
-        if ((decl->flags & IS_USER) && has_device_only_body(decl)) replace_body(decl, TOKEN_HOLLOWED, fates);
+        if (hidden.copied && hidden.copied[i]) replace_body(decl, TOKEN_SET_ASIDE, fates);
+        if (hidden.device_only && hidden.device_only[i]) replace_body(decl, TOKEN_DEVICE_BODY, fates);
     }
-    narrowed->host_code = rewrite_text(arena, tokens, fates, NULL);
+    Buf bodies = {.arena = arena};
+    narrowed->text = rewrite_text(arena, tokens, fates, &bodies);
+    narrowed->bodies = buf_bytes(&bodies);
+}
+
+static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes text,
+                          const NarrowOptions *options, Narrowed *narrowed) {
+    Tokens tokens;
+    Outline outline;
+    if (setjmp(budget->exhausted)) return false;
+    if (!tokenize(scratch, budget, text, options, &tokens) || !outline_parse(scratch, &tokens, &outline))
+        return false;
+    narrow_outline(arena, &outline, options, narrowed);
+    return true;
 }
 
 bool narrow(Arena *arena, Bytes text, const NarrowOptions *options, Narrowed *narrowed) {
+    enum { STEPS_PER_BYTE = 40, LEAST_STEPS = 10 * 1000 * 1000 }; // torch's headers take 5 a byte
     Arena *scratch = arena_new();
-    Tokens tokens;
-    Outline outline;
-    bool understood = tokenize(scratch, text, options, &tokens) && outline_parse(scratch, &tokens, &outline);
-    if (understood) narrow_outline(arena, &outline, options, narrowed);
+    Budget budget = {.left = LEAST_STEPS + (int64_t)text.size * STEPS_PER_BYTE};
+    Narrowed result = {0};
+    bool understood = narrow_within(arena, scratch, &budget, text, options, &result);
+    if (understood) *narrowed = result;
     arena_free(scratch);
     return understood;
 }

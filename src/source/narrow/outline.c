@@ -1,6 +1,7 @@
 #include "source/narrow/outline.h"
 
 #include "source/narrow/declaration.h"
+#include "source/narrow/effects.h"
 #include "source/narrow/syntax.h"
 
 enum { MAX_DEPTH = 200, MAX_SCOPES = 8192 };
@@ -23,6 +24,7 @@ static void parse_range(Parser *parser, Range range, Place place);
 static ScopeIndex enter_scope(Parser *parser, ScopeIndex parent, Symbol name, bool is_inline,
                               bool *introduces) {
     Outline *outline = parser->outline;
+    spend(parser->tokens, outline->scopes.count);
     for (ScopeIndex i = 1; i < outline->scopes.count; i++) {
         const Scope *scope = &outline->scopes.items[i], *above = &outline->scopes.items[scope->parent];
         // A namespace in an inline one can be reopened from outside it.
@@ -69,66 +71,6 @@ static TokenIndex parse_block(Parser *parser, TokenIndex begin, ScopeIndex scope
     return block.range.end;
 }
 
-static bool only_literals(const Tokens *tokens, Range range) {
-    for (TokenIndex at = range.begin; at < range.end; at++)
-        if (is_name(symbol_at(tokens, at)) || symbol_at(tokens, at) == SYM_NEW) return false;
-    return true;
-}
-
-// Python's tables are C structs, so filling one runs no code unless its values do.
-static bool is_python_table(const Tokens *tokens, const Decl *decl) {
-    if (!decl->body || !is_spelled(tokens, symbol_at(tokens, decl->path - 1),
-                                   LIST("PyType_Spec", "PyType_Slot", "PyMethodDef", "PyGetSetDef")))
-        return false;
-    for (TokenIndex at = decl->body; at < decl->range.end; at++) {
-        Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
-        if (symbol == SYM_NEW || symbol == '[' ||
-            (is_name(symbol) && strchr("({<", next < SYM_LITERAL ? (int)next : ' ')))
-            return false;
-    }
-    return true;
-}
-
-static bool variable_has_effect(const Outline *outline, const Decl *decl) {
-    if (decl->flags & IS_TEMPLATE) return false;
-    if ((decl->flags & (IS_EXTERN | IS_SPECIALISATION)) && !decl->body) return false;
-    if (decl->flags & IS_DEVICE) return true; // it is in the cubin and registered, used or not
-    if (decl->flags & IS_CONSTEXPR) return decl->flags & IS_EXTERN;
-    if (decl->parent) return decl->flags & IS_INLINE;
-    bool is_const = false;
-    for (TokenIndex at = decl->range.begin; at < decl->path; at++) {
-        Symbol symbol = symbol_at(outline->tokens, at);
-        is_const = symbol == SYM_CONST || (is_const && symbol != '*');
-    }
-    bool local =
-        !decl->outside && !(decl->flags & IS_EXTERN) && (is_const || (decl->flags & (IS_STATIC | IS_INLINE)));
-    if (local && is_python_table(outline->tokens, decl)) return false;
-    return !local || !(decl->flags & HAS_BUILTIN_TYPE) ||
-           (decl->body && !only_literals(outline->tokens, (Range){decl->body, decl->range.end}));
-}
-
-static bool declared_inline(const Outline *outline, const Decl *definition) {
-    EACH_ENTRY(entry, outline, outline->names[definition->name].member_entries) {
-        const Decl *member = &outline->decls.items[entry->decl];
-        if (member->parent && outline->decls.items[member->parent].name == definition->owner &&
-            !member->body && (member->flags & IS_INLINE))
-            return true;
-    }
-    return false;
-}
-
-static bool has_effect(const Outline *outline, const Decl *decl) {
-    if (decl->flags & IS_INSTANTIATION) return !(decl->flags & IS_EXTERN);
-    if (decl->kind == DECL_VARIABLE) return variable_has_effect(outline, decl);
-    if (decl->kind != DECL_FUNCTION || decl->parent) return false;
-    if ((decl->flags & IS_SPECIAL) && !decl->outside) return true; // operator new, which `new` calls
-    if (!decl->body || (decl->flags & IS_TEMPLATE)) return false;
-    if (decl->outside && declared_inline(outline, decl)) return false;
-    bool emitted_if_unused = !(decl->flags & (IS_INLINE | IS_CONSTEXPR | IS_STATIC)) &&
-                             !outline->scopes.items[decl->scope].internal;
-    return emitted_if_unused || (decl->flags & IS_KERNEL);
-}
-
 // Members that take up room, or that are used without being named, stay with their class.
 static bool stays_with_class(const Decl *decl) {
     if (!decl->name || (decl->flags & (IS_FRIEND | IS_OPERATOR | IS_SPECIAL | IS_COMPOUND))) return true;
@@ -161,6 +103,8 @@ static void list_names(Parser *parser, DeclIndex index, bool as_member) {
 }
 
 static ScopeIndex find_namespace(const Outline *outline, ScopeIndex home, Symbol name) {
+    if (!outline->names[name].is_namespace) return 0;
+    spend(outline->tokens, outline->scopes.count);
     for (ScopeIndex i = 1; i < outline->scopes.count; i++) {
         if (outline->scopes.items[i].name != name) continue;
         ScopeIndex above = outline->scopes.items[i].parent;
@@ -243,6 +187,9 @@ static TokenIndex parse_declaration(Parser *parser, Range rest, Place place) {
         decl.kind != DECL_FIXED || (decl.parent && !(decl.flags & (IS_FRIEND | IS_OPERATOR | IS_SPECIAL)));
     if (decl.parent && (decl.kind == DECL_CLASS || decl.kind == DECL_FORWARD))
         outline->names[decl.name].is_nested_class = true;
+    if ((decl.flags & IS_USER) && decl.kind == DECL_FUNCTION && !decl.outside) {
+        EACH(i, parser->names) outline->names[parser->names.items[i]].is_users_function = true;
+    }
     if (named) list_names(parser, index, decl.parent || decl.outside);
     if (decl.kind == DECL_CLASS && !(decl.flags & IS_USER))
         parse_range(parser, (Range){decl.body + 1, tokens->closer[decl.body]}, (Place){decl.scope, index});

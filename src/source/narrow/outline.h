@@ -43,9 +43,8 @@ enum {
     IS_CONVERTIBLE = 1 << 18, // a class with a converting constructor
     IS_COMPOUND = 1 << 19,    // defines a type and declares something else
     HAS_BUILTIN_TYPE = 1 << 20,
-    IS_HOST = 1 << 22,           // says __host__
-    HAS_HIDDEN_MEMBERS = 1 << 21 // a class with a member that is not understood
-
+    HAS_HIDDEN_MEMBERS = 1 << 21, // a class with a member that is not understood
+    IS_HOST = 1 << 22,            // says __host__
 };
 
 typedef struct {
@@ -92,6 +91,7 @@ typedef struct {
 typedef struct {
     uint32_t entries, member_entries; // the first of each list, or 0
     bool is_template, is_type, is_class, is_nested_class, is_namespace;
+    bool is_users_function;
     bool is_other_type; // some alias or template parameter has this name
 } NameInfo;
 
@@ -115,5 +115,5 @@ Symbol outermost_namespace(const Outline *outline, ScopeIndex scope);
 // NOLINTBEGIN(bugprone-macro-parentheses): `entry` is being declared
 #define EACH_ENTRY(entry, outline, first)                                                                    \
     for (const Entry *entry = &(outline)->entries.items[first]; (entry)->decl;                               \
-         (entry) = &(outline)->entries.items[(entry)->next])
+         spend((outline)->tokens, 1), (entry) = &(outline)->entries.items[(entry)->next])
 // NOLINTEND(bugprone-macro-parentheses)

@@ -141,6 +141,40 @@ static void want_definitions(Walk *walk, const Decl *member, Horizon horizon) {
     }
 }
 
+// Whatever has the name, in any scope or class.
+static void want_every(Walk *walk, Symbol name) {
+    if (walk->reach.names[name].all_wanted) return;
+    walk->reach.names[name].all_wanted = true;
+    want_any_member(walk, name, EVERYWHERE);
+    EACH_ENTRY(entry, walk->outline, walk->outline->names[name].entries) want(walk, entry->decl, EVERYWHERE);
+}
+
+// The device pass drops a function of the user's only if no kept code has its name.
+static void want_users_functions(Walk *walk, Symbol name, Horizon horizon) {
+    if (!walk->outline->names[name].is_users_function || walk->reach.names[name].users_wanted) return;
+    walk->reach.names[name].users_wanted = true;
+    EACH_ENTRY(entry, walk->outline, walk->outline->names[name].entries) {
+        if (walk->outline->decls.items[entry->decl].flags & IS_USER) want(walk, entry->decl, horizon);
+    }
+}
+
+static void want_all_members(Walk *walk, DeclIndex index) {
+    DeclIndex end = walk->outline->decls.items[index].members_end;
+    spend(walk->tokens, end - index);
+    while (++index < end) want(walk, index, EVERYWHERE);
+}
+
+// `template class A<int>;` emits every member, for other units to use.
+static void want_instantiated_class(Walk *walk, TokenIndex at) {
+    Path path;
+    if (!read_path(walk->outline, skip_attributes(walk->outline, at), &path)) return;
+    const NameInfo *info = &walk->outline->names[path.name];
+    for (int nested = 0; nested < 2; nested++) {
+        EACH_ENTRY(entry, walk->outline, nested ? info->member_entries : info->entries)
+        want_all_members(walk, entry->decl);
+    }
+}
+
 static void want_in(Walk *walk, Symbol name, const uint64_t *scopes, Horizon horizon) {
     LastUse *last = &walk->last_uses[name];
     if (last->scopes == scopes && last->horizon >= horizon) return;
@@ -163,6 +197,7 @@ static void declare_mentioned_functions(Walk *walk) {
     const Outline *outline = walk->outline;
     // By scope, since the name may have been meant in any one of them.
     DeclIndex *first = NEW_ARRAY(outline->arena, DeclIndex, outline->scopes.count);
+    spend(walk->tokens, outline->scopes.count);
     VEC(ScopeIndex) touched = {0};
     EACH(i, walk->mentions) {
         Mention mention = walk->mentions.items[i];
@@ -269,24 +304,11 @@ static void use_name(Walk *walk, const Scan *scan, TokenIndex at) {
 static void use_operator(Walk *walk, const Scan *scan, TokenIndex at) {
     Symbol name = symbol_at(walk->tokens, at + 1);
     if (name >= SYM_TEMPLATE || name == SYM_LITERAL || name == SYM_SCOPE) return;
-    if (scan->decl->flags & IS_USER) walk->reach.names[name].contested = true;
     if (symbol_at(walk->tokens, at - 1) != SYM_SCOPE) return;
     const uint64_t *scopes = name_context(scan->lookup, at, scan->visible).scopes;
     if (!scopes) return;
     want_in(walk, name, scopes, EVERYWHERE);
     PUSH(walk->outline->arena, &walk->mentions, (Mention){name, scopes, at});
-}
-
-// An operator in an expression that is never evaluated may be there to see whether it exists.
-static void note_tested_operators(Walk *walk, TokenIndex keyword) {
-    const Tokens *tokens = walk->tokens;
-    TokenIndex end = step_over(tokens, keyword + 1);
-    bool is_test = symbol_at(tokens, keyword) != SYM_SIZEOF;
-    if (symbol_at(tokens, keyword) == SYM_REQUIRES && symbol_at(tokens, end) == '{')
-        end = step_over(tokens, end);
-    for (TokenIndex at = keyword; at < end; at++) is_test |= symbol_at(tokens, at) == SYM_DECLVAL;
-    for (TokenIndex at = keyword; is_test && at < end; at++)
-        walk->reach.names[symbol_at(tokens, at)].contested = true;
 }
 
 static bool is_declared_name(const Tokens *tokens, const Decl *decl, TokenIndex at) {
@@ -303,18 +325,52 @@ static bool is_declared_name(const Tokens *tokens, const Decl *decl, TokenIndex 
             symbol_at(tokens, at + 1) != ')' && symbol_at(tokens, at + 1) != '>');
 }
 
+// An override need not say so, so a virtual function keeps its name alive in every class with bases.
+static void want_overriders(Walk *walk, Symbol name) {
+    if (walk->reach.names[name].is_virtual) return;
+    walk->reach.names[name].is_virtual = true;
+    EACH_ENTRY(entry, walk->outline, walk->outline->names[name].member_entries) {
+        const Decl *other = &walk->outline->decls.items[entry->decl];
+        if (other->parent && other->kind == DECL_FUNCTION && walk->outline->decls.items[other->parent].bases)
+            want(walk, entry->decl, other->range.end);
+    }
+}
+
+// In the user's classes and in local ones too, whose members are not parsed.
+static void note_virtual(Walk *walk, TokenIndex at) {
+    const Tokens *tokens = walk->tokens;
+    TokenIndex outer = at; // the next token outside brackets
+    for (Symbol symbol; (symbol = symbol_at(tokens, at)) && symbol != ';' && symbol != '{'; at++) {
+        bool may_be_declared =
+            at == outer || symbol_at(tokens, at + 1 + (symbol_at(tokens, at + 1) == ')')) == '(';
+        if (is_name(symbol) && may_be_declared) want_overriders(walk, symbol);
+        if (at == outer) outer = step_over(tokens, at);
+    }
+}
+
+static bool is_class_key(Symbol symbol) {
+    return symbol == SYM_CLASS || symbol == SYM_STRUCT || symbol == SYM_UNION;
+}
+
+// A wrong guess about a call could let another function be chosen, so the user's calls always count.
+static bool is_local(Walk *walk, const Decl *decl, TokenIndex at) {
+    return decl->parameters && at >= decl->parameters && locals_visit(&walk->locals, decl, at) &&
+           !((decl->flags & IS_USER) && symbol_at(walk->tokens, at + 1) == '(' &&
+             !is_name(symbol_at(walk->tokens, at - 1)));
+}
+
 static void scan_range(Walk *walk, Scan *scan, Range range) {
     const Tokens *tokens = walk->tokens;
     for (TokenIndex at = range.begin; at < range.end; at++) {
         Symbol symbol = symbol_at(tokens, at);
-        if ((symbol == SYM_DECLTYPE || symbol == SYM_SIZEOF || symbol == SYM_REQUIRES) &&
-            (scan->decl->flags & IS_USER))
-            note_tested_operators(walk, at);
-        if (scan->decl->parameters && at >= scan->decl->parameters &&
-            locals_visit(&walk->locals, scan->decl, at))
-            continue;
+        if (at != scan->decl->name_at) want_users_functions(walk, symbol, EVERYWHERE);
+        if (is_local(walk, scan->decl, at)) continue;
         if (is_name(symbol)) {
             if (!is_declared_name(tokens, scan->decl, at)) use_name(walk, scan, at);
+        } else if (symbol == SYM_VIRTUAL) {
+            note_virtual(walk, at);
+        } else if (symbol == SYM_TEMPLATE && is_class_key(symbol_at(tokens, at + 1))) {
+            if (symbol_at(tokens, at - 1) != SYM_EXTERN) want_instantiated_class(walk, at + 2);
         } else if (symbol == SYM_OPERATOR) {
             use_operator(walk, scan, at);
         } else if (symbol == SYM_NAMESPACE && symbol_at(tokens, at - 1) == SYM_USING) {
@@ -331,26 +387,14 @@ static void scan_range(Walk *walk, Scan *scan, Range range) {
     }
 }
 
-static void want_overriders(Walk *walk, DeclIndex class_index, DeclIndex index) {
-    const Decl *member = &walk->outline->decls.items[index];
-    want(walk, index, member->range.end);
-    if (member->kind != DECL_FUNCTION) return;
-    EACH_ENTRY(entry, walk->outline, walk->outline->names[member->name].member_entries) {
-        const Decl *other = &walk->outline->decls.items[entry->decl];
-        if (other->parent && other->parent != class_index && other->kind == DECL_FUNCTION &&
-            walk->outline->decls.items[other->parent].bases)
-            want(walk, entry->decl, other->range.end);
-    }
-}
-
 static void scan_class(Walk *walk, Scan *scan, DeclIndex index) {
     const Decl *decl = scan->decl;
+    spend(walk->tokens, decl->members_end - index);
     scan_range(walk, scan, (Range){decl->range.begin, decl->body});
     scan_range(walk, scan, (Range){walk->tokens->closer[decl->body], decl->range.end});
     for (DeclIndex i = index + 1; i < decl->members_end; i = walk->outline->decls.items[i].members_end) {
         const Decl *member = &walk->outline->decls.items[i];
-        // An override need not say so, so a virtual function keeps its name alive in every class.
-        if (member->flags & IS_VIRTUAL) want_overriders(walk, index, i);
+        if (member->flags & IS_VIRTUAL) want(walk, i, member->range.end);
         bool named = member->kind != DECL_FIXED && member->kind != DECL_CHECK && member->kind != DECL_UNKNOWN;
         bool only_befriends = (member->flags & IS_FRIEND) && !member->parameters;
         Horizon wanted =
@@ -396,7 +440,8 @@ static void scan_decl(Walk *walk, DeclIndex index) {
     Scan scan = {decl, lookup, lookup->visible[decl->scope], decl->kind == DECL_UNKNOWN, state->horizon};
     if (first_time && decl->kind != DECL_FORWARD && (decl->kind != DECL_FIXED || decl->parent))
         scope_set_add(lookup, walk->active, scan.visible);
-    if (decl->parent && decl->kind != DECL_FIXED && decl->name) want_definitions(walk, decl, state->horizon);
+    if (decl->parent && (decl->kind != DECL_FIXED || (decl->flags & IS_ROOT)) && decl->name)
+        want_definitions(walk, decl, state->horizon);
     note_associated(walk, decl, state->horizon);
     if (!decl->parent && !decl->outside && decl->name && (first_time || !decl->parameters))
         want_redeclarations(walk, decl, state->horizon);
@@ -415,6 +460,7 @@ static void scan_decl(Walk *walk, DeclIndex index) {
 }
 
 static void try_gates(Walk *walk) {
+    spend(walk->tokens, walk->called.count + walk->gated.count);
     EACH(i, walk->called) {
         const Decl *decl = &walk->outline->decls.items[walk->called.items[i]];
         bool in_sight = (decl->flags & IS_OPERATOR) && scope_set_has(walk->active, decl->scope);
@@ -449,6 +495,7 @@ static void want_unnamed(Walk *walk, bool cuda) {
     want_implicit(walk, implicit_names, want_standard);
     want_implicit(walk, implicit_members, want_any_member);
     want_implicit(walk, implicit_calls, want_by_call);
+    want_implicit(walk, implicit_calls, want_users_functions);
     if (cuda) want_implicit(walk, implicit_cuda_names, want_standard);
     if (cuda) want_implicit(walk, stub_names, want_standard);
     if (find_symbol(walk->tokens, bytes_of(LAMBDA_PLACE))) want_implicit(walk, lambda_names, want_standard);
@@ -463,6 +510,28 @@ static void want_unnamed(Walk *walk, bool cuda) {
         const Decl *decl = &walk->outline->decls.items[i];
         if (decl->outside && !decl->parent && (decl->flags & (IS_SPECIAL | IS_OPERATOR)))
             want(walk, (DeclIndex)i, EVERYWHERE);
+    }
+}
+
+// Pragmas are not tokens. A compiler that misses a name in one may only warn, and ignore the pragma.
+static void want_pragmas_names(Walk *walk) {
+    const Tokens *tokens = walk->tokens;
+    EACH(i, tokens->directives) {
+        const char *at = str_after(tokens->text.data + tokens->directives.items[i].offset, "#pragma");
+        if (!at) continue;
+        at += strspn(at, " \t");
+        if (str_starts_any(at, LIST("GCC diagnostic", "GCC visibility", "GCC target", "clang diagnostic",
+                                    "nv_diag", "diag_", "message")))
+            continue;
+        // Its own first word is no name.
+        while (is_name_char(*at)) at++;
+        while (*at && *at != '\n') {
+            const char *start = at;
+            while (is_name_char(*at)) at++;
+            Symbol name = at > start ? find_symbol(tokens, (Bytes){start, (size_t)(at - start)}) : SYM_END;
+            if (is_name(name)) want_every(walk, name);
+            at += at == start;
+        }
     }
 }
 
@@ -487,7 +556,9 @@ Reach reach_from(const Outline *outline, Selection selection, bool cuda) {
     walk.locals = locals_new(outline->tokens);
     walk.active = scope_set_new(&walk.reach.lookup);
     want_unnamed(&walk, cuda);
+    if (!selection.excluded) want_pragmas_names(&walk);
     EACH(i, outline->decls) {
+        if (selection.whole && selection.whole[i]) want_all_members(&walk, (DeclIndex)i);
         if (selection.roots[i])
             keep(&walk, (DeclIndex)i, outline->decls.items[i].flags & IS_USER ? EVERYWHERE : 1);
     }

@@ -23,7 +23,7 @@ typedef struct {
     bool has_braces;           // it is called with an argument in braces
     bool has_null_first;       // it is called, unqualified, with what may be a null pointer first
     bool addressed; // an instance is named without being called; a plain name needs a type to pick by
-    bool contested; // an operator that the user overloads or tests for
+    bool all_wanted, users_wanted, is_virtual; // each of these is followed up once
 } NameState;
 
 typedef struct {
@@ -37,6 +37,7 @@ typedef struct {
 // A flag for each declaration.
 typedef struct {
     bool *roots;
+    const bool *whole;    // a class that stays with all its members; or NULL
     bool *hollow;         // a function that stays, if at all, without its statements
     const bool *excluded; // goes even if it is wanted; or NULL
 } Selection;

@@ -112,6 +112,7 @@ static void write_tokens(Writer *writer, uint32_t begin, uint32_t end) {
     size_t column = 0, written = 0;
     while (text[begin - column - 1] != '\n') column++;
     while (writer->out.data[writer->out.size - written - 1] != '\n') written++;
+    spend(writer->tokens, column + written);
     size_t padding = column > written ? column - written : written > 0;
     memset(buf_reserve(&writer->out, padding), ' ', padding);
     writer->out.size += padding;
@@ -183,6 +184,8 @@ Bytes rewrite_text(Arena *arena, const Tokens *tokens, const uint8_t *fates, Buf
         for (; at < limit && fates[at] != TOKEN_KEPT && fates[at] != TOKEN_EMITTED; at++) {
             if (fates[at] == TOKEN_DECLARED) buf_add_char(&writer.out, ';');
             if (fates[at] == TOKEN_HOLLOWED) buf_add_str(&writer.out, HOLLOW_BODY);
+            if (fates[at] == TOKEN_DEVICE_BODY)
+                buf_add_str(&writer.out, " { throw \"" DEVICE_BODY_MARK "\"; }");
             if (fates[at] == TOKEN_SET_ASIDE) set_body_aside(&writer, at, set_aside);
         }
         begin = at;

@@ -8,10 +8,11 @@ typedef enum {
     TOKEN_DROPPED,
     TOKEN_DROPPED_FIRST,
     TOKEN_KEPT,
-    TOKEN_HOLLOWED,  // the `{` of a body that is replaced
-    TOKEN_SET_ASIDE, // the same, to be put back later
-    TOKEN_DECLARED,  // the same, by a semicolon
-    TOKEN_EMITTED    // kept: the name of a function that the compiler must emit
+    TOKEN_HOLLOWED,    // the `{` of a body that is replaced
+    TOKEN_SET_ASIDE,   // the same, to be put back later
+    TOKEN_DEVICE_BODY, // the same, as cudafe++ is expected to disable it
+    TOKEN_DECLARED,    // the same, by a semicolon
+    TOKEN_EMITTED      // kept: the name of a function that the compiler must emit
 } Fate;
 
 // `set_aside` may be NULL.

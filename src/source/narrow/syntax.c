@@ -81,8 +81,8 @@ TokenIndex skip_constraint(const Outline *outline, TokenIndex at) {
         }
         if (at_token(outline, at) == SYM_AND)
             at++;
-        else if (at_token(outline, at) == '|' && at_token(outline, at + 1) == '|')
-            at += 2;
+        else if (at_token(outline, at) == '|')
+            at += at_token(outline, at + 1) == '|' ? 2 : 1; // `or` is one token
         else
             return at;
     }

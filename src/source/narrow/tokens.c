@@ -34,8 +34,17 @@ static const Spelling synonyms[] = {
      "constinit _Complex __complex__ _Nonnull _Nullable",
      SYM_QUALIFIER},
     {"noexcept throw alignof __alignof__", SYM_SIZEOF},
+    {"and", SYM_AND},
+    {"not", '!'},
+    {"not_eq", SYM_UNEQUAL},
+    {"compl", '~'},
+    {"bitand and_eq", '&'},
+    {"or bitor or_eq", '|'},
+    {"xor xor_eq", '^'},
     {"false nullptr __null", SYM_CONSTANT},
-    {"if else for while do switch case default break continue goto catch this typeid", SYM_OTHER_KEYWORD},
+    {"if else for while do switch case default break continue goto catch this typeid __real __real__ "
+     "__imag __imag__ __alignof",
+     SYM_OTHER_KEYWORD},
 };
 
 // The table holds places in `spellings`. A synonym has a place of its own there, and `meanings` maps it.
@@ -45,12 +54,14 @@ typedef struct {
     VEC(Symbol) meanings;
     Map origins;
     VEC(TokenIndex) open;
+    VEC(bool) includers; // whether each is the user's
     bool in_user_code;
 } Lexer;
 
 static Symbol *find_slot(const Tokens *tokens, Bytes word) {
     size_t mask = tokens->table_size - 1, at = quick_hash(word.data, word.size) & mask;
     for (; tokens->table[at]; at = (at + 1) & mask) {
+        spend(tokens, 1);
         Bytes known = tokens->spellings.items[tokens->table[at]];
         if (known.size == word.size && memcmp(known.data, word.data, word.size) == 0) break;
     }
@@ -101,11 +112,21 @@ static bool is_user_file(Lexer *lexer, Bytes marked) {
     bool *known = map_get(&lexer->origins, key);
     if (!known) {
         const char *path = path_absolute(arena, lexer->options->cwd, unescape_marker_file(arena, marked));
-        // The first marker names the source, which is the user's wherever it lies.
-        known = &answers[!lexer->origins.count || !path_below_any(path, lexer->options->library_dirs)];
+        known = &answers[!is_library_header(arena, lexer->options->library_dirs, path)];
         map_put(arena, &lexer->origins, key, known);
     }
     return *known;
+}
+
+// Only entering and leaving a file count: #line can give any name.
+static bool leads_to_user_code(Lexer *lexer, const LineMarker *marker) {
+    const char *flags = marker->file.data + marker->file.size + 1;
+    if (str_starts(flags, " 2") && lexer->includers.count)
+        return lexer->includers.items[--lexer->includers.count];
+    // The first marker names the source, which is the user's wherever it lies.
+    if (!str_starts(flags, " 1")) return lexer->in_user_code || !lexer->includers.count;
+    PUSH(lexer->tokens->arena, &lexer->includers, lexer->in_user_code);
+    return is_user_file(lexer, marker->file);
 }
 
 static const char *read_directive(Lexer *lexer, const char *at) {
@@ -114,7 +135,7 @@ static const char *read_directive(Lexer *lexer, const char *at) {
     PUSH(tokens->arena, &tokens->directives, (Directive){(uint32_t)(at - tokens->text.data), next});
     LineMarker marker;
     if (read_line_marker(at, &marker) && marker.file.size &&
-        is_user_file(lexer, marker.file) != lexer->in_user_code) {
+        leads_to_user_code(lexer, &marker) != lexer->in_user_code) {
         lexer->in_user_code = !lexer->in_user_code;
         if (lexer->in_user_code)
             PUSH(tokens->arena, &tokens->user_ranges, (Range){next, UINT32_MAX});
@@ -123,10 +144,6 @@ static const char *read_directive(Lexer *lexer, const char *at) {
             tokens->user_ranges.count--;
     }
     return at + strcspn(at, "\n");
-}
-
-static bool is_name_char(char c) {
-    return is_word_char(c) || c == '$' || c == '\\' || (unsigned char)c >= 0x80;
 }
 
 static const char *end_of_quoted(const char *at) {
@@ -228,8 +245,8 @@ static bool ignore_last_brackets(Lexer *lexer) {
     return match_brackets(lexer);
 }
 
-bool tokenize(Arena *arena, Bytes text, const NarrowOptions *options, Tokens *tokens) {
-    *tokens = (Tokens){.arena = arena, .text = text};
+bool tokenize(Arena *arena, Budget *budget, Bytes text, const NarrowOptions *options, Tokens *tokens) {
+    *tokens = (Tokens){.arena = arena, .budget = budget, .text = text};
     LineMarker first;
     if (text.size > MAX_TEXT_SIZE || !read_line_marker(text.data, &first)) return false;
     Lexer lexer = {.tokens = tokens, .options = options};
@@ -265,4 +282,10 @@ bool has_user_tokens(const Tokens *tokens, Range range) {
             high = middle;
     }
     return low < tokens->user_ranges.count && tokens->user_ranges.items[low].begin < range.end;
+}
+
+bool names_any(const Tokens *tokens, Range range, const bool *marked) {
+    for (TokenIndex at = range.begin; at < range.end; at++)
+        if (marked[symbol_at(tokens, at)]) return true;
+    return false;
 }

@@ -3,6 +3,8 @@
 
 #include "source/narrow/narrow.h"
 
+#include <setjmp.h>
+
 // clang-format off
 #define PUNCTUATORS(X) X(SPACESHIP, "<=>") X(ELLIPSIS, "...") X(SCOPE, "::") X(ARROW, "->") X(AND, "&&") \
     X(SHIFT, "<<") X(AT_MOST, "<=") X(AT_LEAST, ">=") X(EQUAL, "==") X(UNEQUAL, "!=")
@@ -14,8 +16,9 @@
     X(STATIC_ASSERT, "static_assert") X(ACCESS, "public") X(TRY, "try") X(CAST, "static_cast") \
     X(BUILTIN_TYPE, "int") X(QUALIFIER, "volatile") X(SIZEOF, "sizeof") X(CONSTANT, "true") X(OTHER_KEYWORD, "return")
 // Words with a meaning here that can also be names.
-#define NAMES(X) X(REQUIRES, "requires") X(CONCEPT, "concept") X(FINAL, "final") X(OVERRIDE, "override") \
-    X(GLOBAL, "global") X(DEVICE, "device") X(DECLVAL, "declval") \
+#define NAMES(X) X(REQUIRES, "requires") X(CONCEPT, "concept") X(CO_AWAIT, "co_await") \
+    X(CO_RETURN, "co_return") X(CO_YIELD, "co_yield") X(FINAL, "final") X(OVERRIDE, "override") \
+    X(GLOBAL, "global") X(DEVICE, "device") \
     X(MAKE_INTEGER_SEQ, "__make_integer_seq") X(TYPE_PACK_ELEMENT, "__type_pack_element")
 #define SYMBOL_CONSTANT(name, text) SYM_##name,
 enum { SYM_END = 0, SYM_LITERAL = 128, PUNCTUATORS(SYMBOL_CONSTANT) KEYWORDS(SYMBOL_CONSTANT) NAMES(SYMBOL_CONSTANT)
@@ -40,8 +43,15 @@ typedef struct {
     TokenIndex begin, end;
 } Range;
 
+// Every look at a token or at a name's declarations is paid from this, so that no text takes quadratic time.
+typedef struct {
+    int64_t left;
+    jmp_buf exhausted;
+} Budget;
+
 typedef struct {
     Arena *arena;
+    Budget *budget;
     Bytes text;
     VEC(Token) tokens;  // the first and the last few are SYM_END, so a reader may look around freely
     TokenIndex end;     // of the real tokens, which start at FIRST_TOKEN
@@ -56,15 +66,24 @@ typedef struct {
 
 enum { FIRST_TOKEN = 4 };
 
-bool tokenize(Arena *arena, Bytes text, const NarrowOptions *options, Tokens *tokens);
+bool tokenize(Arena *arena, Budget *budget, Bytes text, const NarrowOptions *options, Tokens *tokens);
 // SYM_END if the word is not in the text.
 Symbol find_symbol(const Tokens *tokens, Bytes word);
 bool is_spelled(const Tokens *tokens, Symbol symbol, const char *const *words);
 bool has_user_tokens(const Tokens *tokens, Range range);
 
+static inline void spend(const Tokens *tokens, size_t steps) {
+    if ((tokens->budget->left -= (int64_t)steps) < 0) longjmp(tokens->budget->exhausted, 1);
+}
 static inline Symbol symbol_at(const Tokens *tokens, TokenIndex at) {
+    spend(tokens, 1);
     return tokens->tokens.items[at].symbol;
 }
+static inline bool is_name_char(char c) {
+    return is_word_char(c) || c == '$' || c == '\\' || (unsigned char)c >= 0x80;
+}
+// Whether any of these tokens has a symbol that is marked.
+bool names_any(const Tokens *tokens, Range range, const bool *marked);
 static inline bool is_name(Symbol symbol) { return symbol >= SYM_FIRST_NAME; }
 static inline bool is_opener(Symbol symbol) { return symbol == '(' || symbol == '[' || symbol == '{'; }
 // The token after this one, or after the brackets that it opens.

@@ -1,0 +1,19 @@
+// The listed libraries: the only ones whose headers are narrowed. Narrowing guesses what code can reach, and
+// the tests check those guesses against these libraries alone. Every other header counts as the user's.
+#pragma once
+
+#include "base/text.h"
+
+// An include folder, and the headers in it that belong to one library.
+typedef struct {
+    const char *folder;
+    // Each is a path from the folder. One that ends in '*' stands for all that start so, and "*.h" for the
+    // files at the top.
+    const char *const *headers;
+} LibraryDir;
+
+typedef VEC(LibraryDir) LibraryDirs;
+
+// Adds the listed libraries that an include folder holds. It may hold others too, as /usr/include does.
+void library_dirs_add(Arena *arena, LibraryDirs *dirs, const char *folder);
+bool is_library_header(Arena *arena, LibraryDirs dirs, const char *absolute_path);

@@ -1,0 +1,131 @@
+#include "source/narrow/effects.h"
+
+static bool only_literals(const Tokens *tokens, Range range) {
+    for (TokenIndex at = range.begin; at < range.end; at++)
+        if (is_name(symbol_at(tokens, at)) || symbol_at(tokens, at) == SYM_NEW) return false;
+    return true;
+}
+
+// Python's tables are C structs, so filling one runs no code unless its values do.
+static bool is_python_table(const Tokens *tokens, const Decl *decl) {
+    if (!decl->body || !is_spelled(tokens, symbol_at(tokens, decl->path - 1),
+                                   LIST("PyType_Spec", "PyType_Slot", "PyMethodDef", "PyGetSetDef")))
+        return false;
+    for (TokenIndex at = decl->body; at < decl->range.end; at++) {
+        Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
+        if (symbol == SYM_NEW || symbol == '[' ||
+            (is_name(symbol) && strchr("({<", next < SYM_LITERAL ? (int)next : ' ')))
+            return false;
+    }
+    return true;
+}
+
+static bool variable_has_effect(const Outline *outline, const Decl *decl) {
+    if (decl->flags & IS_TEMPLATE) return false;
+    if ((decl->flags & (IS_EXTERN | IS_SPECIALISATION)) && !decl->body) return false;
+    if (decl->flags & IS_DEVICE) return true; // it is in the cubin and registered, used or not
+    if (decl->flags & IS_CONSTEXPR) return decl->flags & IS_EXTERN;
+    if (decl->parent) return decl->flags & IS_INLINE;
+    bool is_const = false;
+    for (TokenIndex at = decl->range.begin; at < decl->path; at++) {
+        Symbol symbol = symbol_at(outline->tokens, at);
+        is_const = symbol == SYM_CONST || (is_const && symbol != '*');
+    }
+    bool local =
+        !decl->outside && !(decl->flags & IS_EXTERN) && (is_const || (decl->flags & (IS_STATIC | IS_INLINE)));
+    if (local && is_python_table(outline->tokens, decl)) return false;
+    return !local || !(decl->flags & HAS_BUILTIN_TYPE) ||
+           (decl->body && !only_literals(outline->tokens, (Range){decl->body, decl->range.end}));
+}
+
+static bool declared_inline(const Outline *outline, const Decl *definition) {
+    EACH_ENTRY(entry, outline, outline->names[definition->name].member_entries) {
+        const Decl *member = &outline->decls.items[entry->decl];
+        if (member->parent && outline->decls.items[member->parent].name == definition->owner &&
+            !member->body && (member->flags & IS_INLINE))
+            return true;
+    }
+    return false;
+}
+
+bool has_effect(const Outline *outline, const Decl *decl) {
+    if (decl->flags & IS_INSTANTIATION) return !(decl->flags & IS_EXTERN);
+    if (decl->kind == DECL_VARIABLE) return variable_has_effect(outline, decl);
+    if (decl->kind != DECL_FUNCTION || decl->parent) return false;
+    if ((decl->flags & IS_SPECIAL) && !decl->outside) return true; // operator new, which `new` calls
+    if (!decl->body || (decl->flags & IS_TEMPLATE)) return false;
+    if (decl->outside && declared_inline(outline, decl)) return false;
+    bool emitted_if_unused = !(decl->flags & (IS_INLINE | IS_CONSTEXPR | IS_STATIC)) &&
+                             !outline->scopes.items[decl->scope].internal;
+    return emitted_if_unused || (decl->flags & IS_KERNEL);
+}
+
+// Without a call, an increment or a lambda, an initialiser only computes a value.
+static bool may_run_code(const Tokens *tokens, Range range) {
+    for (TokenIndex at = range.begin; at < range.end; at++) {
+        Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
+        if (symbol == SYM_NEW || (at > range.begin && symbol == '=') ||
+            ((symbol == '+' || symbol == '-') && (next == symbol || next == '=')) ||
+            ((is_name(symbol) || strchr(">)]", symbol < SYM_LITERAL ? (int)symbol : ' ')) &&
+             (next == '(' || next == '{')))
+            return true;
+    }
+    return false;
+}
+
+// Whether making an object of its type may run a constructor that does something.
+static bool may_construct(const Outline *outline, const Decl *decl) {
+    const Tokens *tokens = outline->tokens;
+    Symbol last = symbol_at(tokens, decl->path - 1);
+    // A facet's id is a zero, and every stream leads to one.
+    if ((decl->flags & HAS_BUILTIN_TYPE) || last == '*' ||
+        (is_spelled(tokens, last, LIST("id")) &&
+         is_spelled(tokens, symbol_at(tokens, decl->path - 3), LIST("locale"))))
+        return false;
+    bool is_const = false;
+    for (TokenIndex at = decl->heads_end; at < decl->path; at++)
+        is_const |= symbol_at(tokens, at) == SYM_CONST;
+    // `const T A<T>::n;` only places a constant that has its value in the class.
+    return decl->body || !is_const || last == '>' || outline->names[last].is_class;
+}
+
+static bool registers_itself(const Outline *outline, const Decl *decl) {
+    if (decl->kind != DECL_VARIABLE || !(decl->flags & IS_TEMPLATE) ||
+        (decl->flags & (IS_CONSTEXPR | IS_DEVICE)) || (decl->parent && !(decl->flags & IS_INLINE)) ||
+        ((decl->flags & IS_EXTERN) && !decl->body))
+        return false;
+    return may_construct(outline, decl) ||
+           (decl->body && may_run_code(outline->tokens, (Range){decl->body, decl->range.end}));
+}
+
+static void mark(const Outline *outline, DeclIndex index, bool *marked, bool *leads_there) {
+    while (outline->decls.items[index].parent) index = outline->decls.items[index].parent;
+    const Decl *decl = &outline->decls.items[index];
+    marked[index] = true;
+    Symbol name = decl->outside ? symbol_at(outline->tokens, decl->owner_path) : decl->name;
+    leads_there[name] = is_name(name);
+}
+
+const bool *find_registrations(const Outline *outline) {
+    bool *marked = NEW_ARRAY(outline->arena, bool, outline->decls.count), spreading = false;
+    bool *leads_there = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
+    for (DeclIndex i = 1; i < outline->decls.count; i++) {
+        if (!registers_itself(outline, &outline->decls.items[i])) continue;
+        mark(outline, i, marked, leads_there);
+        spreading = true;
+    }
+    if (!spreading) return NULL;
+    while (spreading) {
+        spreading = false;
+        for (DeclIndex i = 1; i < outline->decls.count; i = outline->decls.items[i].members_end) {
+            const Decl *decl = &outline->decls.items[i];
+            spend(outline->tokens, 1);
+            // The user's code stays anyway.
+            if (marked[i] || (decl->flags & IS_USER) || !names_any(outline->tokens, decl->range, leads_there))
+                continue;
+            mark(outline, i, marked, leads_there);
+            spreading = true;
+        }
+    }
+    return marked;
+}
