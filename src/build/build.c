@@ -6,6 +6,7 @@
 #include "build/companions.h"
 #include "build/configured.h"
 #include "build/link_check.h"
+#include "build/overwrite.h"
 #include "build/planner.h"
 #include "build/portable.h"
 #include "build/report.h"
@@ -44,9 +45,11 @@ static Digest delivery_stamp(const char *binary, const char *path) {
     return hash_end(&hasher);
 }
 
-static bool is_same_file(const char *a, const char *b) {
-    FileInfo first = os_file_info(a), second = os_file_info(b);
-    return first.kind == FILE_REGULAR && first.device == second.device && first.inode == second.inode;
+// NULL if it stays in the cache.
+static const char *delivery_path(Arena *arena, const Machine *machine, const Built *built) {
+    const char *folder = built->request.output_dir;
+    return folder ? path_join(arena, path_absolute(arena, machine->cwd, folder), built->plan.file_name)
+                  : NULL;
 }
 
 static bool copy_binary(Arena *arena, const Machine *machine, const Built *built, Error *error) {
@@ -65,18 +68,19 @@ static bool copy_binary(Arena *arena, const Machine *machine, const Built *built
 static bool deliver(Arena *arena, const Machine *machine, Built *built, Error *error) {
     const char *binary = built->path = built->outcome.binary;
     if (!built->request.output_dir) return true;
-    const char *folder = path_absolute(arena, machine->cwd, built->request.output_dir);
-    const char *path = built->path = path_join(arena, folder, built->plan.file_name);
+    const char *path = built->path = delivery_path(arena, machine, built), *folder = path_parent(arena, path);
     // Python would prefer an earlier build that has the interpreter's own suffix.
     if (built->request.abi3 && built->request.kind == KIND_MODULE) {
         const char *rival =
             str_format(arena, "%s/%s%s", folder, built->plan.name, built->toolchain.python->module_suffix);
+        if (!check_not_read(arena, &built->plan, &built->outcome, rival, error)) return false;
         if (os_is_file(rival)) os_remove_tree(arena, rival);
     }
     bool for_torch = built->request.style == STYLE_TORCH_LOAD;
-    if ((for_torch && is_same_file(binary, path)) ||
+    if ((for_torch && is_same_file(os_file_info(binary), os_file_info(path))) ||
         cache_get_record(arena, &machine->cache, delivery_stamp(binary, path), &(Bytes){0}))
         return true;
+    if (!check_not_read(arena, &built->plan, &built->outcome, path, error)) return false;
     // Torch's callers may load this path too. As a second name for the same file it is not loaded twice.
     bool linked = for_torch && os_make_folders(arena, folder) && os_replace_with_link(arena, binary, path);
     if (!linked && !copy_binary(arena, machine, built, error)) return false;
@@ -128,6 +132,11 @@ static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *c
     for (size_t i = 0; i < count; i++) {
         built[i] = (Built){.request = job->requests[i]};
         if (!prepare(arena, machine, &built[i], &relay.warnings, error)) return false;
+        const char *outputs[] = {delivery_path(arena, machine, &built[i]), trace_file,
+                                 options->compile_commands};
+        for (size_t j = 0; j < COUNT_OF(outputs); j++)
+            if (!check_not_named_input(arena, machine, &built[i], outputs[j], error)) return false;
+        if (!check_kept_files(arena, machine, &built[i], error)) return false;
         plans[i] = built[i].plan;
         EACH(j, built[i].toolchain.notes)
             strs_add_new(arena, &execution.notes, built[i].toolchain.notes.items[j]);

@@ -49,6 +49,7 @@ static int run(const CliArguments *arguments) {
             (void)fprintf(stderr, "cuweld: %s: %d steps ran\n", job.call.unit.source, job.outcome.steps_run);
         return EXIT_FINE;
     }
+    if (error.code == ERR_OUTPUT_IS_INPUT) return cli_fail(arguments, &error);
     // Whatever else went wrong is cuweld's trouble, and must not fail someone's build.
     if (!job.outcome.failed_status || !error.output) return become_compiler(arguments, error.message);
     (void)fputs(error.output, stderr);
