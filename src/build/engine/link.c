@@ -29,14 +29,35 @@ static void publish_binary(Build *build) {
     arena_free(scratch);
 }
 
-// Parting pybind11's functions from a unit may be the cause if the linker names them.
-static bool retry_unparted(Build *build, const Step *step) {
-    if (step->error.code || !strstr(step->output, "pybind11")) return false;
+// Whether the linker misses something of a C++ library, whose definition narrowing may have dropped.
+static bool misses_library_code(const char *output) {
+    for (const char *at = output; (at = strstr(at, "undefined ")); at++) {
+        int depth = 0;
+        // Its own qualifiers stand outside any template arguments, and before its parameters.
+        for (const char *name = at; *name && *name != '\n' && (depth || *name != '('); name++) {
+            depth += (*name == '<') - (*name == '>');
+            if (!depth && !is_word_char(*name) && *name != ':' &&
+                str_starts_any(name + 1, LIST("std::", "__gnu_cxx::", "at::", "c10::", "caffe2::", "torch::",
+                                              "nanobind::", "cuda::", "cub::", "thrust::")))
+                return true;
+        }
+    }
+    return false;
+}
+
+// Parting pybind11's functions from a unit may be the cause too, if the linker names them.
+static bool retry_with_stock_units(Build *build, const Step *step) {
+    if (step->error.code) return false;
+    bool blames_parting = strstr(step->output, "pybind11"),
+         blames_narrowing = misses_library_code(step->output);
     size_t done = build->units_done;
     EACH(i, build->plan->units) {
-        if (!build->units[i].core_object) continue;
+        UnitBuild *unit = &build->units[i];
+        bool narrowed = unit->outcome->narrowed && !unit->outcome->fallback;
+        if (!(blames_parting && unit->core_object) && !(blames_narrowing && narrowed)) continue;
         build->units_done--;
-        unit_fall_back(&build->units[i], "the link failed on the tuned path");
+        unit->outcome->narrowed = false;
+        unit_fall_back(unit, "the link failed on the tuned path");
     }
     if (build->units_done < done) build->link_steps = (Steps){0};
     return build->units_done < done;
@@ -46,7 +67,7 @@ static void link_finished(Step *step) {
     Build *build = step->context;
     Arena *arena = build->run->arena;
     if (step->state == STEP_FAILED) {
-        if (retry_unparted(build, step)) return;
+        if (retry_with_stock_units(build, step)) return;
         build_fail(build, step, ERR_LINK_FAILED, str_format(arena, "cannot link %s", build->plan->file_name));
         return;
     }

@@ -238,27 +238,46 @@ static bool read_specifiers(Reader *reader) {
     }
 }
 
-// Whether the name may mean a variable, a function or an enumerator.
-static bool may_be_value(const Outline *outline, const Path *path) {
-    const NameInfo *info = &outline->names[path->name];
-    for (int members = 0; members <= (path->previous != 0); members++) {
-        EACH_ENTRY(entry, outline, members ? info->member_entries : info->entries) {
-            const Decl *decl = &outline->decls.items[entry->decl];
-            if (decl->kind == DECL_ENUM ? decl->name != path->name
-                : decl->kind == DECL_ALIAS
-                    ? !(decl->flags & IS_TYPEDEF) && !info->is_type
-                    : decl->kind != DECL_CLASS && decl->kind != DECL_FORWARD && !(decl->flags & IS_TYPEDEF))
-                return true;
-        }
-    }
-    return false;
-}
-
 // `int(3)` and `decltype(x){}` are values, and `int (*f)(int)` is a parameter.
 static bool is_cast(const Tokens *tokens, TokenIndex at) {
     if (symbol_at(tokens, at) == SYM_DECLTYPE) at = step_over(tokens, at + 1) - 1;
     Symbol next = symbol_at(tokens, at + 1), inner = symbol_at(tokens, at + 2);
     return next == '{' || (next == '(' && inner != '*' && inner != '&');
+}
+
+static bool declares_value(const Decl *decl, Symbol name) {
+    if (decl->kind == DECL_ENUM) return decl->name != name;
+    return decl->kind != DECL_CLASS && decl->kind != DECL_FORWARD && decl->kind != DECL_ALIAS &&
+           !(decl->flags & IS_TYPEDEF);
+}
+
+// Whether the name may mean a variable, a function or an enumerator.
+static bool may_be_value(const Outline *outline, Symbol name, bool as_member) {
+    const NameInfo *info = &outline->names[name];
+    EACH_ENTRY(entry, outline, as_member ? info->member_entries : info->entries) {
+        if (declares_value(&outline->decls.items[entry->decl], name)) return true;
+    }
+    return false;
+}
+
+// Whether no item in the parentheses is surely a parameter, as `T x`, `T &` and `const T` are.
+static bool may_be_arguments(const Outline *outline, TokenIndex opener) {
+    const Tokens *tokens = outline->tokens;
+    TokenIndex end = tokens->closer[opener];
+    for (TokenIndex at = opener + 1; at < end; at = skip_list_item(outline, at, end) + 1) {
+        Path path;
+        Symbol first = symbol_at(tokens, at);
+        if (first == SYM_CONST || (first == SYM_BUILTIN_TYPE && !is_cast(tokens, at))) return false;
+        if (!read_path(outline, at, &path)) continue;
+        Symbol next = symbol_at(tokens, path.end), second = symbol_at(tokens, path.end + 1);
+        bool as_member = path.previous && !outline->names[symbol_at(tokens, path.previous)].is_namespace;
+        if (is_name(next) || next == SYM_CONST ||
+            ((next == '&' || next == '*' || next == SYM_AND) && (second == ',' || second == ')')) ||
+            (next != '(' && next != '{' && outline->names[path.name].is_type &&
+             !may_be_value(outline, path.name, as_member)))
+            return false;
+    }
+    return true;
 }
 
 // `T x(y);` declares a function only if `y` is a type. Where that is in doubt, the declaration stays.
@@ -280,7 +299,7 @@ static bool has_parameters(const Reader *reader, bool is_pointer) {
     if (next == '(' || next == '{')
         return next == '(' && (decl->flags & IS_EXTERN) && !is_cast(reader->tokens, path.end - 1);
     if (decl->flags & IS_TEMPLATE) return true;
-    if (may_be_value(reader->outline, &path)) decl->flags |= IS_ROOT;
+    if (may_be_arguments(reader->outline, reader->at)) decl->flags |= IS_ROOT;
     return reader->outline->names[path.name].is_type;
 }
 

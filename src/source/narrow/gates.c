@@ -7,6 +7,7 @@ enum { MAX_DEPTH = 12 };
 typedef enum {
     AS_IS,        // the very type is needed
     OR_CONVERTED, // or anything that converts to it
+    AS_OPERAND,   // the very type, or a null pointer if it is a pointer
     AS_OWNER      // its definition is needed
 } Need;
 
@@ -15,6 +16,8 @@ typedef struct {
     const Outline *outline;
     TokenIndex place; // of the gated declaration
     int depth;
+    bool of_operator;
+    bool strings_have_own; // an operator that strings as its operands would not lead to
 } Query;
 
 static Horizon lower(Horizon a, Horizon b) { return a < b ? a : b; }
@@ -44,10 +47,15 @@ static TokenIndex skip_qualifiers(const Query *query, TokenIndex at) {
 
 static Horizon type_horizon(Query query, const Decl *user, TokenIndex at, Need need);
 
+static Horizon conversion_horizon(Query query, DeclIndex index);
+
 static Horizon class_horizon(const Query *query, DeclIndex index, Need need) {
     const Decl *decl = &query->outline->decls.items[index];
     Horizon horizon = query->reach->decls[index].horizon;
-    if (need == OR_CONVERTED && (decl->flags & (IS_CONVERTIBLE | IS_USER))) return EVERYWHERE;
+    // Every operator is wanted everywhere, so there it pays to ask what could be converted.
+    if (need == OR_CONVERTED && (decl->flags & (IS_CONVERTIBLE | IS_USER)) &&
+        (!query->of_operator || conversion_horizon(*query, index)))
+        return EVERYWHERE;
     if (decl->body) return horizon;
     // An incomplete class counts only for what stands before its last use.
     return need != AS_OWNER && horizon > query->place ? horizon : 0;
@@ -145,8 +153,9 @@ static Horizon type_horizon(Query query, const Decl *user, TokenIndex at, Need n
     bool is_class;
     Horizon horizon = name_horizon(query, user, path.last, need, &is_class);
     // Nothing converts to a list of a class without naming that class.
-    bool exact = need == AS_IS || (need == OR_CONVERTED &&
-                                   is_spelled(query.outline->tokens, path.name, LIST("vector", "ArrayRef")));
+    bool exact =
+        need == AS_IS || need == AS_OPERAND ||
+        (need == OR_CONVERTED && is_spelled(query.outline->tokens, path.name, LIST("vector", "ArrayRef")));
     return is_class && path.arguments && horizon && exact
                ? lower(horizon, arguments_horizon(query, user, path.arguments))
                : horizon;
@@ -172,16 +181,71 @@ static Parameter read_parameter(const Query *query, const Decl *decl, Range rang
         Symbol symbol = at_token(query, at);
         is_const |= symbol == SYM_CONST;
         parameter.mutable_reference |= symbol == '&' && !is_const;
-        parameter.pointer |= symbol == '*' || symbol == '(' || symbol == '[';
+        parameter.pointer |= !parameter.optional && (symbol == '*' || symbol == '(' || symbol == '[');
         parameter.optional |= symbol == '=' || symbol == SYM_ELLIPSIS;
     }
     return parameter;
 }
 
+static bool may_name_member_type(const Outline *outline, Range range) {
+    for (TokenIndex at = range.begin; at < range.end; at++) {
+        if (symbol_at(outline->tokens, at - 1) == SYM_SCOPE) continue;
+        EACH_ENTRY(entry, outline, outline->names[symbol_at(outline->tokens, at)].member_entries) {
+            const Decl *member = &outline->decls.items[entry->decl];
+            if (!member->parameters && (member->kind != DECL_FIXED || member->body || member->target))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_standard(const Query *query, const Path *path, const char *name) {
+    const Tokens *tokens = query->outline->tokens;
+    return path->previous && is_spelled(tokens, at_token(query, path->previous), LIST("std")) &&
+           is_spelled(tokens, path->name, LIST(name));
+}
+
+// That of the types that the class's constructors convert from. A second conversion cannot come before.
+static Horizon conversion_horizon(Query query, DeclIndex index) {
+    const Outline *outline = query.outline;
+    const Decl *decl = &outline->decls.items[index];
+    if (decl->flags & (IS_USER | IS_TEMPLATE)) return EVERYWHERE;
+    spend(outline->tokens, decl->members_end - index);
+    for (DeclIndex i = index + 1; i < decl->members_end; i = outline->decls.items[i].members_end) {
+        const Decl *member = &outline->decls.items[i];
+        if (!(member->flags & IS_CONVERTING)) continue;
+        if (!member->parameters || (member->flags & IS_TEMPLATE)) return EVERYWHERE;
+        TokenIndex at = member->parameters + 1;
+        Range range = {at, skip_list_item(outline, at, outline->tokens->closer[member->parameters])};
+        Path path;
+        if (!read_path(outline, skip_qualifiers(&query, at), &path)) return EVERYWHERE;
+        if (query.strings_have_own && is_standard(&query, &path, "string") &&
+            !read_parameter(&query, member, range).pointer)
+            continue;
+        if (may_name_member_type(outline, (Range){path.begin, path.end}) ||
+            read_parameter(&query, member, range).pointer || type_horizon(query, member, at, AS_OPERAND))
+            return EVERYWHERE;
+    }
+    return 0;
+}
+
+// std::string's own operators for these need no conversion, and so win.
+static bool prints_or_compares(const Query *query, const Decl *decl) {
+    TokenIndex at = decl->parameters + 1, end = query->outline->tokens->closer[decl->parameters];
+    Path first, second;
+    if (!read_path(query->outline, skip_qualifiers(query, at), &first)) return false;
+    if (decl->name == SYM_SHIFT) return is_standard(query, &first, "ostream");
+    return (decl->name == SYM_EQUAL || decl->name == SYM_UNEQUAL) &&
+           read_path(query->outline, skip_qualifiers(query, skip_list_item(query->outline, at, end) + 1),
+                     &second) &&
+           first.name == second.name;
+}
+
 static Horizon parameters_horizon(Query query, const Decl *decl) {
     const NameState *name = &query.reach->names[decl->name];
     TokenIndex end = query.outline->tokens->closer[decl->parameters];
-    bool is_operator = decl->flags & IS_OPERATOR;
+    bool is_operator = query.of_operator = decl->flags & IS_OPERATOR;
+    query.strings_have_own = is_operator && prints_or_compares(&query, decl);
     Horizon horizon = EVERYWHERE;
     if (!is_operator && name->addressed && !(decl->flags & IS_SPECIALISATION)) return horizon;
     for (TokenIndex at = decl->parameters + 1, next; horizon && at < end; at = next + 1) {
@@ -198,7 +262,7 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
 }
 
 Horizon first_pointer_horizon(const Reach *reach, const Decl *decl) {
-    Query query = {reach, reach->outline, decl->range.begin, 0};
+    Query query = {.reach = reach, .outline = reach->outline, .place = decl->range.begin};
     if (!has_gate(decl) || !decl->parameters || decl->outside || reach->names[decl->name].has_null_first)
         return EVERYWHERE;
     TokenIndex at = decl->parameters + 1;
@@ -291,7 +355,7 @@ bool has_gate(const Decl *decl) {
 }
 
 Horizon gate_horizon(const Reach *reach, const Decl *decl) {
-    Query query = {reach, reach->outline, decl->range.begin, 0};
+    Query query = {.reach = reach, .outline = reach->outline, .place = decl->range.begin};
     // A member's other types may be members too, which this lookup does not see.
     if (decl->outside) return owner_horizon(query, decl);
     Horizon horizon = decl->arguments ? arguments_horizon(query, decl, decl->arguments) : EVERYWHERE;

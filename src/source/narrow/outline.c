@@ -149,9 +149,12 @@ static void give_up(const Tokens *tokens, Decl *decl, TokenIndex limit) {
     decl->range.end = at < limit ? at + 1 : limit;
 }
 
-static void tell_classes(Outline *outline, const Decl *member) {
+static void tell_classes(Outline *outline, Decl *member) {
     if (member->kind == DECL_UNKNOWN) outline->decls.items[member->parent].flags |= HAS_HIDDEN_MEMBERS;
-    if (converts(outline, member)) outline->decls.items[member->parent].flags |= IS_CONVERTIBLE;
+    if (converts(outline, member)) {
+        member->flags |= IS_CONVERTING;
+        outline->decls.items[member->parent].flags |= IS_CONVERTIBLE;
+    }
     if (!(member->flags & IS_ROOT) || (member->flags & IS_TEMPLATE)) return;
     for (DeclIndex above = member->parent; above; above = outline->decls.items[above].parent)
         outline->decls.items[above].flags |= IS_ROOT;

@@ -45,6 +45,7 @@ enum {
     HAS_BUILTIN_TYPE = 1 << 20,
     HAS_HIDDEN_MEMBERS = 1 << 21, // a class with a member that is not understood
     IS_HOST = 1 << 22,            // says __host__
+    IS_CONVERTING = 1 << 23,      // a member that may be such a constructor
 };
 
 typedef struct {
