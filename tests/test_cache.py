@@ -102,16 +102,136 @@ def test_nvccs_own_variables_are_in_the_key(warm_box):
         assert value(warm_box, source="main.cu", env={"NVCC_APPEND_FLAGS": f"-DVALUE={number}"}) == number
 
 
-def test_an_installed_package_is_checked_by_folder_unless_strict(warm_box):
-    box, options = warm_box, ["-Isite-packages/lib"]
+def wrapper(box, name, flags, compiler="g++"):
+    path = box.write(name, f'#!/bin/sh\nexec {shutil.which(compiler)} {flags} "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+@pytest.mark.parametrize("plain", [None, "1"])
+@pytest.mark.parametrize("place", ["site-packages/lib", "system"])
+def test_an_installed_header_that_is_edited_in_place_is_seen(warm_box, place, plain):
+    box, env = warm_box, {"CUWELD_PLAIN": plain}
     box.write("main.cpp", program(before="#include <value.h>"))
-    header = box.write("site-packages/lib/value.h", "#define VALUE 1\n")
-    assert value(box, *options) == 1
-    header.unlink()  # as an upgrade does
+    header = box.write(f"{place}/value.h", "#define VALUE 1\n")
+    options = [
+        "-Isite-packages/lib",
+        "--host-compiler",
+        wrapper(box, "bin/g++", f"-isystem {box.path}/system"),
+    ]
+    assert value(box, *options, env=env) == 1 and result(box, *options, env=env) == (1, 0)
     header.write_text("#define VALUE 2\n")
-    assert value(box, *options) == 2 and value(box, *options, env={"CUWELD_STRICT": "1"}) == 2
-    header.write_text("#define VALUE 3\n")
-    assert value(box, *options, env={"CUWELD_STRICT": "1"}) == 3
+    assert value(box, *options, env=env) == 2
+
+
+@pytest.mark.parametrize("flag", ["-I", "-isystem"])
+@pytest.mark.parametrize("home", ["a-long-folder", "site-packages"])
+@pytest.mark.parametrize("link", ["lib", "lib/deep", "lib/deep/value.h"])
+def test_a_link_that_leads_elsewhere_now_is_seen(warm_box, flag, home, link):
+    box = warm_box
+    box.write("main.cpp", program(before="#include <deep/value.h>"))
+    place = box.path / home / link
+    place.parent.mkdir(parents=True)
+    for number in 1, 2:
+        box.write(f"{number}/lib/deep/value.h", f"#define VALUE {number}\n")
+    for number in 1, 2:
+        place.unlink(missing_ok=True)
+        place.symlink_to(box.path / str(number) / link)
+        assert value(box, f"--cflags={flag} {box.path / home}/lib") == number
+    box.write("2/lib/deep/new.h", "#define VALUE 3\n").rename(box.path / "2/lib/deep/value.h")
+    assert value(box, f"--cflags={flag} {box.path / home}/lib") == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("data.S", '.globl number\n.include "{}"\n'),
+        ("data.S", '#define NAME "{}"\n.globl number\n\t.INCLUDE NAME\n'),
+        ("data.cpp", 'asm(".globl number\\n.include \\"{}\\"\\n.text");'),
+        ("data.cpp", "#include <embed.h>"),
+    ],
+)
+def test_what_the_assembler_includes_is_seen(warm_box, name, text):
+    box, included = warm_box, warm_box.path / "number.inc"
+    box.write("main.cpp", program("number", 'extern "C" int number;'))
+    box.write(name, text.format(included))
+    box.write("site-packages/p/embed.h", f'asm(R"(.globl number\n.include "{included}"\n.text)");')
+    for number in 1, 2:
+        included.write_text(f".data\nnumber: .long {number}\n")
+        built = box.build("main.cpp", name, "--kind=exe", "-Isite-packages/p")
+        assert subprocess.run(built["module"]).returncode == number
+
+
+@pytest.mark.parametrize("plain", [None, "1"])
+@pytest.mark.parametrize(("flags", "before"), [(["-include", "pre.h"], ""), ([], '#include "pre.h"')])
+def test_a_precompiled_header_counts_as_it_does_for_the_compiler(warm_box, flags, before, plain):
+    box = warm_box
+    box.write("main.cpp", program(before=before))
+    for header, precompiled in (1, None), (1, 2), (1, 3), (4, None):
+        (box.path / "pre.h.gch").unlink(missing_ok=True)
+        if precompiled:
+            box.write("other.h", f"#define VALUE {precompiled}\n")
+            box.run("g++", "-x", "c++-header", "other.h", "-o", "pre.h.gch")
+        else:
+            box.write("pre.h", f"#define VALUE {header}\n")
+        box.cuweld("compile", "g++", *flags, "-c", "main.cpp", env={"CUWELD_PLAIN": plain})
+        box.run("g++", "main.o", "-o", "main")
+        box.run("./main", status=precompiled or header)
+
+
+@pytest.mark.parametrize("how", ["-specs=outer", "-specs={}/outer", "-specs {}/inner", "-B{}/prefix"])
+def test_a_specs_file_is_seen(warm_box, how):
+    warm_box.write("main.cpp", program(before=""))
+    warm_box.write("outer", f"%include <{warm_box.path}/inner>\n")
+    for number in 1, 2:
+        specs = f"*cpp:\n+ -DVALUE={number}\n\n"
+        warm_box.write("inner", specs)
+        built_in = warm_box.run("g++", "-dumpspecs").stdout
+        warm_box.write("prefix/specs", built_in.replace("*cpp:\n", f"*cpp:\n-DVALUE={number} ").encode())
+        built = warm_box.build("main.cpp", "--kind=exe", f"--cflags={how.format(warm_box.path)}")
+        assert subprocess.run(built["module"]).returncode == number
+
+
+@pytest.mark.parametrize(("compiler", "source"), [("g++", "main.cpp"), ("nvcc", "main.cu")])
+@pytest.mark.parametrize("flags", ["$WRAPPER_FLAGS", "$(cat flags.txt)"])
+def test_what_a_wrapper_adds_is_in_the_key(warm_box, compiler, source, flags):
+    box = warm_box
+    box.write(source, program(before=""))
+    launched = wrapper(box, f"bin/{compiler}", flags, compiler)
+    for number in 1, 2:
+        box.write("flags.txt", f"-DVALUE={number}")
+        box.cuweld("compile", launched, "-c", source, env={"WRAPPER_FLAGS": f"-DVALUE={number}"})
+        box.run(compiler, "main.o", "-o", "main")
+        box.run("./main", status=number)
+
+
+def test_a_wrapper_that_is_no_script_is_asked_too(warm_box):
+    warm_box.write("main.cpp", program(before="#ifndef VALUE\n#define VALUE 0\n#endif"))
+    for number, steps in (1, True), (2, True), (2, False):
+        env = {"OMPI_CXXFLAGS": f"-DVALUE={number}"}  # which mpicxx does not give to the preprocessor alone
+        built = warm_box.build("main.cpp", "--kind=exe", "--host-compiler=mpicxx", env=env)
+        assert (subprocess.run(built["module"]).returncode, bool(built["steps_run"])) == (number, steps)
+
+
+@pytest.mark.parametrize("flag", ["-Wa,-adhln=written", "-Xassembler -al=written", "-Wp,-MD,written"])
+def test_a_file_that_a_flag_asks_for_is_written_each_time(warm_box, flag):
+    warm_box.write("main.cpp", program("0", ""))
+    for _ in range(2):
+        warm_box.build("main.cpp", "--kind=exe", f"--cflags={flag}")
+        assert "main" in (warm_box.path / "written").read_text()
+        (warm_box.path / "written").unlink()
+
+
+def test_the_time_of_the_build_is_new_whenever_the_compiler_would_run(warm_box):
+    box = warm_box
+    source = box.write("main.cpp", "#include <stdio.h>\nint main() { puts(__TIMESTAMP__); }\n")
+    for year, seconds in ("2001", 10**9), ("2033", 2 * 10**9):
+        os.utime(source, (seconds, seconds))
+        box.cuweld("compile", "g++", "-c", "main.cpp")
+        box.run("g++", "main.o", "-o", "main")
+        assert box.run("./main").stdout.split()[-1] == year
+    result(box)
+    assert result(box) == (0, 0)
 
 
 def test_a_rebuilt_static_library_is_linked_again(warm_box):

@@ -15,7 +15,7 @@ template <class T> __global__ void scale(T *x) {
 }
 int main(int count, char **) {
     if (count > 5) scale<float><<<1, 1>>>(nullptr);
-    std::printf("%s:%d", __FILE__, __LINE__);
+    std::printf("%s:%d", __FILE_NAME__, __LINE__);
 }
 """
 
@@ -161,7 +161,7 @@ def test_the_rest_of_a_source_sees_the_state_that_its_headers_leave(warm_box, be
     box.write("name.h", "const char *name = EXPANDED(TORCH_EXTENSION_NAME);")
     text = f'\ufeff#include <cstdio>\n#include "state.h"\n{before}\nint main() {{ puts({expression}); }}'
     source = box.write("main.cpp", text.encode())
-    box.run("g++", *defines, f"-fmacro-prefix-map={box.path}/=", source, "-o", "stock")
+    box.run("g++", *defines, source, "-o", "stock")
     assert steps_run(box, "main.cpp", *defines)[1] == box.run("./stock").stdout
 
 

@@ -15,12 +15,12 @@ static const char *const c_by_processor[] = {"sys/*", "gnu/*", "asm/*", NULL};
 static const char *const c_library[] = {
     "sys/*", "gnu/*", "asm/*", "asm-generic/*", "linux/*", "arpa/*", "net/*", "netinet/*", "alloca.h", "assert.h",
     "byteswap.h", "complex.h", "ctype.h", "dirent.h", "dlfcn.h", "elf.h", "endian.h", "errno.h", "execinfo.h",
-    "fcntl.h", "fenv.h", "getopt.h", "inttypes.h", "langinfo.h", "libgen.h", "libintl.h", "limits.h", "link.h",
+    "fcntl.h", "features*", "fenv.h", "getopt.h", "inttypes.h", "langinfo.h", "libgen.h", "libintl.h", "limits.h", "link.h",
     "locale.h", "malloc.h", "math.h", "memory.h", "netdb.h", "poll.h", "pthread.h", "pwd.h", "sched.h",
-    "semaphore.h", "setjmp.h", "signal.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "strings.h",
+    "semaphore.h", "setjmp.h", "signal.h", "stdc-predef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h", "strings.h",
     "termios.h", "time.h", "uchar.h", "unistd.h", "wchar.h", "wctype.h", NULL};
 static const char *const cuda_toolkit[] = {
-    "crt/*", "nv/*", "cccl/cuda/*", "cccl/nv/*", "cccl/cub/*", "cccl/thrust/*", "cooperative_groups/*",
+    "crt/*", "nv/*", "nvtx3/*", "cccl/cuda/*", "cccl/nv/*", "cccl/cub/*", "cccl/thrust/*", "cooperative_groups/*",
     "cooperative_groups.h", "builtin_types.h", "channel_descriptor.h", "cuComplex.h", "cuda.h", "cudaTypedefs.h",
     "cuda_awbarrier*", "cuda_bf16.*", "cuda_device_runtime_api.h", "cuda_fp4.*", "cuda_fp6.*", "cuda_fp8.*",
     "cuda_fp16.*", "cuda_occupancy.h", "cuda_pipeline*", "cuda_profiler_api.h", "cuda_runtime.h",
@@ -83,13 +83,18 @@ static bool matches(const char *name, const char *pattern) {
     return pattern[size - 1] == '*' ? strncmp(name, pattern, size - 1) == 0 : str_equal(name, pattern);
 }
 
-bool is_library_header(Arena *arena, LibraryDirs dirs, const char *absolute_path) {
-    const char *path =
-        strstr(absolute_path, "/.") ? path_without_dot_dots(arena, absolute_path) : absolute_path;
+static bool is_listed(LibraryDirs dirs, const char *path) {
     EACH(i, dirs) {
         const char *name = path_below(path, dirs.items[i].folder);
         for (const char *const *pattern = dirs.items[i].headers; name && *pattern; pattern++)
             if (matches(name, *pattern)) return true;
     }
     return false;
+}
+
+bool is_library_header(Arena *arena, LibraryDirs dirs, const char *path) {
+    if (is_listed(dirs, strstr(path, "/.") ? path_without_dot_dots(arena, path) : path)) return true;
+    // nvcc reaches its headers through links.
+    const char *real = os_real_path(arena, path);
+    return real && is_listed(dirs, real);
 }

@@ -16,4 +16,5 @@ typedef VEC(LibraryDir) LibraryDirs;
 
 // Adds the listed libraries that an include folder holds. It may hold others too, as /usr/include does.
 void library_dirs_add(Arena *arena, LibraryDirs *dirs, const char *folder);
-bool is_library_header(Arena *arena, LibraryDirs dirs, const char *absolute_path);
+// `path` is absolute.
+bool is_library_header(Arena *arena, LibraryDirs dirs, const char *path);

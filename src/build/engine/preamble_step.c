@@ -9,6 +9,7 @@
 #include "source/code_digest.h"
 #include "source/depfile.h"
 #include "source/line_markers.h"
+#include "source/lookups.h"
 #include "source/macro_state.h"
 #include "source/preamble.h"
 
@@ -112,6 +113,8 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     Arena *arena = build->run->arena;
     Preamble preamble;
     Digest digest;
+    Strs wrapped = build->wrapping.flags;
+    if (!has_plain_flags(wrapped) || strs_contain(wrapped, "-include")) return;
     if (build->plan->clang || !has_plain_flags(step->argv) || !read_preamble(arena, unit, &preamble, &digest))
         return;
     Artifact *text =
@@ -133,6 +136,7 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     unit_track_sources(unit, first);
     STRS_ADD(arena, &first->argv, "-dD", "-o", step_path(arena, first, OUTPUT_NAME));
     first->source = NULL;
+    add_included_names(arena, bytes_of(preamble.text), &first->looked_for);
     first->env = step->env;
     first->rank = step->rank;
     first->memory = step->memory;

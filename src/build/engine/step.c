@@ -192,6 +192,7 @@ static bool write_witness(Arena *scratch, Step *step, Strs linked_files) {
         Strs files = depfile_prerequisites(scratch, depfile.data);
         listed = files.count;
         seen.source = step->source;
+        seen.names = step->looked_for;
         seen.forced_includes = step->survey->forced_includes;
         EACH(i, files) {
             if (!path_below(files.items[i], step->folder)) strs_add(scratch, &seen.files, files.items[i]);

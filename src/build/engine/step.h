@@ -71,6 +71,7 @@ struct Step {
     Reads reads;
     const char *source; // with READS_SOURCES; NULL if it starts from an input
     Strs search_dirs;   // besides the survey's
+    Strs looked_for;    // the names that its input includes
     Digest settings;    // what else its outputs depend on
     bool relocatable;   // the source root's place and the sources' comments do not show in the outputs
     bool assembles;     // from the sources, so any of them can make it read a file that is not listed

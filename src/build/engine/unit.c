@@ -309,6 +309,8 @@ void unit_compile(UnitBuild *unit) {
         unit_fall_back(unit, str_format(arena, "the flag %s needs the stock command", flag));
     else if (unit->unit->kind == UNIT_NVCC)
         nvcc_steps_start(unit);
+    else if (unit->build->wrapping.preprocesses_otherwise)
+        unit_fall_back(unit, "the compiler's wrapper gives other flags when it only preprocesses");
     else if (may_use_precompiled_header(arena, path_absolute(arena, plan->cwd, unit->unit->source),
                                         &unit->survey, plan))
         unit_fall_back(unit, "it has a precompiled header");

@@ -19,7 +19,7 @@ static void read_command(Asker *self, const char *line) {
     if (program) hash_stamp(&self->local, program);
 }
 
-// gcc and clang start each command with a space, nvcc with "#$ ". Returns what gcc says it was given.
+// gcc and clang start each command with a space, nvcc with "#$ ". Returns all that was printed.
 static const char *ask(Asker *self, const char *const *argv) {
     Completed answer;
     bool answered = probe_ask(self->arena, self->machine, argv, &answer), any = false;
@@ -31,13 +31,36 @@ static const char *ask(Asker *self, const char *const *argv) {
         any = true;
     }
     self->result.unknown |= !answered || !any;
-    return line_after(self->arena, answer.err.data, "COLLECT_GCC_OPTIONS=");
+    return answer.err.data;
+}
+
+// gcc says what it was given. Of clang's own command, those that bear on preprocessing are taken.
+static Strs flags_for(Asker *self, const char *program, const char *action) {
+    Arena *arena = self->arena;
+    const char *answer = ask(self, LIST(program, "-###", "-pipe", action, "-x", "c++", "/dev/null"));
+    const char *of_gcc = line_after(arena, answer, "COLLECT_GCC_OPTIONS="),
+               *of_clang = line_after(arena, answer, "\"-cc1\"");
+    Strs words = {0}, flags = {0};
+    shell_split(arena, of_gcc ? of_gcc : of_clang ? of_clang : "", &words);
+    EACH(i, words) {
+        const char *word = words.items[i];
+        bool has_value = !of_gcc && i + 1 < words.count &&
+                         str_in(word, LIST("-D", "-U", "-I", "-isystem", "-iquote", "-include", "-target-cpu",
+                                           "-target-feature"));
+        if (of_gcc ? !str_equal(word, action)
+                   : has_value || str_starts_any(word, LIST("-std", "-O", "-fopenmp")))
+            strs_add(arena, &flags, word);
+        if (has_value) strs_add(arena, &flags, words.items[++i]);
+    }
+    return flags;
 }
 
 // -pipe, -save-temps and --keep spare the commands their random names.
 static void ask_host_compiler(Asker *self, const char *program) {
-    const char *flags = ask(self, LIST(program, "-###", "-pipe", "-c", "-x", "c++", "/dev/null"));
-    if (flags) shell_split(self->arena, flags, &self->result.flags);
+    Strs compiling = flags_for(self, program, "-c"), preprocessing = flags_for(self, program, "-E");
+    strs_extend(self->arena, &self->result.flags, compiling);
+    self->result.preprocesses_otherwise |=
+        !str_equal(strs_join(self->arena, compiling, "\n"), strs_join(self->arena, preprocessing, "\n"));
     ask(self, LIST(program, "-###", "-save-temps", "/dev/null"));
 }
 

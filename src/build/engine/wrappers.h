@@ -9,7 +9,8 @@ typedef struct {
     Digest commands; // that they would run, without anything that differs between machines; or all zero
     Digest local;    // the programs in those, and the variables that the scripts name
     Strs flags;      // that they give to the host compiler
-    bool unknown;    // one would not say
+    bool preprocesses_otherwise; // -E gets other flags than -c, as from mpicxx
+    bool unknown;                // one would not say
 } Wrapping;
 
 Wrapping wrappers_ask(Arena *arena, const Machine *machine, const Plan *plan);

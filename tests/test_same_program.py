@@ -1,0 +1,248 @@
+"""Code that acts without being named means on the tuned path what it means to the stock tools."""
+
+import json
+import shutil
+
+import pytest
+
+pytestmark = pytest.mark.sanitized
+
+COUNTER = "inline int &count() { static int n; return n; }\ninline int bump() { return ++count(); }\n"
+PRINT_COUNT = 'int main() { printf("%d", count()); }'
+
+# A library's header, the user's code, and what the program prints.
+LIBRARY_CASES = {
+    "parentheses": (COUNTER + "static const int a(bump());", PRINT_COUNT, "1"),
+    "first of two": (COUNTER + "static int a = bump(), b = 0;", PRINT_COUNT, "1"),
+    "pointer": (
+        COUNTER + "inline void *next() { bump(); return 0; }\nstatic void *a(next());",
+        PRINT_COUNT,
+        "1",
+    ),
+    "cast": (COUNTER + "struct R { R(int) { bump(); } };\nstatic R a(int(3));", PRINT_COUNT, "1"),
+    "value named like a type": (
+        COUNTER
+        + "struct R { R(int) { bump(); } };\nnamespace t { struct key; }\nenum { key };\nstatic R a(key);",
+        PRINT_COUNT,
+        "1",
+    ),
+    "static member of a template": (
+        COUNTER
+        + "template <class T> struct Listed { static inline int id = bump(); Listed() { (void)id; } };\n"
+        "struct One : Listed<One> { One() {} };",
+        PRINT_COUNT,
+        "1",
+    ),
+    "singleton": (
+        COUNTER + "template <class T> struct Only { static T it; static T &get() { return it; } };\n"
+        "template <class T> T Only<T>::it;\nstruct R { R() { bump(); } };\n"
+        "using Held = Only<R>;\ninline void never_called() { Held::get(); }",
+        PRINT_COUNT,
+        "1",
+    ),
+    "explicit instantiation": (
+        COUNTER
+        + "template <class T> struct Box { static int id; };\ntemplate <class T> int Box<T>::id = bump();",
+        "template struct Box<char>;\n" + PRINT_COUNT,
+        "1",
+    ),
+    "override of the user's": (
+        "template <class Base> struct Doubled : Base { int factor() { return 2; } };",
+        "struct Plain { virtual int factor() { return 1; } int get() { return factor(); } };\n"
+        'int main() { printf("%d", Doubled<Plain>().get()); }',
+        "2",
+    ),
+    "alternative token": (
+        "namespace n { struct A {}; inline bool ready(A) { return true; } }",
+        "template <class T> bool ready(T) { return false; }\n"
+        'int main(int c, char **) { n::A a; printf("%d", c and ready(a)); }',
+        "1",
+    ),
+    "operator that a library tests for": (
+        "namespace n { struct Raw {}; struct Cooked { Cooked(Raw) {} };\n"
+        "inline int operator-(Cooked) { return 2; }\n"
+        "template <class T> auto minus(T t, int) -> decltype(-t) { return -t; }\n"
+        "template <class T> int minus(T, ...) { return 1; } }",
+        'int main() { printf("%d", n::minus(n::Raw(), 0)); }',
+        "2",
+    ),
+    "macro that pops another": (
+        '#define DEPTH 1\n#pragma push_macro("DEPTH")\n#undef DEPTH\n#define DEPTH 2\n'
+        '#define UNDO _Pragma("pop_macro(\\"DEPTH\\")")',
+        'int inner = DEPTH;\nUNDO\nint main() { printf("%d%d", inner, DEPTH); }',
+        "21",
+    ),
+}
+
+
+def system_compiler(box):
+    """g++, with ./system among its own folders."""
+    path = box.write("bin/g++", f'#!/bin/sh\nexec {shutil.which("g++")} -isystem {box.path}/system "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def output(box, *arguments, tuned=True):
+    built = box.build(*arguments, "--kind=exe")
+    assert (built["fallbacks"] == []) == tuned, built["fallbacks"]
+    return box.run(built["module"]).stdout
+
+
+@pytest.mark.parametrize("name", LIBRARY_CASES)
+def test_a_listed_librarys_code_acts_without_being_named(warm_box, name):
+    header, code, expected = LIBRARY_CASES[name]
+    warm_box.write("system/bits/library.h", header + "\n")
+    warm_box.write("main.cpp", f"#include <stdio.h>\n#include <bits/library.h>\n{code}\n")
+    assert output(warm_box, "main.cpp", "--host-compiler", system_compiler(warm_box)) == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "narrowed"), [("bits/part.h", True), ("other/part.h", False), ("cuda_part.h", False)]
+)
+def test_only_listed_libraries_are_narrowed(warm_box, header, narrowed):
+    warm_box.write(f"system/{header}", "inline int unused() { return mistake; }\n")
+    warm_box.write("main.cpp", f"#include <{header}>\nint main() {{}}\n")
+    compiler = system_compiler(warm_box)
+    warm_box.cuweld("build", "main.cpp", "--kind=exe", "--host-compiler", compiler, status=int(not narrowed))
+
+
+def test_an_explicit_instantiation_serves_other_units(warm_box):
+    warm_box.write(
+        "list.h", "#include <list>\nstruct A { int n; };\nextern template class std::list<long *>;\n"
+    )
+    warm_box.write("made.cpp", '#include "list.h"\ntemplate class std::list<long *>;\n')
+    warm_box.write(
+        "main.cpp",
+        '#include "list.h"\n#include <cstdio>\n'
+        'int main() { std::list<long *> l(3); l.resize(5); l.unique(); printf("%zu", l.size()); }',
+    )
+    assert output(warm_box, "made.cpp", "main.cpp", "--cflags=-O0") == "1"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.c", '#pragma GCC target("bmi2")\n#ifdef __BMI2__\n#define N 2\n#else\n#define N 1\n#endif\n'),
+        (
+            "a.c",
+            '_Pragma("GCC optimize(\\"fast-math\\")")\n#ifdef __FAST_MATH__\n#define N 2\n#else\n#define N 1\n#endif\n',
+        ),
+        (
+            "a.cpp",
+            "#include <source_location>\nconst int N =      std::source_location::current().column();\n",
+        ),
+    ],
+)
+def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box, name, text):
+    warm_box.write(name, f'#include <stdio.h>\n{text}int main() {{ printf("%d", N); }}\n')
+    warm_box.run(*(["gcc"] if name == "a.c" else ["g++", "-std=c++20"]), "-O2", name, "-o", "stock")
+    assert output(warm_box, name, "--cflags=-std=c++20", tuned=False) == warm_box.run("./stock").stdout
+
+
+STORE = "__global__ void store(int *out) { *out = %s; }\n"
+KERNEL_CASES = {
+    "nested specialisation": "struct Outer { template <class> struct Inner { enum { n = 1 }; }; };\n"
+    "template <> struct Outer::Inner<int> { enum { n = 2 }; };\n" + STORE % "Outer::Inner<int>::n",
+    "specialised member": "template <class> struct A { static constexpr int f() { return 1; } static const int v; };\n"
+    "template <> constexpr int A<int>::f() { return 2; }\n"
+    "template <class T> const int A<T>::v = 10;\ntemplate <> const int A<int>::v = 20;\n"
+    "constexpr int both = A<int>::f() + A<int>::v;\n" + STORE % "both",
+    "host overload in decltype": "char size(long);\nstruct Wide { operator long(); };\ndouble size(Wide);\n"
+    "double operator+(Wide, Wide);\n" + STORE % "sizeof size(Wide()) + sizeof(Wide() + Wide())",
+    "constant in a pragma": "#include <limits>\nconstexpr int rounds() { return 2; }\n"
+    "__global__ void sum(int *x, int n) {\n#pragma unroll(rounds() * std::numeric_limits<char>::radix)\n"
+    "for (int i = 0; i < n; i++) x[i] += x[i + 7] * i; }\n",
+    "variable that a member template uses": "template <int N> __constant__ int table = N;\n"
+    "struct Setter { template <int N> void set() { int v = 0; cudaMemcpyToSymbol(table<N>, &v, 4); } };\n"
+    "Setter &setter();\nvoid set_all() { setter().set<5>(); }\nSetter &setter() { static Setter s; return s; }\n",
+}
+
+
+@pytest.mark.parametrize("name", KERNEL_CASES)
+def test_the_device_pass_keeps_what_changes_a_kernel(warm_box, name):
+    source = warm_box.write("k.cu", KERNEL_CASES[name])
+    flags = ["-O2", "-arch=sm_80", "--expt-relaxed-constexpr", "-std=c++17"]
+    warm_box.run("nvcc", *flags, "-shared", "-Xcompiler=-fPIC", source, "-o", "stock.so")
+    built = warm_box.build("k.cu", "--kind=shared", f"--cuda-flags={' '.join(flags)}")
+    assert built["fallbacks"] == []
+    report = json.loads(
+        warm_box.cuweld("verify", "--binaries", "stock.so", built["module"], "--json", status=None).stdout
+    )
+    assert [item for item in report["differences"] if item["kind"] in ("kernel", "device-data")] == []
+    assert report["compared"]["kernel"] + report["compared"]["device-data"]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "name", "call", "tuned"),
+    [
+        ("__host__ __device__ int get();", "get", "get", True),
+        ("struct A { static __host__ __device__ int get(); };", "A::get", "A::get", True),
+        ("struct A { friend __host__ __device__ int get(); };", "get", "get", False),
+    ],
+)
+def test_an_edit_reaches_a_function_that_only_its_declaration_makes_host_code(
+    warm_box, declaration, name, call, tuned
+):
+    for number in "1", "2":
+        warm_box.write(
+            "both.cu",
+            f"#include <stdio.h>\n{declaration}\n__device__ int {name}() {{ return {number}; }}\n"
+            f'int main() {{ printf("%d", {call}()); }}\n',
+        )
+        assert output(warm_box, "both.cu", tuned=tuned) == number
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "expression", "options"),
+    [
+        ("a.cpp", "", "__FILE__", []),
+        ("a.cu", "#define HERE __FILE__", "HERE", []),
+        ("a.cpp", "inline const char *here() { return __FILE__; }", "here()", []),
+        ("a.cpp", "inline const char *here(const char *f = __builtin_FILE()) { return f; }", "here()", []),
+        ("a.cpp", "", "HERE", ["-DHERE=__FILE__"]),
+    ],
+)
+def test_the_users_own_file_macro_finds_the_file_after_a_move(warm_box, name, header, expression, options):
+    for folder in "first", "second":
+        warm_box.write(f"{folder}/here.h", header + "\n")
+        warm_box.write(
+            f"{folder}/{name}",
+            f'#include <stdio.h>\n#include "here.h"\nint main() {{ puts({expression}); }}\n',
+        )
+        expected = "here.h" if "return __FILE__" in header else name
+        assert output(warm_box, f"{folder}/{name}", *options) == f"{warm_box.path / folder / expected}\n"
+
+
+@pytest.mark.parametrize(("in_kernel", "reused"), [("assert(x)", True), ("*x = sizeof __FILE__", False)])
+def test_a_clone_reuses_the_kernels_that_do_not_depend_on_its_place(warm_box, in_kernel, reused):
+    warm_box.write("elsewhere/include/factor.h", f"#define FACTOR {len(in_kernel)}\n")
+    for clone in "one", "another":
+        warm_box.write(f"{clone}/setup.py", "")
+        warm_box.write(
+            f"{clone}/include/check.h", "#include <cassert>\n#include <cstdio>\n#define SAY puts(__FILE__)\n"
+        )
+        source = warm_box.write(
+            f"{clone}/src/k.cu",
+            '#include "check.h"\n#include "factor.h"\n'
+            f"template <int N> __global__ void k(int *x) {{ {in_kernel}; *x *= N; }}\n"
+            "int main(int c, char **) { SAY; if (c > 5) k<FACTOR><<<1, 1>>>(0); }\n",
+        )
+        trace = warm_box.root / "trace.json"
+        printed = output(warm_box, source, f"-I{clone}/include", "-Ielsewhere/include", "--trace", trace)
+        assert printed == f"{source}\n"
+    (cicc,) = [event for event in json.loads(trace.read_text())["traceEvents"] if event["cat"] == "cicc"]
+    assert cicc["args"]["cached"] == reused
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "template <int> struct S;\n" + "".join(f"template <> struct S<{n}> {{}};\n" for n in range(20000)),
+        "#include <algorithm>\nconst int count = 1;\nbool all[] = {" + "count < 2, " * 20000 + "};\n",
+    ],
+    ids=["specialisations", "comparisons"],
+)
+def test_text_that_would_take_quadratic_time_is_left_whole(warm_box, text):
+    warm_box.write("long.cpp", text)
+    built = warm_box.build("long.cpp", "--kind=shared")
+    assert built["fallbacks"] == [] and not built["units"][0]["narrowed"]
