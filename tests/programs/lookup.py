@@ -161,9 +161,8 @@ def protocols(w):
     form = w.pick("form", ["range", "binding", "list", *["reversed"] * w.cpp20])
     if form == "range":
         w.add(
-            "struct $Range { int items[2] = {$wrong, $right}; };",
-            "template <class X, class = decltype(X::items), class = decltype($Range(X()))>\n"
-            "const int *begin(const X &x) { return x.items; }",
+            "struct $Range { using $tag = int; int items[2] = {$wrong, $right}; };",
+            "template <class X, typename X::$tag = 0> const int *begin(const X &x) { return x.items; }",
             "inline const int *begin(const $Range &x) { return x.items + 1; }",
             "inline const int *end(const $Range &x) { return x.items + 2; }",
         )
