@@ -64,6 +64,107 @@ def test_torch(cuweld, torch, device):
         assert "parameter 'a'" in refusal("bad-argument", module.add[1, 1], odd, odd, odd, 1)
 
 
+def test_autograd_sees_what_a_kernel_writes(cuweld, torch, device):
+    module = cuweld.load(KERNELS / "kernels.cu", device=device)
+    weight, saved, other = (torch.ones(4, device=device) for _ in range(3))
+    weight.requires_grad_()
+    loss = (weight * saved).sum()
+    module.add[1, 4](saved, saved, other, 4)
+    loss.backward(retain_graph=True)
+    assert weight.grad.tolist() == [1] * 4
+    module.add[1, 2](other, other, saved[2:], 2)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        unversioned = torch.ones(4, device=device)
+    module.add[1, 4](other, other, unversioned, 4)
+    assert unversioned.tolist() == [4] * 4
+
+
+@pytest.fixture(scope="module")
+def on_host(cuweld):
+    source = """
+        #include <cuda_fp8.h>
+        struct Job { const float *input; float *output; };
+        struct Wrapped { __nv_fp8_e4m3 value; };
+        void copy(Job job) { *job.output = *job.input; }
+        float e4m3(const __nv_fp8_e4m3 *x) { return float(*x); }
+        float e5m2(const __nv_fp8_e5m2 *x) { return float(*x); }
+        float wrapped(const Wrapped *x) { return float(x->value); }
+        float last(const __nv_fp8x4_e4m3 *x) { return float4(*x).w; }
+        float last(const __nv_fp8x4_e5m2 *x) { return float4(*x).w; }
+        float by_value(__nv_fp8_e4m3 x) { return float(x); }
+    """
+    return cuweld.load_source({"host.cpp": source})
+
+
+def test_autograd_sees_what_a_host_function_writes_through_a_struct(on_host, torch):
+    read, written = torch.ones(1), torch.zeros(1)
+    on_host.copy({"input": read, "output": written})
+    assert (read._version, written._version, written.item()) == (0, 1, 1)
+
+
+def test_small_floats_are_not_taken_for_each_other(on_host, torch):
+    e4m3, e5m2, *foreign = (
+        torch.tensor([1.0, 2, 3, 4]).to(getattr(torch, f"float8_{name}"))
+        for name in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz", "e8m0fnu")
+    )
+    assert (on_host.e4m3(e4m3), on_host.e5m2(e5m2), on_host.e4m3(e4m3.view(torch.uint8))) == (1, 1, 1)
+    assert (on_host.wrapped(e4m3), on_host.last(e4m3), on_host.last(e5m2)) == (1, 4, 4)
+    for other in (e5m2, *foreign, e4m3.view(torch.float4_e2m1fn_x2)):
+        for function in (on_host.e4m3, on_host.wrapped):
+            name = str(other.dtype).removeprefix("torch.")
+            assert f"float8_e4m3fn, not of {name}" in refusal("bad-argument", function, other)
+    assert "float8_e5m2, not of float8_e4m3fn" in refusal("bad-argument", on_host.e5m2, e4m3)
+
+
+def test_small_floats_of_numpy(on_host):
+    types = pytest.importorskip("ml_dtypes")
+    e4m3, e5m2 = np.full(1, 3, types.float8_e4m3fn), np.full(1, 3, types.float8_e5m2)
+    assert (on_host.e4m3(e4m3), on_host.e5m2(e5m2), on_host.by_value(e4m3[0])) == (3, 3, 3)
+    for other in (e5m2, np.ones(1, types.float8_e4m3fnuz), np.ones(1, types.int4)):
+        assert "float8_e4m3fn, not of" in refusal("bad-argument", on_host.e4m3, other)
+    assert "not float8_e5m2" in refusal("bad-argument", on_host.by_value, e5m2[0])
+
+
+def test_lazily_negated_views_are_refused(cuweld, torch, device):
+    module, out = cuweld.load(KERNELS / "kernels.cu", device=device), torch.zeros(2, device=device)
+    for view in (torch.tensor([1 + 2j], device=device).conj().imag, torch._neg_view(out + 2)):
+        assert "resolve_neg()" in refusal("bad-argument", module.add[1, 1], view, view, out, 1)
+        module.add[1, 1](view.resolve_neg(), view.resolve_neg(), out, 1)
+        assert out[0] == -4
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.*", "ignore::torch.jit.TracerWarning")
+def test_no_tracer_leaves_a_launch_out(cuweld, torch):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    add = cuweld.load(KERNELS / "kernels.cu", device="cpu").add
+
+    def double(x: torch.Tensor) -> torch.Tensor:
+        out = torch.zeros_like(x)
+        add[1, 2](x, x, out, 2)
+        return out
+
+    class Double(torch.autograd.Function):
+        forward = staticmethod(lambda context, x: double(x))
+
+    op = torch.library.custom_op("cuweld_tests::double", double, mutates_args=())
+    op.register_fake(torch.empty_like)
+    first, second = torch.ones(2), torch.full((2,), 5.0)
+    for trace in (
+        torch.jit.trace,
+        lambda f, x: make_fx(f)(x),
+        lambda f, x: make_fx(f, pre_dispatch=True)(x),
+        lambda f, x: make_fx(f, tracing_mode="fake")(x),
+    ):
+        assert "cannot record add" in refusal("unsupported", trace, double, first)
+        assert trace(lambda x: op(x), first)(second).tolist() == [10, 10]
+    assert torch.jit.trace(lambda x: Double.apply(x), first)(second).tolist() == [10, 10]
+    assert "make_fx" in refusal("unsupported", make_fx(lambda x: Double.apply(x)), first)
+    assert double(second).tolist() == [10, 10]
+
+
 @gpu
 def test_cupy(basic, cupy):
     results_of_the_case(basic, cupy.asarray, cupy.asarray, cupy.asnumpy)
@@ -191,6 +292,58 @@ def test_host_function_with_device_arrays(cuweld, torch):
     mixed.factor = 4
     mixed.scale(x, 3, torch.cuda.current_stream())
     assert (x.tolist(), mixed.host.address(x)) == ([4] * 3, x.data_ptr())
+
+
+@gpu
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_host_functions_are_ordered_with_a_side_stream(cuweld, m, torch, cupy, library):
+    mixed = cuweld.load(KERNELS / "with_host.cu")
+    is_torch = library == "torch"
+    with torch.cuda.stream(torch.cuda.Stream()) if is_torch else cupy.cuda.Stream(non_blocking=True):
+        x, y = (torch.zeros(1, device="cuda") if is_torch else cupy.zeros(1, "float32") for _ in range(2))
+        # Loading a kernel waits for the whole GPU, which would hide a race.
+        m.spin[1, 1](x, 0)
+        mixed.copy_in_default_stream(x, y, 0)
+        torch.cuda.synchronize()
+        m.spin[1, 1](x, 2 * LONG)
+        assert mixed.first(x) == 2
+        m.spin[1, 1](x, LONG)
+        mixed.copy_in_default_stream(x, y, 2 * LONG)
+        assert y.item() == 3
+
+
+@gpu
+def test_host_functions_in_a_graph(cuweld, torch):
+    mixed, x, graph = (
+        cuweld.load(KERNELS / "with_host.cu"),
+        torch.ones(3, device="cuda"),
+        torch.cuda.CUDAGraph(),
+    )
+    mixed.factor = 2
+    mixed.scale(x, 3, None)
+    with torch.cuda.graph(graph):
+        mixed.scale(x, 3, torch.cuda.current_stream())
+        assert "default stream" in refusal("unsupported", mixed.copy_in_default_stream, x, x, 0)
+    graph.replay()
+    graph.replay()
+    assert x.tolist() == [8] * 3
+
+
+@gpu
+@pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+def test_grid_synchronisation(cuweld, torch, compiler):
+    module, n, many = cuweld.load(KERNELS / "grid.cu", compiler=compiler), 16 * 128, 100_000
+    a = torch.rand(many * 128, device="cuda")
+    for kernel in (module.in_the_body, module.in_a_callee, module.in_a_template[1]):
+        c = torch.zeros_like(a)
+        assert "resident at once" in refusal("bad-launch", kernel[many, 128], a, a, c, len(a))
+        kernel[16, 128](a, a, c, n)
+        assert torch.equal(c[:n], 2 * a[:n] + 2 * a[:n].flip(0))
+    module.only_ranks[many, 128](a, a, c, len(a))
+    assert torch.equal(c, 2 * a)
+    on_host = np.ones(n, "float32")
+    module.in_the_body[16, 128](a * 0, on_host, on_host, n)
+    assert set(on_host.tolist()) == {2}
 
 
 @gpu

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import sys
 
 import numpy as np
@@ -200,6 +201,23 @@ def test_the_compiler_decides_what_depends_on_its_macros(cuweld):
     assert "an #if leaves" in refusal("usage", older.newer_template.__getitem__, 1)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        pytest.param({"rdc": True, "arch": "8.0;9.0"}, marks=pytest.mark.slow),
+        pytest.param({"debug": True}, marks=pytest.mark.slow),
+        pytest.param({"arch": "compute_75"}, marks=pytest.mark.slow),
+        pytest.param({"cuda_flags": "-gencode=arch=compute_120,code=sm_120"}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_nvcc_shows_which_kernels_synchronise_their_grid(cuweld, options):
+    m = cuweld.load(KERNELS / "grid.cu", compiler="nvcc", **options)
+    kernels = m.in_the_body, m.in_a_callee, m.in_a_template[1], m.only_ranks
+    assert [repr(kernel).startswith("<cooperative kernel") for kernel in kernels] == [True, True, True, False]
+
+
 def test_several_sources_in_a_folder_with_an_odd_name(cuweld, box):
     folder = 'a "b" ü'
     box.write(f"{folder}/shared.cuh", "#pragma once\nint twice(int);\ntemplate <int V> " + STORE % "V")
@@ -308,6 +326,63 @@ def test_a_failure_on_the_cpu_ends_only_the_launch(awkward):
     assert "source.cu:15: assertion `threadIdx.x != 5` failed, in thread (5, 0, 0) of block (0, 0, 0)" in text
     assert "31 threads wait at __syncthreads" in refusal("kernel-failed", stored, awkward.deadlocks, (1, 32))
     assert stored(awkward.asserts, (4, 5)) == 0
+
+
+@pytest.mark.parametrize("host_compiler", ["g++", "clang++"])
+def test_arithmetic_that_the_cpu_cannot_do_ends_only_the_launch(cuweld, host_compiler):
+    if not shutil.which(host_compiler):
+        pytest.skip(f"needs {host_compiler}")
+    source = """__global__ void divide(int *out, int a, int b) { *out = a / b; }
+        __global__ void rest(int *out, size_t a, size_t b) { *out = a % b; }
+        __global__ void assign(int *out, float x) { *out = x; }
+    """
+    m, out = cuweld.load_source(source, device="cpu", host_compiler=host_compiler), np.zeros(1, "int32")
+    for kernel, arguments, words in [
+        (m.divide, (7, 0), "source.cu:1: integer division by zero, in thread (0, 0, 0)"),
+        (m.divide, (-(2**31), -1), "source.cu:1: integer division overflows"),
+        (m.rest, (7, 0), "source.cu:2: integer division by zero"),
+        (m.assign, (3e9,), "source.cu:3: a float does not fit"),
+    ]:
+        assert words in refusal("kernel-failed", kernel[1, 1], out, *arguments)
+    m.divide[1, 1](out, 7, 2)
+    assert out[0] == 3
+
+
+def test_what_only_looks_like_a_cast_is_left_alone_on_the_cpu(cuweld):
+    source = """
+        #include <functional>
+        #include "both.h"
+        struct Item { int bits : 3; explicit operator int() const { return 4; } int operator()(int) const; };
+        struct Once { Once() {} Once(const Once &) = delete; operator long() { return 5; } };
+        using Callback = int(Item);
+        typedef int (*Pointer)(int);
+        static std::function<int(float)> callback;
+        static auto later(int) -> int;
+        static int first(int (*rows)[2], Pointer) { return **rows; }
+        enum class Size : short { small = 2 };
+        template <int N = 1> __global__ void k(int *out, int more) {
+            const int count = 2 * (int)Size::small;
+            __shared__ int room[count];
+            volatile float changing = 1.5f;
+            Item item = {3};
+            Once once;
+            int size = sizeof(int) * N, rows[1][2] = {{int(item.bits)}};
+            long converted = once;
+            *out = size + sizeof room + first(rows, 0) + (int)item + converted + (int)changing + more;
+            *out += (size_t)out % 4 + halve(5e12f) % 5;
+        }
+        void go(int *out) { k<(int)2.5><<<(int)1.5, 1>>>(out, (int)100.5); }
+    """
+    files = {
+        "k.cu": source,
+        "both.h": "static inline int halve(float x) { int half = x / 2; return (int)half; }",
+        "plain.c": '#include "both.h"\nint in_c(void) { return halve(1); }',
+    }
+    out = np.zeros(1, "int32")
+    cuweld.load_source(files, device="cpu").go(out)
+    assert out[0] == 8 + 16 + 3 + 4 + 5 + 1 + 100 + (2**31 - 1) % 5
+    ambiguous = "struct Item;\nstatic void take(int, int(Item)) {}\n" + STORE % "int(2.5)"
+    assert stored(cuweld.load_source(ambiguous, device="cpu").store) == 2
 
 
 def test_the_cpu_after_a_fork_and_at_an_interrupt(warm_box):

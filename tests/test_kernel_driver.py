@@ -168,3 +168,48 @@ def test_each_library_is_asked_for_its_stream_once_in_every_launch(run):
         print(counter("launch_stream"), second.asked, b.item.value)
     """)
     assert printed == ["3 1 2.0", "4 2 4.0", "4 1 8.0"]
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_only_kernels_that_synchronise_their_grid_are_launched_cooperatively(run, debug):
+    printed = run(f"""
+        m, x = cuweld.load({str(KERNELS / "grid.cu")!r}, debug={debug}), np.ones(1, "float32")
+        for add in (m.in_the_body, m.in_a_callee, m.in_a_template[1], m.only_ranks):
+            add[40, 256](x, x, x, 1)
+            print(counter("launch_cooperative"), refusal(x, x, x, 1, shape=((41, 1), 256)))
+    """)
+    refused = [line for line in printed if line.startswith("1 error[bad-launch]")]
+    assert len(refused) == 3 and printed[-1] == "0 None"
+    assert all("41 blocks must be resident at once, and this GPU holds 40" in line for line in refused)
+
+
+def test_host_functions_are_ordered_with_their_arrays_streams(run):
+    source = """
+        extern "C" int cuMemcpyHtoDAsync_v2(void *, const void *, unsigned long, void *);
+        void copy_in(const float *from, float *to, CUstream_st *in) { cuMemcpyHtoDAsync_v2(to, from, 4, in); }
+        void copy_by_handle(const float *from, float *to, long in) { copy_in(from, to, (CUstream_st *)in); }
+        void copy(const float *from, float *to) { copy_in(from, to, nullptr); }
+    """
+    printed = run(f"""
+        m = cuweld.load_source(dict([("host.cpp", {source!r})]), ldflags="./libcuda.so.1")
+        a, b = OnGpu(1, stream=3), OnGpu(0, stream=3)
+        add[1, 1](a, a, a, 1)
+        m.copy(a, b)
+        print(b.item.value)
+        driver.cuStreamSynchronize(ctypes.c_size_t(3))
+        print(b.item.value)
+        add[1, 1](a, a, a, 1)
+        m.copy_in(a, b, 5)
+        driver.cuStreamSynchronize(ctypes.c_size_t(3))
+        print(b.item.value)
+
+        ctypes.c_int.in_dll(driver, "captured_stream").value = 3
+        m.copy_in(a, b, 3)
+        m.copy_by_handle(a, b, 3)
+        try:
+            m.copy(a, b)
+        except cuweld.Error as error:
+            print(error)
+    """)
+    assert printed[:3] == ["0.0", "2.0", "4.0"]
+    assert "copy works in the default stream, so the CUDA graph would leave it out" in printed[3]

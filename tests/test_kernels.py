@@ -219,6 +219,45 @@ def test_warp_functions(m):
     assert out.tolist() == np.array(expected).tolist()
 
 
+def test_warp_functions_promote(cuweld, target):
+    source = """
+        __global__ void k(int *out) {
+            unsigned char large = 200;
+            auto shuffled = __shfl_sync(~0U, large, 0);
+            shuffled += 200;
+            int count = __reduce_add_sync(~0U, threadIdx.x < 5), sum = __reduce_add_sync(~0U, large);
+            if (!threadIdx.x) out[0] = count, out[1] = sum, out[2] = shuffled;
+        }
+    """
+    out = np.zeros(3, "int32")
+    cuweld.load_source(source, **target).k[1, 32](out)
+    assert out.tolist() == [5, 6400, 400]
+
+
+def test_casts_to_integers_saturate(cuweld, target):
+    source = """
+        #include <cstdint>
+        #define TO_INT(x) ((int)(x))
+        template <class Real> __global__ void k(Real x, int *narrow, unsigned *positive, long long *wide) {
+            const int defined = x;
+            narrow[0] = (int)x, narrow[1] = int(x), narrow[2] = static_cast<int32_t>(x), narrow[3] = defined;
+            narrow[4] = TO_INT(x), narrow[5] = (int)-(-x);
+            positive[0] = (unsigned)x, positive[1] = static_cast<unsigned int>(x), positive[2] = uint32_t(x);
+            *wide = (long long)x;
+        }
+    """
+    kernel = cuweld.load_source(source, **target).k
+    for real in ("float", "double"):
+        for x in (2.75, -1.5, 3e9, -3e9, 2.0**31, 2.0**40, 2.0**63, -math.inf):
+            outputs = np.zeros(6, "int32"), np.zeros(3, "uint32"), np.zeros(1, "int64")
+            kernel[real][1, 1](x, *outputs)
+            for out in outputs:
+                limits = np.iinfo(out.dtype)
+                assert set(out.tolist()) == {int(min(max(x, limits.min), limits.max))}, (real, x)
+    kernel["float"][1, 1](math.nan, *outputs)
+    assert [set(out.tolist()) for out in outputs] == [{0}, {0}, {-(2**63)}]
+
+
 def test_atomics(m):
     ints, total, wrapped, wide = np.zeros(5, "int32"), floats(0), np.zeros(1, "uint32"), np.zeros(1, "uint64")
     m.atomics[33, 128](ints, total, wrapped, wide)

@@ -8,28 +8,29 @@ if TYPE_CHECKING:
     from typing import Any
 
 # As Protocol in src/python/array_views.c.
-BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE, BY_TORCH_EXCHANGE = range(5)
+BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE = range(4)
 
 _ON_GPU = (2, 13)  # DLPack's device types
 _DEFAULT_STREAM, _DO_NOT_WAIT = 1, -1
+_USER_DEFINED = 2  # as NumPy's dtype.isbuiltin
 
 
 def _is_from(kind: type, *libraries: str) -> bool:
     return any(str(base.__module__).partition(".")[0] in libraries for base in kind.__mro__)
 
 
-def protocol(kind: type) -> "tuple[int, object]":
-    """How to view the arrays of a type, and its DLPack exchange API if that is the way."""
+def protocol(kind: type) -> "tuple[int, object, bool]":
+    """How to view a type's arrays, its DLPack exchange API if that is the way, and whether it is torch's."""
     exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
     if _is_from(kind, "jax", "jaxlib"):
-        return BY_ADAPTER, None
+        return BY_ADAPTER, None, False
     if _is_from(kind, "torch"):
-        return BY_TORCH_EXCHANGE, exchange
+        return BY_EXCHANGE, exchange, hasattr(kind, "is_neg")
     if hasattr(kind, "__array_struct__") and hasattr(kind, "__setitem__"):
-        return BY_NUMPY, None
+        return BY_NUMPY, None, False
     if hasattr(kind, "__cuda_array_interface__"):
-        return BY_CUDA_INTERFACE, None
-    return BY_EXCHANGE, exchange
+        return BY_CUDA_INTERFACE, None, False
+    return BY_EXCHANGE, exchange, False
 
 
 def export(value: "Any") -> "tuple[object, int | None, bool] | None":
@@ -62,8 +63,43 @@ def export(value: "Any") -> "tuple[object, int | None, bool] | None":
     return numpy.asarray(value), None, False
 
 
-def is_bfloat16(array: "Any") -> bool:
-    return "bfloat16" in str(getattr(array, "dtype", ""))
+def torch_hooks() -> "tuple[object, ...]":
+    """As `torch` in src/python/tensors.c."""
+    torch = sys.modules["torch"]
+    __import__("torch.fx")
+    increment = getattr(torch._C, "_increment_version", None)
+    takes_many = tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 5)
+
+    # Before 2.5 it takes one tensor, and refuses those that have no version. Before 2.1 there is none.
+    def increment_each(tensors: "Any") -> None:
+        for tensor in tensors:
+            if not tensor.is_inference():
+                increment(tensor) if increment else tensor.detach().unsqueeze(0)[:0].zero_()
+
+    return (
+        torch.Tensor.is_neg,
+        torch.Tensor.is_conj,
+        increment if takes_many else increment_each,
+        torch._C._is_tracing,
+        vars(torch.fx._symbolic_trace),
+        "_is_fx_tracing_flag",
+    )
+
+
+def torch_tracer_misses() -> bool:
+    """Whether a tracer records this thread's operations, and has not recorded the caller as a whole."""
+    torch = sys.modules["torch"]
+    if torch._C._is_tracing():
+        # jit.trace keeps an autograd.Function as a call, and only its forward turns this mode off.
+        return bool(torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    find = getattr(proxies, "get_proxy_mode", None) or getattr(proxies, "get_innermost_proxy_mode", None)
+    return find is not None and find() is not None
+
+
+def added_dtype_name(value: "Any") -> "str | None":
+    dtype = getattr(value, "dtype", None)
+    return str(dtype) if dtype is not None and getattr(dtype, "isbuiltin", 0) == _USER_DEFINED else None
 
 
 def record_flags(array: "Any") -> "tuple[bool, bool, bool]":

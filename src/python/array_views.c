@@ -1,6 +1,7 @@
 #include "python/array_views.h"
 
 #include "os/library.h"
+#include "python/tensors.h"
 
 #include <stdlib.h>
 
@@ -71,7 +72,7 @@ static ViewResult read_dlpack(const DlTensor *tensor, Array *array) {
     int device = tensor->device_type;
     if (device != DL_CPU && device != DL_CUDA && device != DL_CUDA_HOST && device != DL_CUDA_MANAGED)
         return refuse("it is on a device that is neither the CPU nor a CUDA GPU");
-    // The later codes are the 8-bit floats, which CUDA has as structs.
+    // The later codes are the small floats, which CUDA has as structs.
     *array = (Array){.kind = tensor->code < COUNT_OF(kinds) ? kinds[tensor->code] : TYPE_STRUCT,
                      .item_size = (size_t)tensor->bits * tensor->lanes / 8,
                      .count = 1,
@@ -79,7 +80,13 @@ static ViewResult read_dlpack(const DlTensor *tensor, Array *array) {
                      .on_gpu = device == DL_CUDA || device == DL_CUDA_MANAGED,
                      .gpu = tensor->device_id};
     if (tensor->data) array->data = (char *)tensor->data + tensor->byte_offset;
-    if (tensor->lanes != 1 || !array->item_size) array->kind = TYPE_UNUSABLE;
+    if (array->kind == TYPE_STRUCT)
+        array->format = tensor->code <= FORMAT_FLOAT4 ? tensor->code : FORMAT_UNKNOWN;
+    if (array->format == FORMAT_FLOAT4 && tensor->lanes == 2)
+        array->format = FORMAT_FLOAT4_PAIR;
+    else if (tensor->lanes != 1 || !array->item_size)
+        array->kind = TYPE_UNUSABLE;
+    if (array->kind == TYPE_UNUSABLE) array->format = FORMAT_NONE;
     for (int i = tensor->ndim; i--; array->count *= (size_t)tensor->shape[i])
         array->contiguous &=
             !tensor->strides || tensor->shape[i] == 1 || tensor->strides[i] == (int64_t)array->count;
@@ -94,17 +101,31 @@ static ViewResult read_versioned(const DlVersioned *versioned, Array *array) {
     return result;
 }
 
-// NumPy has no bfloat16, and shows the one of ml_dtypes as two raw bytes.
-static TypeKind numpy_kind(PyObject *object, char kind, size_t item_size) {
-    static const TypeKind kinds[] = {TYPE_BOOL, TYPE_INT, TYPE_UINT, TYPE_FLOAT, TYPE_COMPLEX};
-    static const char letters[] = "biufc";
-    const char *letter = kind ? strchr(letters, kind) : NULL;
-    if (letter) return kinds[letter - letters];
-    PyObject *is_bfloat = item_size == 2 ? call_adapter("is_bfloat16", "(O)", object) : NULL;
-    TypeKind found = is_bfloat == Py_True ? TYPE_BFLOAT : kind == 'V' ? TYPE_STRUCT : TYPE_UNUSABLE;
-    Py_XDECREF(is_bfloat);
+const char *added_dtype_name(Arena *arena, PyObject *object) {
+    PyObject *name = call_adapter("added_dtype_name", "(O)", object);
+    const char *text = name && name != Py_None ? str_copy(arena, PyUnicode_AsUTF8AndSize(name, NULL)) : NULL;
+    Py_XDECREF(name);
     PyErr_Clear();
-    return kind == 'S' && item_size == 1 ? TYPE_CHAR : found;
+    return text;
+}
+
+// NumPy shows the types of ml_dtypes as raw bytes, but for float8_e5m2, which it shows as a float.
+static void read_numpy_kind(PyObject *object, char kind, Array *array) {
+    static const TypeKind kinds[] = {TYPE_BOOL, TYPE_INT, TYPE_UINT, TYPE_FLOAT, TYPE_COMPLEX, TYPE_STRUCT};
+    static const char letters[] = "biufcV";
+    const char *letter = kind ? strchr(letters, kind) : NULL;
+    size_t size = array->item_size;
+    array->kind = letter ? kinds[letter - letters] : kind == 'S' && size == 1 ? TYPE_CHAR : TYPE_UNUSABLE;
+    if (size > 2 || (letter && kind != 'V' && (kind != 'f' || size != 1))) return;
+    Arena arena = {0};
+    const char *name = added_dtype_name(&arena, object);
+    if (str_equal(name, "bfloat16")) {
+        array->kind = TYPE_BFLOAT;
+    } else if (name && size == 1) {
+        array->kind = TYPE_STRUCT;
+        array->format = format_named(name);
+    }
+    arena_clear(&arena);
 }
 
 static ViewResult view_numpy(PyObject *object, Array *array, PyObject **owner) {
@@ -114,11 +135,11 @@ static ViewResult view_numpy(PyObject *object, Array *array, PyObject **owner) {
     const NumpyView *view = *owner ? PyCapsule_GetPointer(*owner, NULL) : NULL;
     if (!view) return VIEW_FAILED;
     *array = (Array){.data = view->data,
-                     .kind = numpy_kind(object, view->kind, (size_t)view->item_size),
                      .item_size = (size_t)view->item_size,
                      .count = 1,
                      .contiguous = view->flags & NUMPY_CONTIGUOUS,
                      .read_only = !(view->flags & NUMPY_WRITEABLE)};
+    read_numpy_kind(object, view->kind, array);
     for (int i = 0; i < view->ndim; i++) array->count *= (size_t)view->shape[i];
     // NumPy clears every flag when it describes the fields of records.
     if (view->kind == 'V' && array->kind == TYPE_STRUCT) {
@@ -168,13 +189,12 @@ static ViewResult view_cuda_interface(PyObject *object, Array *array, PyObject *
     if (!type || strlen(type) < 3 || !item[DATA] || !PyTuple_Check(item[DATA]) ||
         PyTuple_Size(item[DATA]) != 2)
         return refuse("its __cuda_array_interface__ is malformed");
-    size_t item_size = strtoul(type + 2, NULL, 10);
-    *array = (Array){.kind = *type == '>' ? TYPE_UNUSABLE : numpy_kind(object, type[1], item_size),
-                     .item_size = item_size,
+    *array = (Array){.item_size = strtoul(type + 2, NULL, 10),
                      .count = 1,
                      .contiguous = true,
                      .read_only = PyObject_IsTrue(PyTuple_GetItem(item[DATA], 1)),
                      .on_gpu = true};
+    if (*type != '>') read_numpy_kind(object, type[1], array);
     array->data = PyLong_AsVoidPtr(PyTuple_GetItem(item[DATA], 0));
     if (item[STREAM] && item[STREAM] != Py_None) {
         array->ordering = ORDER_STREAM;
@@ -189,15 +209,6 @@ static ViewResult view_cuda_interface(PyObject *object, Array *array, PyObject *
 static void release_exported(PyObject *capsule) {
     DlVersioned *versioned = PyCapsule_GetPointer(capsule, NULL);
     if (versioned && versioned->deleter) versioned->deleter(versioned);
-}
-
-// Torch applies a conjugation lazily, and its quick export does not say so.
-static ViewResult check_conjugate(PyObject *tensor) {
-    PyObject *lazy = PyObject_CallMethod(tensor, "is_conj", NULL);
-    Py_XDECREF(lazy);
-    return !lazy             ? VIEW_FAILED
-           : lazy == Py_True ? refuse("it is a lazy conjugate; call resolve_conj()")
-                             : VIEW_FOUND;
 }
 
 static ViewResult find_stream(const DlExchange *api, KnownStream *current, Array *array) {
@@ -223,7 +234,6 @@ static ViewResult view_exchanged(PyObject *object, const DlExchange *api, bool i
                (*owner = PyCapsule_New(owned, NULL, release_exported))) {
         result = read_versioned(owned, array);
     }
-    if (result == VIEW_FOUND && is_torch && array->kind == TYPE_COMPLEX) result = check_conjugate(object);
     return result;
 }
 
@@ -251,24 +261,26 @@ static ViewResult view_adapted(PyObject *object, Array *array, PyObject **owner)
 }
 
 // The order of cuweld._arrays.PROTOCOLS.
-typedef enum { BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE, BY_TORCH_EXCHANGE } Protocol;
+typedef enum { BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE } Protocol;
 
 typedef struct {
     PyObject *type;
     Protocol protocol;
     const DlExchange *api;
+    bool is_torch;
 } KnownType;
 
 static bool learn_type(PyObject *type, KnownType *known) {
     PyObject *answer = call_adapter("protocol", "(O)", type), *capsule;
-    int protocol;
-    bool learnt = answer && PyArg_ParseTuple(answer, "iO", &protocol, &capsule);
+    int protocol, is_torch;
+    bool learnt = answer && PyArg_ParseTuple(answer, "iOp", &protocol, &capsule, &is_torch);
     if (learnt) {
         const DlExchange *api = PyCapsule_IsValid(capsule, "dlpack_exchange_api")
                                     ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
                                     : NULL;
         while (api && api->major != 1) api = api->older;
-        *known = (KnownType){type, protocol >= BY_EXCHANGE && !api ? BY_ADAPTER : (Protocol)protocol, api};
+        *known = (KnownType){type, protocol == BY_EXCHANGE && !api ? BY_ADAPTER : (Protocol)protocol, api,
+                             is_torch};
     }
     Py_XDECREF(answer);
     return learnt;
@@ -290,18 +302,13 @@ static bool know_type(PyObject *type, KnownType *known) {
     return true;
 }
 
-ViewResult array_view(PyObject *object, KnownStream *current, Array *array, PyObject **owner) {
-    KnownType known;
-    *owner = NULL;
-    *array = (Array){0};
-    if (!know_type((PyObject *)Py_TYPE(object), &known)) return VIEW_FAILED;
+static ViewResult view_known(PyObject *object, KnownType known, KnownStream *current, Array *array,
+                             PyObject **owner) {
     switch (known.protocol) {
     case BY_NUMPY: return view_numpy(object, array, owner);
     case BY_CUDA_INTERFACE: return view_cuda_interface(object, array, owner);
-    case BY_EXCHANGE:
-    case BY_TORCH_EXCHANGE: {
-        ViewResult result =
-            view_exchanged(object, known.api, known.protocol == BY_TORCH_EXCHANGE, array, owner);
+    case BY_EXCHANGE: {
+        ViewResult result = view_exchanged(object, known.api, known.is_torch, array, owner);
         return result == VIEW_FOUND && array->on_gpu ? find_stream(known.api, current, array) : result;
     }
     case BY_ADAPTER: break;
@@ -314,4 +321,14 @@ ViewResult array_view(PyObject *object, KnownStream *current, Array *array, PyOb
                      .contiguous = true,
                      .read_only = true};
     return VIEW_FOUND;
+}
+
+ViewResult array_view(PyObject *object, KnownStream *current, View *view) {
+    KnownType known;
+    *view = (View){0};
+    if (!know_type((PyObject *)Py_TYPE(object), &known)) return VIEW_FAILED;
+    view->is_tensor = known.is_torch;
+    ViewResult result = view_known(object, known, current, &view->array, &view->owner);
+    if (result != VIEW_FOUND || !known.is_torch) return result;
+    return tensor_check_resolved(object, view->array.kind == TYPE_COMPLEX) ? VIEW_FOUND : VIEW_FAILED;
 }

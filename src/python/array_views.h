@@ -14,8 +14,16 @@ typedef struct {
     void *stream;
 } KnownStream;
 
-// `*owner` is NULL or a new reference that keeps the view valid. VIEW_FAILED leaves an exception set.
-ViewResult array_view(PyObject *object, KnownStream *current, Array *array, PyObject **owner);
+typedef struct {
+    Array array;
+    PyObject *owner; // NULL, or a new reference that keeps the view valid
+    bool is_tensor;  // torch's
+} View;
+
+// VIEW_FAILED leaves an exception set. `owner` and `is_tensor` hold even then.
+ViewResult array_view(PyObject *object, KnownStream *current, View *view);
+// The name of a dtype that a library has added to NumPy's, such as "bfloat16"; else NULL.
+const char *added_dtype_name(Arena *arena, PyObject *object);
 
 // Calls a function of cuweld._arrays, which knows each library's ways. `format` is Py_BuildValue's, for a
 // tuple.

@@ -1,5 +1,6 @@
 #include "python/functions.h"
 
+#include "python/tensors.h"
 #include "python/values.h"
 
 #include <stdalign.h>
@@ -146,16 +147,30 @@ static PyObject *run(Symbol *symbol, const Launch *launch, Arguments *arguments,
                  .arguments = arguments->addresses,
                  .operands = arguments->packer.operands.items,
                  .operand_count = arguments->packer.operands.count,
+                 .has_stream = launch ? launch->has_stream : arguments->packer.has_stream,
+                 .stream = launch ? launch->stream : arguments->packer.stream,
                  .interrupted = check_signals,
                  .context = (void *)&thread};
-    if (launch) {
-        call.shape = launch->shape;
-        call.has_stream = launch->has_stream;
-        call.stream = launch->stream;
-    }
+    if (launch) call.shape = launch->shape;
     bool done = launch ? kernel_launch(&call, error) : function_call(&call, result, error);
     PyEval_RestoreThread(thread);
     return !done ? NULL : launch ? Py_NewRef(Py_None) : result_of(result_type, result);
+}
+
+static bool check_untraced(const Function *function, const Packer *packer, Error *error) {
+    const char *tracer = NULL;
+    if (packer->has_tensors && (PyErr_Occurred() || !tensors_find_tracer(&tracer))) return false;
+    if (!tracer) return true;
+    fail(error, ERR_UNSUPPORTED, "%s cannot record %s, and would leave it out of the graph", tracer,
+         function->name);
+    return error_hint(error, "call it inside a torch.library.custom_op, which is recorded as a whole");
+}
+
+static bool mark_written(const Packer *packer) {
+    EACH(i, packer->written_tensors) {
+        if (!tensor_mark_written(packer->written_tensors.items[i])) return false;
+    }
+    return true;
 }
 
 static PyObject *dispatch(const Function *function, const Launch *launch, PyObject *given, PyObject *named) {
@@ -171,7 +186,9 @@ static PyObject *dispatch(const Function *function, const Launch *launch, PyObje
                    function->kernels.count ? "" : "[\"float\"]");
     }
     if (symbol) {
-        if (pack_arguments(symbol->entry, given, named, &arguments, &error))
+        bool packed = pack_arguments(symbol->entry, given, named, &arguments, &error);
+        // A tracer's tensors may have no memory, and it is the better explanation of that.
+        if (check_untraced(function, &arguments.packer, &error) && packed && mark_written(&arguments.packer))
             result = run(symbol, launch, &arguments, &error);
         packer_end(&arguments.packer);
     }
@@ -307,9 +324,12 @@ PyObject *function_new(Part *part, const char *name, PyObject *instantiate) {
         if (!entry->type || entry->offer->kind == OFFERS_VARIABLE || !str_equal(entry->name, name)) continue;
         bool is_kernel = entry->offer->kind == OFFERS_KERNEL;
         PUSH(arena, is_kernel ? &function->kernels : &function->host_functions, &part->symbols[i]);
-        strs_add(
-            arena, &function->signatures,
-            str_format(arena, "%s %s", is_kernel ? "kernel" : "function", entry_signature(arena, entry)));
+        strs_add(arena, &function->signatures,
+                 str_format(arena, "%s %s",
+                            part->symbols[i].syncs_grid ? "cooperative kernel"
+                            : is_kernel                 ? "kernel"
+                                                        : "function",
+                            entry_signature(arena, entry)));
     }
     if (instantiate == Py_None) return (PyObject *)function;
     strs_add(arena, &function->signatures, str_format(arena, "kernel template %s", name));

@@ -147,11 +147,10 @@ static PyObject *read_variable(PyObject *module, PyObject *capsule) {
 static const char *values_for(Packer *packer, const Symbol *variable, PyObject *object, const char **values) {
     const Type *type = variable->entry->type;
     bool on_cpu = variable->part->program.sources->on_cpu;
-    Array array;
-    PyObject *owner = NULL;
-    bool is_array =
-        type->kind == TYPE_ARRAY && array_view(object, &(KnownStream){0}, &array, &owner) == VIEW_FOUND;
-    if (owner) PUSH(packer->arena, &packer->owners, owner);
+    View view = {0};
+    bool is_array = type->kind == TYPE_ARRAY && array_view(object, &(KnownStream){0}, &view) == VIEW_FOUND;
+    Array array = view.array;
+    if (view.owner) PUSH(packer->arena, &packer->owners, view.owner);
     if (PyErr_Occurred())
         return str_format(packer->arena, "cannot take this array: %s", take_exception(packer->arena));
     if (is_array && array_holds(&array, type) && array.contiguous && !(array.on_gpu && on_cpu)) {

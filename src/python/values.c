@@ -9,10 +9,13 @@ void packer_begin(Packer *packer, Arena *arena) {
     packer->arena = arena;
     packer->cost = 0;
     packer->current = (KnownStream){0};
+    packer->has_tensors = packer->has_stream = false;
+    packer->stream = NULL;
     packer->operands.items = packer->first_operands;
     packer->owners.items = packer->first_owners;
-    packer->operands.count = packer->owners.count = 0;
-    packer->operands.capacity = packer->owners.capacity = USUAL_OPERANDS;
+    packer->written_tensors.items = packer->first_written;
+    packer->operands.count = packer->owners.count = packer->written_tensors.count = 0;
+    packer->operands.capacity = packer->owners.capacity = packer->written_tensors.capacity = USUAL_OPERANDS;
 }
 
 void packer_end(Packer *packer) {
@@ -165,11 +168,14 @@ static const char *pack_pointer(Packer *self, const Type *type, PyObject *object
         return pack_array_pointer(self, type, operand, place);
     }
     if (object != Py_None) {
-        PyObject *owner;
-        ViewResult view = array_view(object, &self->current, &operand.array, &owner);
-        keep(self, owner);
-        if (view == VIEW_FOUND) return pack_array_pointer(self, type, operand, place);
-        if (view == VIEW_FAILED)
+        View view;
+        ViewResult result = array_view(object, &self->current, &view);
+        keep(self, view.owner);
+        self->has_tensors |= view.is_tensor;
+        if (view.is_tensor && !type->target_is_const) PUSH(self->arena, &self->written_tensors, object);
+        if (result == VIEW_FOUND)
+            return pack_array_pointer(self, type, (Operand){.array = view.array}, place);
+        if (result == VIEW_FAILED)
             return str_format(self->arena, "cannot take this array: %s", take_exception(self->arena));
         PyObject *number =
             call_adapter("address", "(Oi)", object, is_member || type->target->kind == TYPE_INCOMPLETE);
@@ -217,6 +223,9 @@ static const char *pack_items(Packer *self, const Type *type, PyObject *tuple, c
 static const char *pack_compound(Packer *self, const Type *type, PyObject *object, char *place) {
     Arena *arena = self->arena;
     bool has_parts = type->kind == TYPE_ARRAY || type->members_are_whole;
+    const char *dtype = type->format ? added_dtype_name(arena, object) : NULL;
+    if (dtype && format_named(dtype) != type->format)
+        return str_format(arena, "takes %s, not %s", format_name(type->format), dtype);
     PyObject *parts = PyTuple_CheckExact(object) ? Py_NewRef(object)
                                                  : call_adapter("parts", "(Ozn)", object,
                                                                 has_parts ? member_names(arena, type) : NULL,
@@ -249,6 +258,8 @@ static const char *pack_any(Packer *self, const Type *type, PyObject *object, ch
     void *stream = NULL;
     if (object != Py_None && !stream_of(object, &stream)) return takes(self, "a stream", object);
     memcpy(place, (const void *)&stream, sizeof stream);
+    self->has_stream = true;
+    self->stream = stream;
     return NULL;
 }
 

@@ -12,10 +12,13 @@ typedef struct {
     size_t parameter;
     int cost; // of the conversions so far; the cheapest overload wins
     KnownStream current;
+    bool has_tensors, has_stream;
+    void *stream; // the last that a cudaStream_t was given
     VEC(Operand) operands;
     VEC(PyObject *) owners;
+    VEC(PyObject *) written_tensors; // borrowed
     Operand first_operands[USUAL_OPERANDS];
-    PyObject *first_owners[USUAL_OPERANDS];
+    PyObject *first_owners[USUAL_OPERANDS], *first_written[USUAL_OPERANDS];
 } Packer;
 
 void packer_begin(Packer *packer, Arena *arena);

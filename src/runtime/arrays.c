@@ -12,6 +12,7 @@ static bool holds_number(const Array *array, const Type *number) {
 
 bool array_holds(const Array *array, const Type *type) {
     if (type->lane && holds_number(array, type->lane)) return true;
+    if (type->format && array->format) return type->format == array->format;
     switch (type->kind) {
     case TYPE_VOID:
     case TYPE_INCOMPLETE: return array->kind != TYPE_UNUSABLE;
@@ -21,6 +22,7 @@ bool array_holds(const Array *array, const Type *type) {
     case TYPE_STRUCT:
         if (array->kind == TYPE_COMPLEX)
             return type->lane && type->lane->kind == TYPE_FLOAT && array->item_size == 2 * type->lane->size;
+        if (array->format && type->lane) return false;
         // Only NumPy has records, so the other libraries hold structs as bytes.
         return array->kind == TYPE_STRUCT ? array->item_size == type->size
                                           : !type->lane && is_byte(array->kind, array->item_size);
@@ -29,6 +31,7 @@ bool array_holds(const Array *array, const Type *type) {
 }
 
 const char *array_type_name(Arena *arena, const Array *array) {
+    if (array->format) return format_name(array->format);
     if (array->kind == TYPE_STRUCT) return str_format(arena, "records of %zu bytes", array->item_size);
     if (array->kind == TYPE_CHAR) return "bytes";
     const char *name = number_name(arena, array->kind, array->item_size);
@@ -37,6 +40,7 @@ const char *array_type_name(Arena *arena, const Array *array) {
 
 const char *wanted_type_name(Arena *arena, const Type *type) {
     if (type->lane) return number_name(arena, type->lane->kind, type->lane->size);
+    if (type->format) return format_name(type->format);
     if (type->kind == TYPE_ARRAY) return wanted_type_name(arena, type->target);
     if (type->kind == TYPE_POINTER) return "addresses as int64";
     return type->kind == TYPE_STRUCT ? str_format(arena, "records of %zu bytes", type->size) : "numbers";

@@ -19,6 +19,7 @@ typedef struct {
     int gpu; // NO_GPU for an empty array that does not say
     Ordering ordering;
     void *stream;
+    int format; // of small floats, whose kind is TYPE_STRUCT
 } Array;
 
 static inline size_t array_bytes(const Array *array) { return array->item_size * array->count; }

@@ -133,8 +133,35 @@ static bool check_limits(Call *call, const Device *device, Placement *placement,
                 shape->shared_bytes, most);
 }
 
+// Blocks that wait for each other must all be on the GPU at once.
+static bool check_resident(const Call *call, const Device *device, void *function, Error *error) {
+    const Shape *shape = &call->shape;
+    const char *name = call->symbol->entry->name;
+    if (!device->launches_cooperatively)
+        return fail(error, ERR_UNSUPPORTED,
+                    "%s synchronises its grid, which this GPU or its driver cannot do", name);
+    int threads = (int)(shape->block[0] * shape->block[1] * shape->block[2]), each = 0;
+    if (!gpu_check(cuda.resident_blocks(&each, function, threads, shape->shared_bytes), "launching", name,
+                   error))
+        return false;
+    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+    int most = each * device->multiprocessors;
+    if (blocks <= (uint64_t)most) return true;
+    fail(error, ERR_BAD_LAUNCH,
+         "%s synchronises its grid, so its %llu blocks must be resident at once, and this GPU holds %d of "
+         "them",
+         name, (unsigned long long)blocks, most);
+    error_cause(error, "each of its %d multiprocessors holds %d blocks of %d threads",
+                device->multiprocessors, each, threads);
+    return error_hint(error, "launch fewer blocks, and let each loop over the data");
+}
+
 static int enqueue(const Call *call, void *function, void *stream) {
     const Shape *shape = &call->shape;
+    if (call->symbol->syncs_grid)
+        return cuda.launch_cooperatively(function, shape->grid[0], shape->grid[1], shape->grid[2],
+                                         shape->block[0], shape->block[1], shape->block[2],
+                                         (unsigned)shape->shared_bytes, stream, call->arguments);
     return cuda.launch(function, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
                        shape->block[1], shape->block[2], (unsigned)shape->shared_bytes, stream,
                        call->arguments, NULL);
@@ -153,6 +180,7 @@ static bool launch_on(Call *call, const Device *device, Error *error) {
     Placement *placement = symbol_place(call->symbol, device, error);
     Schedule plan = schedule_of(call);
     if (!placement || !check_limits(call, device, placement, error) ||
+        (call->symbol->syncs_grid && !check_resident(call, device, placement->handle, error)) ||
         !part_take_variables(part, device, plan.stream, part->module->kernels_write_variables, error))
         return false;
     bool only_enqueues = !plan.has_host_arrays && !plan.has_other_streams && !plan.waits;
@@ -191,6 +219,44 @@ bool kernel_launch(Call *call, Error *error) {
 
 // Host functions
 
+// As an integer or a void *, which is how many functions take a stream.
+static bool is_given_as_handle(const Call *call, void *stream) {
+    const Type *type = call->symbol->entry->type;
+    for (size_t i = 0; i < type->members.count; i++) {
+        const Type *parameter = type->members.items[i].type;
+        if (parameter->size == sizeof stream && (uintptr_t)stream > PER_THREAD_STREAM &&
+            !memcmp(call->arguments[i], (const void *)&stream, sizeof stream))
+            return true;
+    }
+    return false;
+}
+
+// A function works in the stream that it is given, or else in the default one.
+static Schedule schedule_of_function(const Call *call) {
+    Schedule plan = {.stream = call->stream, .has_foreign_arrays = schedule_of(call).has_foreign_arrays};
+    for (size_t i = 0; i < call->operand_count && !call->has_stream; i++) {
+        void *stream = call->operands[i].array.stream;
+        if (is_given_as_handle(call, stream)) plan.stream = stream;
+    }
+    for (size_t i = 0; i < call->operand_count; i++) {
+        const Array *array = &call->operands[i].array;
+        plan.has_other_streams |= array->ordering == ORDER_STREAM && array->stream != plan.stream;
+    }
+    if (plan.has_other_streams && stream_is_capturing(plan.stream)) plan.has_other_streams = false;
+    return plan;
+}
+
+static bool follow_arrays(const Call *call, const Schedule *plan, Error *error) {
+    const char *name = call->symbol->entry->name;
+    for (size_t i = 0; i < call->operand_count && !plan->stream; i++) {
+        if (!stream_is_capturing(call->operands[i].array.stream)) continue;
+        fail(error, ERR_UNSUPPORTED, "%s works in the default stream, so the CUDA graph would leave it out",
+             name);
+        return error_hint(error, "pass the stream that is being captured to a cudaStream_t parameter");
+    }
+    return gpu_check(order_streams(call, plan, false), "passing the arrays of", name, error);
+}
+
 static bool report_function_failure(const Call *call, int status, const char *message, Error *error) {
     const char *name = call->symbol->entry->name;
     if (status < 0) return fail(error, ERR_FUNCTION_FAILED, "%s threw: %s", name, message);
@@ -211,15 +277,20 @@ bool function_call(Call *call, void *result, Error *error) {
     void *previous = NULL;
     const Device *device = gpu == NO_GPU ? NULL : gpu_enter(gpu, &previous, error);
     if (gpu != NO_GPU && !device) return false;
-    // The function puts its work in streams of its own choice, which nothing but a wait orders with JAX's.
-    bool waits = device && schedule_of(call).has_foreign_arrays;
+    Schedule plan = device ? schedule_of_function(call) : (Schedule){0};
+    // The function may use streams of its own too, which nothing but a wait orders with JAX's.
+    bool waits = plan.has_foreign_arrays;
     const char *name = call->symbol->entry->name;
     bool done = (!(device || on_cpu) || part_take_variables(part, device, NULL, true, error)) &&
-                (!waits || gpu_check(cuda.wait_for_stream(NULL), "passing the arrays of", name, error));
+                (!waits || gpu_check(cuda.wait_for_stream(NULL), "passing the arrays of", name, error)) &&
+                (!plan.has_other_streams || follow_arrays(call, &plan, error));
     char message[GLUE_MESSAGE_SIZE];
     int status =
         done ? ((int (*)(void **, void *, char *))call->symbol->exported)(call->arguments, result, message)
              : 0;
+    // One that threw may have queued work before it did.
+    if (done && plan.has_other_streams)
+        done = gpu_check(order_streams(call, &plan, true), "running", name, error);
     if (status) done = report_function_failure(call, status, message, error);
     if (done && waits) done = gpu_check(cuda.wait_for_context(), "running", name, error);
     // It may have been the first to use the GPU, and have set a variable there.

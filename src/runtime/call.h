@@ -24,7 +24,7 @@ typedef struct {
     size_t operand_count;
 
     Shape shape;
-    bool has_stream;
+    bool has_stream; // a launch's, or among a host function's arguments
     void *stream;
     // Asked now and then while a kernel runs on the CPU, on the caller's thread.
     bool (*interrupted)(void *context);

@@ -13,7 +13,14 @@ enum {
     ERROR_ASSERT = 710,
     ERROR_LAUNCH_FAILED = 719
 };
-enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, MOST_SHARED_BYTES_ON_REQUEST = 97, POINTER_DEVICE = 9 };
+enum {
+    MULTIPROCESSORS = 16,
+    CAPABILITY_MAJOR = 75,
+    CAPABILITY_MINOR = 76,
+    COOPERATIVE_LAUNCH = 95,
+    MOST_SHARED_BYTES_ON_REQUEST = 97,
+    POINTER_DEVICE = 9
+};
 
 DriverApi cuda;
 
@@ -26,10 +33,12 @@ static const char *bind_driver(void *library) {
     const char *missing = NULL;
     lock_take(&lock);
     if (!is_bound) {
-#define BIND(member, symbol, ...)                                                                            \
-    cuda.member = (int (*)(__VA_ARGS__))os_library_function(library, #symbol);                               \
+#define BIND(member, symbol, ...) cuda.member = (int (*)(__VA_ARGS__))os_library_function(library, #symbol);
+#define REQUIRE(member, symbol, ...)                                                                         \
     if (!cuda.member) missing = #symbol;
         DRIVER_FUNCTIONS(BIND)
+        COOPERATIVE_FUNCTIONS(BIND)
+        DRIVER_FUNCTIONS(REQUIRE)
         is_bound = !missing;
     }
     lock_release(&lock);
@@ -131,6 +140,9 @@ static const Device *open_device(int number, Error *error) {
         device->number = number;
         device->capability = capability_of(number);
         cuda.device_attribute(&device->most_shared_bytes, MOST_SHARED_BYTES_ON_REQUEST, number);
+        cuda.device_attribute(&device->multiprocessors, MULTIPROCESSORS, number);
+        if (cuda.resident_blocks && cuda.launch_cooperatively)
+            cuda.device_attribute(&device->launches_cooperatively, COOPERATIVE_LAUNCH, number);
         cuda.device_memory(&device->memory, number);
         ready[number] = device;
     }

@@ -45,22 +45,28 @@ enum { MOST_GPUS = 64, NO_GPU = -1 };
     X(destroy_event, cuEventDestroy_v2, void *) \
     X(record_event, cuEventRecord, void *, void *) \
     X(query_event, cuEventQuery, void *)
+// Only kernels that synchronise their grid need these, so only their launch fails without them.
+#define COOPERATIVE_FUNCTIONS(X) \
+    X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, void *, int, size_t) \
+    X(launch_cooperatively, cuLaunchCooperativeKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      unsigned, unsigned, void *, void **)
 // clang-format on
 
 #define DRIVER_MEMBER(member, symbol, ...) int (*member)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 typedef struct {
     DRIVER_FUNCTIONS(DRIVER_MEMBER)
+    COOPERATIVE_FUNCTIONS(DRIVER_MEMBER)
 } DriverApi;
 
 // Filled in once gpu_enter, gpu_current or gpu_holding has succeeded.
 extern DriverApi cuda;
 
-enum { EVENT_WITHOUT_TIMING = 2 };
+enum { EVENT_WITHOUT_TIMING = 2, PER_THREAD_STREAM = 2 };
 
 typedef struct {
     int number;
     void *context; // the primary one, which every framework uses
-    int capability, most_shared_bytes;
+    int capability, most_shared_bytes, multiprocessors, launches_cooperatively;
     size_t memory;
 } Device;
 

@@ -27,6 +27,24 @@ static bool open_library(Part *part, Error *error) {
     return true;
 }
 
+static size_t place_in_source(const Program *program, const Entry *entry) {
+    size_t place = 0;
+    for (size_t i = 0; i < entry->number; i++) place += program->entries.items[i].source == entry->source;
+    return place;
+}
+
+static bool syncs_grid(const Part *part, const Entry *entry) {
+    const Program *program = &part->program;
+    if (!program->grid_syncing.count || !entry->type || entry->offer->kind != OFFERS_KERNEL) return false;
+    if (!part->library)
+        return strs_contain(
+            program->grid_syncing,
+            program->codes[entry->source].items[0].symbols.items[place_in_source(program, entry)]);
+    AnyFunction name =
+        os_library_function(part->library, str_format(part->arena, GLUE_NAME_SYMBOL, entry->number));
+    return name && strs_contain(program->grid_syncing, ((const char *(*)(void))name)());
+}
+
 Part *part_load(Arena *arena, const Program *program, Module *module, Error *error) {
     Part *part = NEW(arena, Part);
     part->program = *program;
@@ -37,6 +55,7 @@ Part *part_load(Arena *arena, const Program *program, Module *module, Error *err
         part->symbols[i].part = part;
     }
     if (program->library && !open_library(part, error)) return NULL;
+    EACH(i, program->entries) part->symbols[i].syncs_grid = syncs_grid(part, &program->entries.items[i]);
     part->module = module ? module : NEW(arena, Module);
     if (module) {
         lock_take(&module->lock);
@@ -81,10 +100,8 @@ static bool find_in_code(Symbol *symbol, const Device *device, void **handle, Er
     if (!*all) *all = NEW_ARRAY(part->arena, LoadedCode, part->program.sources->files.count);
     LoadedCode *loaded = *all + entry->source;
     if (!loaded->module && !load_code(part, entry->source, device, loaded, error)) return false;
-    size_t place = 0, size;
-    for (size_t i = 0; i < entry->number; i++)
-        place += part->program.entries.items[i].source == entry->source;
-    const char *name = loaded->symbols.items[place];
+    size_t size;
+    const char *name = loaded->symbols.items[place_in_source(&part->program, entry)];
     int status = entry->offer->kind == OFFERS_KERNEL
                      ? cuda.find_function(handle, loaded->module, name)
                      : cuda.find_variable(handle, &size, loaded->module, name);

@@ -20,6 +20,7 @@ typedef struct {
     const Entry *entry;
     Part *part;
     AnyFunction exported; // its glue function, if a library holds it
+    bool syncs_grid;
     Placement on[MOST_GPUS];
 } Symbol;
 

@@ -1,4 +1,4 @@
-// Stands in for a libcuda.so.1 with two GPUs, which runs one kernel: `add` of tests/cases/kernels/kernels.cu.
+// Stands in for a libcuda.so.1 with two GPUs, which runs every kernel as `add` of tests/cases/kernels/kernels.cu.
 // Queued work runs only when something waits for it, so a missing wait gives a wrong answer every time.
 #include <pthread.h>
 #include <stdint.h>
@@ -46,7 +46,7 @@ static Stream streams[8]; // a handle is an index
 static Block blocks[64];
 static int contexts[2] = {0, 1};
 static _Thread_local int *current;
-int started, allocations, launch_gpu, launch_stream;
+int started, allocations, launch_gpu, launch_stream, launch_cooperative, captured_stream = -1;
 
 static void run_until(Event event) {
     for (Stream *stream = event.stream; stream && stream->done < event.place;) {
@@ -92,7 +92,7 @@ int cuDeviceGetCount(int *count) { return *count = 2, started ? 0 : NOT_STARTED;
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }
 int cuDeviceGetName(char *name, int size, int device) { return strcpy(name, "Model"), 0; }
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
-    return *value = attribute == 75 ? 8 : attribute == 76 ? 0 : 99 << 10, 0;
+    return *value = attribute == 75 ? 8 : attribute == 76 ? 0 : attribute == 16 ? 10 : 99 << 10, 0;
 }
 int cuDeviceTotalMem_v2(size_t *size, int device) { return *size = MEMORY, 0; }
 int cuDevicePrimaryCtxRetain(int **context, int device) { return *context = &contexts[device], 0; }
@@ -100,13 +100,13 @@ int cuCtxGetCurrent(int **context) { return *context = current, 0; }
 int cuCtxSetCurrent(int *context) { return current = context, 0; }
 int cuCtxGetDevice(int *device) { return current ? (*device = *current, 0) : NO_CONTEXT; }
 int cuThreadExchangeStreamCaptureMode(int *mode) { return 0; }
-int cuStreamIsCapturing(size_t stream, int *status) { return *status = 0, 0; }
+int cuStreamIsCapturing(size_t stream, int *status) { return *status = (int)stream == captured_stream, 0; }
 
 int cuModuleLoadData(int **module, const char *image) {
     return *module = current, (uintptr_t)image % 8 || memcmp(image, "\177ELF", 4);
 }
 int cuModuleGetFunction(int **function, int *module, const char *name) {
-    return *function = module, strcmp(name, "_Z3addPKfS0_Pfi") ? NOT_FOUND : 0;
+    return *function = module, strstr(name, "_Pfi") ? 0 : NOT_FOUND;
 }
 int cuModuleGetGlobal_v2(void) { return NOT_FOUND; }
 int cuFuncGetAttribute(int *value, int attribute, void *function) {
@@ -143,8 +143,18 @@ int cuLaunchKernel(int *function, unsigned gx, unsigned gy, unsigned gz, unsigne
         if (function != current || !is_local(*arguments[i], n * sizeof(float))) return INVALID_VALUE;
     }
     launch_gpu = *current;
+    launch_cooperative = 0;
     launch_stream = (int)stream;
     return enqueue(stream, (Work){*arguments[2], *arguments[0], *arguments[1], n});
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, int *function, int threads, size_t shared) {
+    return *blocks = 1024 / threads, 0;
+}
+int cuLaunchCooperativeKernel(int *function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
+                              unsigned bz, unsigned shared, size_t stream, void ***arguments) {
+    int status = cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, arguments, NULL);
+    return launch_cooperative = 1, status;
 }
 
 int cuEventCreate(Event **event, unsigned flags) { return *event = calloc(1, sizeof **event), 0; }

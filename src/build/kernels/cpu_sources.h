@@ -7,7 +7,8 @@
 typedef VEC(SourceText) SourceTexts;
 
 // The files of one folder, whose "include" holds the headers. Fails on what only a GPU can run.
-bool cpu_sources(Arena *arena, const KernelSources *sources, SourceTexts *files, Error *error);
+bool cpu_sources(Arena *arena, const KernelSources *sources, bool with_conversions, SourceTexts *files,
+                 Error *error);
 // Where that folder has the copy of a file or folder.
 const char *cpu_copy_path(Arena *arena, const char *folder, const char *path);
 // A warning about code that the CPU may get wrong, or NULL.

@@ -95,6 +95,11 @@ static void write_finder(Writer *self, const Entry *entry, const char *address) 
                    "static void cuweld_thread_%zu(void **cuweld_arguments) {\n"
                    "    cuweld_glue::call_(%s, cuweld_arguments, nullptr);\n}\n",
                    entry->number, address);
+    if (kernel && self->program->sources->may_sync_grid)
+        buf_format(out,
+                   "cuweld_export const char *" GLUE_NAME_SYMBOL
+                   "() {\n    return cuweld_glue::name_of_((const void *)%s);\n}\n",
+                   entry->number, address);
     buf_format(out, "cuweld_export int " GLUE_FIND_SYMBOL "(void **cuweld_found) {\n", entry->number);
     if (on_cpu && kernel)
         buf_format(out, "    *cuweld_found = (void *)cuweld_thread_%zu;\n    return 0;\n}\n", entry->number);
@@ -144,6 +149,7 @@ static void write_preamble(Writer *self, Language language) {
     }
     if (sources->on_cpu && language == LANGUAGE_CUDA)
         buf_format(out, "#define CUWELD_ARCH %d\n", sources->cpu_arch);
+    if (sources->may_sync_grid) buf_add_str(out, "#define CUWELD_WITH_NAMES\n");
     if (sources->on_cpu || sources->inputs.needs.compiles_cuda)
         buf_format(out, "#define CUWELD_WITH_RUNTIME\n#include <%s>\n",
                    sources->on_cpu ? "cuweld_cpu.h" : "cuda_runtime.h");

@@ -9,6 +9,8 @@
 // int (void **found): a kernel's CUfunction or a variable's address, in the current context. On the CPU, a
 // kernel is a void (void **arguments).
 #define GLUE_FIND_SYMBOL "cuweld_find_%zu"
+// const char *(void): a kernel's mangled name. Only nvcc's builds of sources that may use the grid group.
+#define GLUE_NAME_SYMBOL "cuweld_name_%zu"
 // A name expression for NVRTC.
 #define GLUE_ADDRESS_MACRO "cuweld_address_%zu"
 

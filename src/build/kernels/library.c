@@ -5,9 +5,13 @@
 #include "build/flags.h"
 #include "build/kernels/cpu_sources.h"
 #include "build/kernels/glue.h"
+#include "build/kernels/grid_sync.h"
 #include "build/kernels/headers.h"
 #include "build/kernels/nvrtc.h"
 #include "os/files.h"
+#include "toolchain/places.h"
+
+#define CPU_CHECKS "integer-divide-by-zero,signed-integer-overflow,float-cast-overflow"
 
 // The folder is named after its files, so no build ever sees one of them change.
 static const char *write_folder(Arena *arena, const Machine *machine, SourceTexts files, Error *error) {
@@ -31,6 +35,9 @@ static const char *write_folder(Arena *arena, const Machine *machine, SourceText
 static void adapt_for_cpu(Arena *arena, const KernelSources *sources, const char *folder, Request *request) {
     Strs cflags = {0}, include_dirs = {0};
     STRS_ADD(arena, &cflags, "-DCUWELD_CPU=1", "-fno-strict-aliasing", "-fno-math-errno");
+    // headers/cpu/arithmetic.cuh answers these checks, so the sanitizer's library is not linked.
+    STRS_ADD(arena, &cflags, "-fwrapv", "-fsanitize=" CPU_CHECKS);
+    strs_add(arena, &request->ldflags, "-fno-sanitize=" CPU_CHECKS);
     Strs defines = flag_values(arena, kernel_cuda_flags(arena, sources), LIST("-D", "--define-macro"));
     EACH(i, defines) strs_add(arena, &cflags, str_format(arena, "-D%s", defines.items[i]));
     const char *standard = flag_last(request->cuda_flags, STANDARD_FLAGS);
@@ -48,6 +55,17 @@ static void adapt_for_cpu(Arena *arena, const KernelSources *sources, const char
     request->rdc = false;
 }
 
+// Line information changes no code, and keeps each cubin's PTX in it.
+static void show_grid_sync(Arena *arena, Request *request) {
+    const char *compiler = setting_text(arena, request->compiler);
+    request->lineinfo = true;
+    request->cuda_flags = strs_copy(arena, request->cuda_flags);
+    // Unpacking it would take the system's libzstd.
+    if (!compiler || !str_starts(str_lower(arena, compiler), "clang"))
+        strs_add(arena, &request->cuda_flags, "--no-compress");
+    strs_add(arena, &request->ldflags, "-Wl,--wrap=__cudaRegisterFunction");
+}
+
 static bool read_types(Arena *arena, Program *program, const Glue *glues, Error *error) {
     Bytes binary;
     if (!os_map_file(program->library, &binary))
@@ -55,6 +73,8 @@ static bool read_types(Arena *arena, Program *program, const Glue *glues, Error 
     bool read = true;
     EACH(i, program->sources->files)
         read = read && program_read_types(arena, program, i, binary, glues[i].member_names, error);
+    if (read && program->sources->may_sync_grid)
+        read = grid_sync_in_library(arena, binary, program->library, &program->grid_syncing, error);
     os_unmap_file(binary);
     return read;
 }
@@ -102,10 +122,10 @@ static bool refuse_on_windows(Arena *arena, const Program *program, Error *error
                                  : "keep to device code, or add a PYBIND11_MODULE to build with nvcc");
 }
 
-bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error) {
+static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, bool with_conversions,
+                       Error *error) {
     Program *program = &job->program;
     const KernelSources *sources = program->sources;
-    if (ON_WINDOWS) return refuse_on_windows(arena, program, error);
     program->builder =
         sources->on_cpu || !sources->inputs.needs.compiles_cuda ? BUILT_BY_HOST_COMPILER : BUILT_BY_NVCC;
     Request request = sources->request;
@@ -120,11 +140,12 @@ bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *
     STRS_ADD(arena, &request.ldflags, "-Wl,-Bsymbolic", "-Wl,-z,now");
     if (program->builder == BUILT_BY_NVCC)
         strs_add(arena, &request.ldflags, "-Wl,--wrap=__cudaPushCallConfiguration");
+    if (sources->may_sync_grid) show_grid_sync(arena, &request);
 
     const char *copies = NULL;
     if (sources->on_cpu) {
         SourceTexts files = {0};
-        if (!cpu_sources(arena, sources, &files, error) ||
+        if (!cpu_sources(arena, sources, with_conversions, &files, error) ||
             !(copies = write_folder(arena, machine, files, error)))
             return false;
         adapt_for_cpu(arena, sources, copies, &request);
@@ -132,7 +153,7 @@ bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *
     Glue *glues = NEW_ARRAY(arena, Glue, sources->files.count);
     BuildJob build = {.requests = &request, .count = 1, .options = job->options};
     if (!add_sources(arena, machine, job, copies, glues, &request, error)) return false;
-    if (!build_job(arena, machine, &build, error)) return sources->on_cpu && cpu_explain_failure(error);
+    if (!build_job(arena, machine, &build, error)) return false;
 
     const char *doubt = sources->on_cpu && build.built->outcome.steps_run ? cpu_doubt(arena, sources) : NULL;
     if (doubt) emit(machine->events, EVENT_WARNING, doubt);
@@ -144,4 +165,13 @@ bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *
     program->host_compiler = tools->host->cxx;
     EACH(i, tools->archs) strs_add_new(arena, &program->archs, arch_name(arena, tools->archs.items[i]));
     return kernel_sources_unchanged(sources, error) && read_types(arena, program, glues, error);
+}
+
+bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error) {
+    if (ON_WINDOWS) return refuse_on_windows(arena, &job->program, error);
+    if (build_once(arena, machine, job, true, error)) return true;
+    if (!job->program.sources->on_cpu || error->code != ERR_COMPILE_FAILED) return false;
+    // The rewritten conversions may be the cause, and would clutter the message if they are not.
+    *error = (Error){.arena = error->arena};
+    return build_once(arena, machine, job, false, error) || cpu_explain_failure(error);
 }

@@ -7,6 +7,7 @@
 #include "build/engine/trace.h"
 #include "build/flags.h"
 #include "build/kernels/glue.h"
+#include "build/kernels/grid_sync.h"
 #include "build/kernels/headers.h"
 #include "build/kernels/nvrtc_search.h"
 #include "cache/evict.h"
@@ -143,7 +144,7 @@ typedef struct {
     bool succeeded;
     const char *log;
     Bytes cubin, ptx;
-    Strs symbols;
+    Strs symbols, grid_syncing;
 } Compiled;
 
 #define FUNCTION(name, ...)                                                                                  \
@@ -181,7 +182,9 @@ static int compile(Arena *arena, void *library, const Compilation *job, Compiled
     *result = (Compiled){.succeeded = !status,
                          .log = os_decode_output(arena, fetch(arena, library, program, "ProgramLog")).data};
     if (!status) result->cubin = fetch(arena, library, program, "CUBIN");
-    if (!status && job->arch.ptx) result->ptx = fetch(arena, library, program, "PTX");
+    Bytes ptx = status ? bytes_of("") : fetch(arena, library, program, "PTX");
+    grid_sync_in_ptx(arena, ptx, &result->grid_syncing);
+    if (job->arch.ptx) result->ptx = ptx;
     for (size_t i = 0; !status && i < job->expressions.count; i++) {
         const char *symbol = "";
         nvrtcGetLoweredName(program, job->expressions.items[i], &symbol);
@@ -223,6 +226,7 @@ static bool recall(Builds *self, Digest key, Compiled *result) {
     result->cubin = unpack_bytes(&in);
     result->ptx = unpack_bytes(&in);
     result->symbols = unpack_strs(self->arena, &in);
+    result->grid_syncing = unpack_strs(self->arena, &in);
     return !in.failed;
 }
 
@@ -234,6 +238,7 @@ static void remember(Builds *self, Digest key, const Compiled *result, int64_t s
     pack_bytes(&record, result->cubin);
     pack_bytes(&record, result->ptx);
     pack_strs(&record, result->symbols);
+    pack_strs(&record, result->grid_syncing);
     if (cache_put_record(self->arena, &self->machine->cache, key, buf_bytes(&record)))
         cache_account(&self->machine->cache, record.size, started);
 }
@@ -309,6 +314,7 @@ static bool build_source(Builds *self, size_t source, Compilation job, Hasher *i
             return false;
         hash_field(identity, "cubin", result.cubin);
         hash_field(identity, "ptx", result.ptx);
+        strs_extend(arena, &program->grid_syncing, result.grid_syncing);
         if (job.arch.cubin) PUSH(arena, codes, (DeviceCode){result.cubin, result.symbols});
         if (job.arch.ptx) PUSH(arena, &portable, (DeviceCode){result.ptx, result.symbols});
     }

@@ -35,6 +35,7 @@ typedef struct {
     const char *fallback; // why NVRTC did not build device-only sources, or NULL
     const char *cuda, *host_compiler;
     Strs archs;
+    Strs grid_syncing; // the mangled names of the kernels that need a cooperative launch
     int steps_run;
 } Program;
 

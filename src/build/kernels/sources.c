@@ -99,6 +99,13 @@ static ExpandOptions expand_options(Arena *arena, const KernelSources *sources, 
     return options;
 }
 
+static bool may_sync_grid(const Expansion *expansion) {
+    EACH(i, expansion->other_headers) {
+        if (strstr(expansion->other_headers.items[i], "cooperative_groups")) return true;
+    }
+    return words_have(expansion->words, "this_grid") || words_have(expansion->words, "grid_group");
+}
+
 static bool read_files(Arena *arena, KernelSources *sources, Error *error) {
     sources->files.count = 0;
     EACH(i, sources->inputs.sources) {
@@ -110,6 +117,8 @@ static bool read_files(Arena *arena, KernelSources *sources, Error *error) {
         if (file.source.language == LANGUAGE_CUDA || file.source.language == LANGUAGE_CXX)
             file.declarations = declarations_read(arena, file.expansion.words);
         sources->hides_includes |= file.expansion.hides_includes;
+        sources->may_sync_grid |=
+            !sources->on_cpu && file.source.language == LANGUAGE_CUDA && may_sync_grid(&file.expansion);
         PUSH(arena, &sources->files, file);
     }
     return true;

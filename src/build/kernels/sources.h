@@ -22,6 +22,7 @@ typedef struct {
     VEC(KernelSource) files;
     Digest content; // of the sources and every header of the user's that they may include
     bool hides_includes;
+    bool may_sync_grid; // on a GPU, since they use cooperative groups
 } KernelSources;
 
 bool kernel_sources_read(Arena *arena, const Machine *machine, const Request *request, KernelSources *sources,

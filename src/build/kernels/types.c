@@ -49,6 +49,7 @@ static void read_members(Reader *self, Type *type, uint64_t count, int depth) {
     size_t end = 0, filled = 0;
     type->members_are_whole = true;
     type->lane = type->members.items[0].type->lane;
+    type->format = type->members.items[0].type->format;
     EACH(i, type->members) {
         Member member = type->members.items[i];
         type->members_are_whole &=
@@ -56,9 +57,12 @@ static void read_members(Reader *self, Type *type, uint64_t count, int depth) {
         end = member.offset + member.type->size;
         filled += member.type->size;
         if (!same_number(type->lane, member.type->lane)) type->lane = NULL;
+        if (member.type->format != type->format) type->format = FORMAT_NONE;
     }
     type->members_are_whole &= end <= type->size && type->size - end < type->alignment;
-    if (!type->members_are_whole || filled != type->size) type->lane = NULL;
+    if (type->members_are_whole && filled == type->size) return;
+    type->lane = NULL;
+    type->format = FORMAT_NONE;
 }
 
 static void read_parameters(Reader *self, Type *type, uint64_t count, int depth) {
@@ -73,7 +77,7 @@ static void read_parameters(Reader *self, Type *type, uint64_t count, int depth)
 
 static const Type *read_type(Reader *self, int depth) {
     Node node = read_node(self);
-    self->failed |= node.kind > TYPE_REFERENCE || !node.alignment || depth > DEEPEST;
+    self->failed |= node.kind > TYPE_SMALL_FLOAT || !node.alignment || depth > DEEPEST;
     Type *type = NEW(self->arena, Type);
     type->alignment = 1;
     if (self->failed) return type;
@@ -90,9 +94,15 @@ static const Type *read_type(Reader *self, int depth) {
     if (type->kind == TYPE_ARRAY) {
         type->length = node.more;
         type->lane = type->target->lane;
+        type->format = type->target->format;
     }
     if (type->kind == TYPE_STRUCT) read_members(self, type, node.more, depth);
     if (type->kind == TYPE_FUNCTION) read_parameters(self, type, node.more, depth);
+    if (type->kind == TYPE_SMALL_FLOAT) {
+        self->failed |= node.more < FORMAT_FIRST || node.more >= FORMAT_UNKNOWN;
+        type->kind = TYPE_STRUCT;
+        type->format = (int)node.more;
+    }
     return type;
 }
 
@@ -108,4 +118,27 @@ const char *number_name(Arena *arena, TypeKind kind, size_t size) {
         [TYPE_FLOAT] = "float", [TYPE_BFLOAT] = "bfloat", [TYPE_COMPLEX] = "complex"};
     if (!kind_is_number(kind)) return NULL;
     return kind == TYPE_BOOL ? "bool" : str_format(arena, "%s%zu", stems[kind], size * 8);
+}
+
+const char *format_name(int format) {
+    static const char *const names[] = {"float8_e3m4",
+                                        "float8_e4m3",
+                                        "float8_e4m3b11fnuz",
+                                        "float8_e4m3fn",
+                                        "float8_e4m3fnuz",
+                                        "float8_e5m2",
+                                        "float8_e5m2fnuz",
+                                        "float8_e8m0fnu",
+                                        "float6_e2m3fn",
+                                        "float6_e3m2fn",
+                                        "float4_e2m1fn",
+                                        "float4_e2m1fn_x2",
+                                        "a type that CUDA does not have"};
+    return names[format - FORMAT_FIRST];
+}
+
+int format_named(const char *name) {
+    int format = FORMAT_FIRST;
+    while (format < FORMAT_UNKNOWN && !str_equal(format_name(format), name)) format++;
+    return format;
 }

@@ -19,8 +19,12 @@ typedef enum {
     TYPE_STREAM,
     TYPE_INCOMPLETE,
     TYPE_FUNCTION,
-    TYPE_REFERENCE // to const; it is read as its target, with `is_reference`
+    TYPE_REFERENCE,  // to const; it is read as its target, with `is_reference`
+    TYPE_SMALL_FLOAT // it is read as a struct, with `format`
 } TypeKind;
+
+// The floats of at most 8 bits, which CUDA has as structs, by their DLPack codes.
+enum { FORMAT_NONE, FORMAT_FIRST = 7, FORMAT_FLOAT4 = 17, FORMAT_FLOAT4_PAIR, FORMAT_UNKNOWN };
 
 typedef struct Type Type;
 
@@ -35,6 +39,7 @@ struct Type {
     size_t size, alignment;
     const Type *target; // what is pointed to, an array's element, or a function's result
     bool target_is_const, is_reference;
+    int format;    // of the small floats that a struct holds
     size_t length; // of an array
     // A struct's members by rising offset, or a function's parameters with their places in one block of
     // `size` bytes.
@@ -48,6 +53,9 @@ const Type *type_read(Arena *arena, Bytes description, Strs member_names);
 
 // As NumPy names a number type, such as "float32". NULL for other kinds.
 const char *number_name(Arena *arena, TypeKind kind, size_t size);
+// As torch and ml_dtypes name a format, such as "float8_e4m3fn", and the reverse.
+const char *format_name(int format);
+int format_named(const char *name);
 
 static inline bool kind_is_number(TypeKind kind) { return kind >= TYPE_BOOL && kind <= TYPE_COMPLEX; }
 static inline size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }

@@ -27,6 +27,21 @@ void scale_host_array(float *x, int n, float by) {
     cudaFree(copy);
 }
 
+// These three know nothing of streams.
+__global__ void copy_late(const float *from, float *to, long long cycles) {
+    float value = *from;
+    for (long long start = clock64(); clock64() - start < cycles;) {}
+    *to = value;
+}
+
+void copy_in_default_stream(const float *from, float *to, long long cycles) { copy_late<<<1, 1>>>(from, to, cycles); }
+
+float first(const float *x) {
+    float value = -1;
+    cudaMemcpy(&value, x, sizeof value, cudaMemcpyDeviceToHost);
+    return value;
+}
+
 void launch_badly() { fill_with_factor<float><<<1, 4096>>>(NULL); }
 
 namespace host {

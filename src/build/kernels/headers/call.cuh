@@ -85,3 +85,30 @@ extern "C" __attribute__((weak)) unsigned __wrap___cudaPushCallConfiguration(dim
     return __real___cudaPushCallConfiguration(grid_, block_, bytes_, stream_);
 }
 #endif
+
+#ifdef CUWELD_WITH_NAMES
+// Only the registration with the CUDA runtime joins a kernel's address on the host to its name on the GPU.
+namespace cuweld_glue {
+struct Registered_ {
+    const void *address_;
+    const char *name_;
+    Registered_ *next_;
+};
+__attribute__((weak, visibility("hidden"))) Registered_ *registered_;
+
+inline const char *name_of_(const void *address_) {
+    for (Registered_ *kernel_ = registered_; kernel_; kernel_ = kernel_->next_)
+        if (kernel_->address_ == address_) return kernel_->name_;
+    return "";
+}
+} // namespace cuweld_glue
+
+extern "C" void __real___cudaRegisterFunction(void **, const char *, char *, const char *, int, void *, void *, void *,
+                                              void *, int *);
+extern "C" __attribute__((weak)) void __wrap___cudaRegisterFunction(void **code_, const char *address_, char *function_,
+                                                                    const char *name_, int limit_, void *a_, void *b_,
+                                                                    void *c_, void *d_, int *e_) {
+    cuweld_glue::registered_ = new cuweld_glue::Registered_{address_, name_, cuweld_glue::registered_};
+    __real___cudaRegisterFunction(code_, address_, function_, name_, limit_, a_, b_, c_, d_, e_);
+}
+#endif

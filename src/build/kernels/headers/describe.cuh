@@ -15,12 +15,23 @@ struct __half;
 struct __nv_bfloat16;
 struct CUstream_st;
 
+// Each with its size and its format, as in types.h.
+#define cuweld_widths(Each_, bits_, name_, format_)                                                          \
+    Each_(__nv_fp##bits_##_##name_, 1, format_) Each_(__nv_fp##bits_##x2_##name_, 2, format_)                \
+    Each_(__nv_fp##bits_##x4_##name_, 4, format_)
+#define cuweld_small_floats(Each_)                                                                           \
+    cuweld_widths(Each_, 8, e4m3, 10) cuweld_widths(Each_, 8, e5m2, 12) cuweld_widths(Each_, 8, e8m0, 14)    \
+    cuweld_widths(Each_, 6, e2m3, 15) cuweld_widths(Each_, 6, e3m2, 16)                                      \
+    Each_(__nv_fp4_e2m1, 1, 17) Each_(__nv_fp4x2_e2m1, 1, 18) Each_(__nv_fp4x4_e2m1, 2, 18)
+#define cuweld_declare(Type_, size_, format_) struct Type_;
+cuweld_small_floats(cuweld_declare)
+
 namespace cuweld_glue {
 
 // As TypeKind in types.h.
 enum Kind_ {
     unusable_, void_, bool_, char_, int_, uint_, float_, bfloat_, complex_,
-    pointer_, array_, struct_, stream_, incomplete_, function_, reference_
+    pointer_, array_, struct_, stream_, incomplete_, function_, reference_, small_float_
 };
 
 template <unsigned kind_, unsigned long long size_ = 0, unsigned align_ = 1, unsigned long long more_ = 0>
@@ -126,6 +137,9 @@ cuweld_scalar(double, float_, 8)
 cuweld_scalar(__half, float_, 2)
 cuweld_scalar(__nv_bfloat16, bfloat_, 2)
 cuweld_scalar(CUstream_st *, stream_, 8)
+#define cuweld_small_float(Type_, size_, format_)                                                            \
+    template <int depth_> struct Describe_<Type_, depth_> : Same_<Node_<small_float_, size_, size_, format_>> {};
+cuweld_small_floats(cuweld_small_float)
 
 template <class Type_, int depth_>
 struct Describe_<Type_ *, depth_>

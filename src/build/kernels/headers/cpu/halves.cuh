@@ -41,6 +41,7 @@ template <int fraction_, int bias_> float widen_(unsigned bits_) {
         Half_() = default;                                                                                   \
         Half_(double value_) : bits_(cuweld_cpu::narrow_<fraction_, bias_>(value_)) {}                       \
         operator float() const { return cuweld_cpu::widen_<fraction_, bias_>(bits_); }                       \
+        typedef float cuweld_real_;                                                                          \
         unsigned short bits_;                                                                                \
     };                                                                                                       \
     struct __align__(4) Pair_ { Half_ x, y; };                                                               \

@@ -45,11 +45,9 @@ inline double inverse_erf_(double value_) {
     return root_;
 }
 
-// A GPU saturates, and makes 0 of NaN, where C leaves the result undefined.
-template <class Integer_> Integer_ saturate_(double value_) {
-    typedef typename std::make_unsigned<Integer_>::type Unsigned_;
-    Integer_ most_ = Integer_(Unsigned_(~Unsigned_(0)) >> std::is_signed<Integer_>::value), least_ = ~most_;
-    return value_ != value_ ? 0 : value_ >= double(most_) ? most_ : value_ <= double(least_) ? least_ : Integer_(value_);
+template <class Integer_, class Real_> Integer_ rounded_(Real_ value_, double (*round_)(double)) {
+    typedef typename std::conditional<sizeof(Real_) == 8, double, float>::type Wide_;
+    return Cast<Integer_>(Wide_(round_(double(value_))));
 }
 
 } // namespace cuweld_cpu
@@ -123,10 +121,10 @@ inline float __frsqrt_rn(float x_) { return rsqrtf(x_); }
 cuweld_rounded(float, __f) cuweld_rounded(double, __d)
 
 #define cuweld_to_integer(Real_, name_, Integer_)                                                            \
-    inline Integer_ name_##_rn(Real_ x_) { return cuweld_cpu::saturate_<Integer_>(nearbyint(double(x_))); }  \
-    inline Integer_ name_##_rz(Real_ x_) { return cuweld_cpu::saturate_<Integer_>(trunc(double(x_))); }      \
-    inline Integer_ name_##_ru(Real_ x_) { return cuweld_cpu::saturate_<Integer_>(ceil(double(x_))); }       \
-    inline Integer_ name_##_rd(Real_ x_) { return cuweld_cpu::saturate_<Integer_>(floor(double(x_))); }
+    inline Integer_ name_##_rn(Real_ x_) { return cuweld_cpu::rounded_<Integer_>(x_, nearbyint); }           \
+    inline Integer_ name_##_rz(Real_ x_) { return cuweld_cpu::rounded_<Integer_>(x_, trunc); }               \
+    inline Integer_ name_##_ru(Real_ x_) { return cuweld_cpu::rounded_<Integer_>(x_, ceil); }                \
+    inline Integer_ name_##_rd(Real_ x_) { return cuweld_cpu::rounded_<Integer_>(x_, floor); }
 #define cuweld_conversions(Real_, name_)                                                                     \
     cuweld_to_integer(Real_, __##name_##2int, int) cuweld_to_integer(Real_, __##name_##2uint, unsigned)      \
     cuweld_to_integer(Real_, __##name_##2ll, cuweld_llong) cuweld_to_integer(Real_, __##name_##2ull, cuweld_ullong) \

@@ -149,6 +149,7 @@ cuweld_load(__ldg) cuweld_load(__ldca) cuweld_load(__ldcg) cuweld_load(__ldcs) c
     }
 cuweld_store(__stwb) cuweld_store(__stcg) cuweld_store(__stcs) cuweld_store(__stwt)
 
+#include "cuweld_cpu_arithmetic.h"
 #include "cuweld_cpu_atomics.h"
 #include "cuweld_cpu_host.h"
 #include "cuweld_cpu_math.h"

@@ -23,6 +23,10 @@ struct Traded {
     }
 };
 
+// CUDA has no shuffle for an integer that is narrower than an int.
+template <class Type_>
+using Promoted = typename std::conditional<std::is_integral<Type_>::value && sizeof(Type_) < sizeof(int), int, Type_>::type;
+
 // A lane that took no part has no defined value. It gives 0 here.
 template <class Type_> Type_ shuffle_(unsigned mask_, Type_ value_, int source_) {
     return bits_as_<Type_>(Traded(mask_, value_).values_[source_ & 31]);
@@ -49,18 +53,22 @@ inline void __syncwarp(unsigned mask_ = ~0U) { cuweld_cpu::services_.exchange_(c
         return cuweld_cpu::services_.exchange_(cuweld_cpu::core_, 0, 0, nullptr, &site_);                    \
     }())
 
-template <class Type_> Type_ __shfl_sync(unsigned mask_, Type_ value_, int source_, int width_ = 32) {
+template <class Type_>
+cuweld_cpu::Promoted<Type_> __shfl_sync(unsigned mask_, Type_ value_, int source_, int width_ = 32) {
     return cuweld_cpu::shuffle_(mask_, value_, (cuweld_cpu::lane_() & -width_) | (source_ & (width_ - 1)));
 }
-template <class Type_> Type_ __shfl_up_sync(unsigned mask_, Type_ value_, unsigned delta_, int width_ = 32) {
+template <class Type_>
+cuweld_cpu::Promoted<Type_> __shfl_up_sync(unsigned mask_, Type_ value_, unsigned delta_, int width_ = 32) {
     int own_ = cuweld_cpu::lane_(), step_ = delta_ & 31;
     return cuweld_cpu::shuffle_(mask_, value_, own_ % width_ >= step_ ? own_ - step_ : own_);
 }
-template <class Type_> Type_ __shfl_down_sync(unsigned mask_, Type_ value_, unsigned delta_, int width_ = 32) {
+template <class Type_>
+cuweld_cpu::Promoted<Type_> __shfl_down_sync(unsigned mask_, Type_ value_, unsigned delta_, int width_ = 32) {
     int own_ = cuweld_cpu::lane_(), step_ = delta_ & 31;
     return cuweld_cpu::shuffle_(mask_, value_, own_ % width_ + step_ < width_ ? own_ + step_ : own_);
 }
-template <class Type_> Type_ __shfl_xor_sync(unsigned mask_, Type_ value_, int flip_, int width_ = 32) {
+template <class Type_>
+cuweld_cpu::Promoted<Type_> __shfl_xor_sync(unsigned mask_, Type_ value_, int flip_, int width_ = 32) {
     int own_ = cuweld_cpu::lane_(), other_ = own_ ^ (flip_ & 31);
     return cuweld_cpu::shuffle_(mask_, value_, other_ <= (own_ | (width_ - 1)) ? other_ : own_);
 }
@@ -80,13 +88,16 @@ template <class Type_> unsigned __match_all_sync(unsigned mask_, Type_ value_, i
     return *all_same_ ? mask_ : 0;
 }
 
-#define cuweld_reduction(name_, result_)                                                                     \
-    template <class Type_> Type_ __reduce_##name_##_sync(unsigned mask_, Type_ value_) {                     \
+// As CUDA's, they take only these types, so a bool or a short is promoted.
+#define cuweld_reduction(Type_, name_, result_)                                                              \
+    inline Type_ __reduce_##name_##_sync(unsigned mask_, Type_ value_) {                                     \
         return cuweld_cpu::reduce_(mask_, value_, [](Type_ a_, Type_ b_) { return Type_(result_); });        \
     }
-cuweld_reduction(add, unsigned(a_) + unsigned(b_))
-cuweld_reduction(min, a_ < b_ ? a_ : b_)
-cuweld_reduction(max, a_ > b_ ? a_ : b_)
-cuweld_reduction(and, a_ & b_)
-cuweld_reduction(or, a_ | b_)
-cuweld_reduction(xor, a_ ^ b_)
+#define cuweld_reductions(Type_)                                                                             \
+    cuweld_reduction(Type_, add, unsigned(a_) + unsigned(b_)) cuweld_reduction(Type_, min, a_ < b_ ? a_ : b_) \
+    cuweld_reduction(Type_, max, a_ > b_ ? a_ : b_)
+cuweld_reductions(int)
+cuweld_reductions(unsigned)
+cuweld_reduction(unsigned, and, a_ & b_)
+cuweld_reduction(unsigned, or, a_ | b_)
+cuweld_reduction(unsigned, xor, a_ ^ b_)
