@@ -125,7 +125,8 @@ def test_an_explicit_instantiation_serves_other_units(warm_box):
         ("a.c", '#pragma GCC target("bmi2")\n#ifdef __BMI2__\n#define N 2\n#else\n#define N 1\n#endif\n'),
         (
             "a.c",
-            '_Pragma("GCC optimize(\\"fast-math\\")")\n#ifdef __FAST_MATH__\n#define N 2\n#else\n#define N 1\n#endif\n',
+            '_Pragma("GCC optimize(\\"fast-math\\")")\n#ifdef __FAST_MATH__\n'
+            "#define N 2\n#else\n#define N 1\n#endif\n",
         ),
         (
             "a.cpp",
@@ -141,9 +142,11 @@ def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box,
 
 STORE = "__global__ void store(int *out) { *out = %s; }\n"
 KERNEL_CASES = {
-    "nested specialisation": "struct Outer { template <class> struct Inner { enum { n = 1 }; }; };\n"
+    "nested specialisation": "struct Outer {"
+    " template <class> struct Inner { enum { n = 1 }; }; };\n"
     "template <> struct Outer::Inner<int> { enum { n = 2 }; };\n" + STORE % "Outer::Inner<int>::n",
-    "specialised member": "template <class> struct A { static constexpr int f() { return 1; } static const int v; };\n"
+    "specialised member": "template <class> struct A {"
+    " static constexpr int f() { return 1; } static const int v; };\n"
     "template <> constexpr int A<int>::f() { return 2; }\n"
     "template <class T> const int A<T>::v = 10;\ntemplate <> const int A<int>::v = 20;\n"
     "constexpr int both = A<int>::f() + A<int>::v;\n" + STORE % "both",
@@ -154,7 +157,8 @@ KERNEL_CASES = {
     "for (int i = 0; i < n; i++) x[i] += x[i + 7] * i; }\n",
     "variable that a member template uses": "template <int N> __constant__ int table = N;\n"
     "struct Setter { template <int N> void set() { int v = 0; cudaMemcpyToSymbol(table<N>, &v, 4); } };\n"
-    "Setter &setter();\nvoid set_all() { setter().set<5>(); }\nSetter &setter() { static Setter s; return s; }\n",
+    "Setter &setter();\nvoid set_all() { setter().set<5>(); }\n"
+    "Setter &setter() { static Setter s; return s; }\n",
 }
 
 

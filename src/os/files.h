@@ -15,6 +15,16 @@ typedef struct {
 const char *os_last_error(Arena *arena);
 
 FileInfo os_file_info(const char *path); // follows links
+// The same for many files, faster where one follows another of its folder. All zero is ready for use.
+typedef struct {
+    const char *last; // the path before, which must still be there to read
+    size_t folder_size;
+    int handle;
+    bool open;
+} FolderCursor;
+
+FileInfo os_file_info_near(FolderCursor *cursor, const char *path);
+void os_cursor_close(FolderCursor *cursor);
 static inline bool os_is_file(const char *path) { return os_file_info(path).kind == FILE_REGULAR; }
 static inline bool is_same_file(FileInfo a, FileInfo b) {
     return a.kind == FILE_REGULAR && b.kind == FILE_REGULAR && a.device == b.device && a.inode == b.inode;

@@ -64,8 +64,8 @@ bool shortcut_take(Build *build, Digest key) {
     }
     outcome.witness = unpack_bytes(&in);
     Bytes of_binary = unpack_bytes(&in);
-    if (in.failed || witness_broken(arena, &build->site, of_binary, &(Map){0}) ||
-        witness_broken(arena, &build->site, outcome.witness, &(Map){0}))
+    if (in.failed || witness_broken(arena, &build->site, of_binary, NULL) ||
+        witness_broken(arena, &build->site, outcome.witness, NULL))
         return false;
     cache_mark_used(path_parent(arena, outcome.binary));
     *build->outcome = outcome;

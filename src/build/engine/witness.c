@@ -478,24 +478,26 @@ bool refuse_to_overwrite(const char *path, Error *error) {
     return error_hint(error, "%s", error_code_remedy(ERR_OUTPUT_IS_INPUT));
 }
 
-static uint64_t current_stamp(Arena *arena, const char *path, Map *seen) {
+static uint64_t current_stamp(Arena *arena, const char *path, Map *seen, FolderCursor *cursor) {
+    if (!seen) return stamp_of(os_file_info_near(cursor, path));
     uint64_t *stamp = map_get(seen, path);
     if (!stamp) {
         stamp = NEW(arena, uint64_t);
-        *stamp = stamp_of(os_file_info(path));
+        *stamp = stamp_of(os_file_info_near(cursor, path));
         map_put(arena, seen, path, stamp);
     }
     return *stamp;
 }
 
-static const char *entry_broken(Arena *arena, const Site *site, Names names, const Entry *entry, Map *seen) {
+static const char *entry_broken(Arena *arena, const Site *site, Names names, const Entry *entry, Map *seen,
+                                FolderCursor *cursor) {
     if (entry->check == SAME_ROOT)
         return digest_equal(entry->digest, root_digest(site)) ? NULL
                                                               : "its sources have moved, and use __FILE__";
     const char *path = entry->path;
     if (!path_is_absolute(path) && !site->root) return "its record is for other sources";
     if (!path_is_absolute(path)) path = path_join(arena, site->root, path);
-    if (current_stamp(arena, path, seen) == entry->stamp) return NULL;
+    if (current_stamp(arena, path, seen, cursor) == entry->stamp) return NULL;
 
     if (entry->check == BY_LISTING) {
         Strs entries = memo_relevant_entries(arena, site->memo, names, path, entry->prefix);
@@ -511,10 +513,14 @@ static const char *entry_broken(Arena *arena, const Site *site, Names names, con
 const char *witness_broken(Arena *arena, const Site *site, Bytes witness, Map *seen) {
     Names names = {0};
     Entry entry;
-    for (Unpacker in = {.rest = witness}; in.rest.size;) {
-        if (!unpack_entry(&in, &entry, &names)) return "its record is unreadable";
-        const char *change = entry.check == NAMES ? NULL : entry_broken(arena, site, names, &entry, seen);
-        if (change) return change;
+    FolderCursor cursor = {0};
+    const char *change = NULL;
+    for (Unpacker in = {.rest = witness}; in.rest.size && !change;) {
+        if (!unpack_entry(&in, &entry, &names))
+            change = "its record is unreadable";
+        else if (entry.check != NAMES)
+            change = entry_broken(arena, site, names, &entry, seen, &cursor);
     }
-    return NULL;
+    os_cursor_close(&cursor);
+    return change;
 }

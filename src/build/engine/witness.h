@@ -63,5 +63,5 @@ Bytes witness_add(WitnessUnion *all, Bytes witness);
 bool witness_names_file(Arena *arena, const char *root, Bytes witness, const char *path);
 bool refuse_to_overwrite(const char *path, Error *error);
 
-// NULL if it holds, else what changed. `seen` remembers stamps from one call to the next.
+// NULL if it holds, else what changed. `seen` may be NULL, or remembers stamps from one call to the next.
 const char *witness_broken(Arena *arena, const Site *site, Bytes witness, Map *seen);

@@ -25,9 +25,9 @@ static int64_t nanoseconds(struct timespec time) { return (int64_t)time.tv_sec *
 #define st_ctim st_ctimespec
 #endif
 
-FileInfo os_file_info(const char *path) {
+static FileInfo file_info_at(int folder, const char *path) {
     struct stat status;
-    if (stat(path, &status) != 0) return (FileInfo){0};
+    if (fstatat(folder, path, &status, 0) != 0) return (FileInfo){0};
     return (FileInfo){
         .kind = S_ISREG(status.st_mode)   ? FILE_REGULAR
                 : S_ISDIR(status.st_mode) ? FILE_FOLDER
@@ -39,6 +39,31 @@ FileInfo os_file_info(const char *path) {
         .modified = nanoseconds(status.st_mtim),
         .changed = nanoseconds(status.st_ctim),
     };
+}
+
+FileInfo os_file_info(const char *path) { return file_info_at(AT_FDCWD, path); }
+
+void os_cursor_close(FolderCursor *cursor) {
+    if (cursor->open) close(cursor->handle);
+    *cursor = (FolderCursor){0};
+}
+
+// Walking a long path is most of what a stat costs. The folder is opened for its second file.
+FileInfo os_file_info_near(FolderCursor *cursor, const char *path) {
+    const char *slash = strrchr(path, '/');
+    size_t size = slash && slash[1] ? (size_t)(slash + 1 - path) : 0;
+    char folder[PATH_MAX];
+    if (!size || size >= sizeof folder || size != cursor->folder_size ||
+        memcmp(path, cursor->last, size) != 0) {
+        os_cursor_close(cursor);
+        *cursor = (FolderCursor){.last = path, .folder_size = size};
+    } else if (!cursor->open) {
+        memcpy(folder, path, size);
+        folder[size] = '\0';
+        cursor->handle = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        cursor->open = cursor->handle >= 0;
+    }
+    return cursor->open ? file_info_at(cursor->handle, path + size) : os_file_info(path);
 }
 
 // Keeps the errno of the first failure.

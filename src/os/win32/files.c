@@ -321,3 +321,10 @@ void os_unlock(FileLock *lock) {
     close_handle((HANDLE)lock->handle);
     lock->held = false;
 }
+
+FileInfo os_file_info_near(FolderCursor *cursor, const char *path) {
+    (void)cursor;
+    return os_file_info(path);
+}
+
+void os_cursor_close(FolderCursor *cursor) { (void)cursor; }
