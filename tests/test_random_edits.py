@@ -156,5 +156,5 @@ def test_incremental_builds_equal_clean_stock_builds(box, seed, edits):
         tuned = project.build("tuned")
         stock = project.build("stock", CUWELD_PLAIN="1", CUWELD_CACHE_DIR=box.root / "clean")
         report = json.loads(box.cuweld("verify", "--binaries", stock, tuned, "--json", status=None).stdout)
-        assert report["differences"] == [], (history, project.values)
+        assert report["verdict"] == "same", (report, history, project.values)
         assert box.run(tuned).stdout == box.run(stock).stdout, (history, project.values)

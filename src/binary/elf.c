@@ -14,6 +14,7 @@ static bool read_section(Bytes file, Bytes header, bool is_cubin, ElfSection *se
                             .size = bytes_number(header, 32, 8),
                             .link = (uint32_t)bytes_number(header, 40, 4),
                             .info = (uint32_t)bytes_number(header, 44, 4),
+                            .alignment = bytes_number(header, 48, 8),
                             .content = {"", 0}};
     if (!section->type || section->type == SECTION_NOBITS) return true;
     section->content = bytes_part(file, bytes_number(header, 24, 8), section->size);
@@ -98,6 +99,7 @@ ElfSymbols elf_symbols(Arena *arena, const Elf *elf, uint32_t section_type) {
                          .size = bytes_number(entry, 16, 8),
                          .type = (unsigned)(info & 0xf),
                          .binding = (unsigned)(info >> 4),
+                         .other = (unsigned)bytes_number(entry, 5, 1),
                          .undefined = !index,
                          .section = in_section ? &elf->sections.items[index] : NULL});
     }

@@ -7,13 +7,13 @@ enum { ELF_MACHINE_X86_64 = 62, ELF_MACHINE_CUDA = 190 };
 enum { ELF_RELOCATABLE = 1, ELF_EXECUTABLE = 2, ELF_SHARED = 3 };
 enum { SECTION_SYMTAB = 2, SECTION_RELA = 4, SECTION_NOBITS = 8, SECTION_REL = 9, SECTION_DYNSYM = 11 };
 enum { SECTION_WRITABLE = 1, SECTION_LOADED = 2, SECTION_CODE = 4, SECTION_THREAD_LOCAL = 0x400 };
-enum { SYMBOL_OBJECT = 1, SYMBOL_FUNCTION = 2 };
+enum { SYMBOL_OBJECT = 1, SYMBOL_FUNCTION = 2, SYMBOL_FILE = 4, SYMBOL_THREAD_LOCAL = 6 };
 enum { SYMBOL_LOCAL, SYMBOL_GLOBAL, SYMBOL_WEAK };
 
 typedef struct {
     const char *name;
     uint32_t type, link, info;
-    uint64_t flags, address, size;
+    uint64_t flags, address, size, alignment;
     Bytes content; // empty if the file holds none
 } ElfSection;
 
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const char *name;
     uint64_t value, size;
-    unsigned type, binding;
+    unsigned type, binding, other;
     bool undefined;
     const ElfSection *section; // NULL if it is undefined or absolute
 } ElfSymbol;

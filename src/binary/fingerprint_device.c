@@ -5,13 +5,16 @@
 #include "binary/fatbin.h"
 #include "binary/stable_names.h"
 
+#include <stdlib.h>
+
 typedef struct {
     Arena *arena, *scratch;
     Fingerprint *fingerprint;
     const char *arch;
     Elf elf;
     ElfSymbols symbols;
-    Map sections; // by name
+    Map sections;     // by name
+    Map ptx_literals; // by name: how many came before each, as text
 } Image;
 
 static const ElfSection *section_of(const Image *image, const char *prefix, const char *function) {
@@ -21,66 +24,102 @@ static const ElfSection *section_of(const Image *image, const char *prefix, cons
 // Launch bounds, parameter layout and cluster shape. The other attributes hold symbol numbers, or follow
 // from the code.
 static void hash_attributes(Hasher *hasher, Bytes info) {
-    enum { FORMAT_SIZED = 4, MAX_THREADS = 0x05, REQUIRED_THREADS = 0x10, PARAMETER = 0x17, CLUSTER = 0x3d };
+    enum { FORMAT_SIZED = 4, MAX_THREADS = 0x05, REQUIRED_THREADS = 0x10, PARAMETER = 0x17 };
+    enum { CLUSTER_SHAPE = 0x3d, LARGEST_CLUSTER = 0x3f };
     while (info.size >= 4) {
         uint64_t attribute = bytes_number(info, 1, 1), size = 4;
         if (bytes_number(info, 0, 1) == FORMAT_SIZED) size += bytes_number(info, 2, 2);
         if (attribute == MAX_THREADS || attribute == REQUIRED_THREADS || attribute == PARAMETER ||
-            attribute == CLUSTER)
+            (attribute >= CLUSTER_SHAPE && attribute <= LARGEST_CLUSTER))
             hash_field(hasher, "attribute", bytes_part(info, 0, size));
         info = bytes_from(info, size);
     }
 }
 
-static void hash_relocations(const Image *image, Hasher *hasher, const ElfSection *section) {
-    ElfRelocations relocations = section ? elf_relocations(image->scratch, section) : (ElfRelocations){0};
+static bool is_literal(const char *name) { return strstr(name, "$str") || strstr(name, "__unnamed_"); }
+
+static void describe_literal(Meaning *meaning, const char *name, Bytes content) {
+    const char *text = bytes_string(content, 0);
+    if (text)
+        meaning_add_literal(meaning, (Literal){.text = text, .is_signature = strstr(name, "__unnamed_")});
+    hash_field(&meaning->hasher, "rest", bytes_from(content, text ? strlen(text) + 1 : 0));
+}
+
+// They have only numbers for names, so all share one key.
+static void add_literal(Image *image, Meaning *meaning, const char *name, Bytes content) {
+    describe_literal(meaning, name, content);
+    fingerprint_add(image->fingerprint, PART_DEVICE_DATA, "string literals", image->arch, meaning)->if_alone =
+        MATCH_NONE;
+}
+
+static ElfRelocations relocations_of(const Image *image, const char *section_name) {
+    ElfRelocations all = {0};
+    for (const char *const *prefix = LIST(".rela", ".rel"); *prefix; prefix++) {
+        const ElfSection *section = section_of(image, *prefix, section_name);
+        ElfRelocations more = section ? elf_relocations(image->scratch, section) : (ElfRelocations){0};
+        EACH(i, more) {
+            if (more.items[i].symbol < image->symbols.count) PUSH(image->scratch, &all, more.items[i]);
+        }
+    }
+    return all;
+}
+
+// Of those that apply to `size` bytes from `start`.
+static void describe_relocations(const Image *image, Meaning *meaning, ElfRelocations relocations,
+                                 uint64_t start, uint64_t size) {
     EACH(i, relocations) {
         ElfRelocation relocation = relocations.items[i];
-        hash_number(hasher, "at", relocation.offset);
-        hash_number(hasher, "addend", relocation.addend);
-        if (relocation.symbol < image->symbols.count)
-            hash_str(hasher, "symbol",
-                     stable_symbol(image->scratch, image->symbols.items[relocation.symbol].name));
+        if (relocation.offset - start >= size) continue;
+        const ElfSymbol *symbol = &image->symbols.items[relocation.symbol];
+        hash_number(&meaning->hasher, "at", relocation.offset - start);
+        hash_number(&meaning->hasher, "addend", relocation.addend);
+        hash_str(&meaning->hasher, "symbol", stable_symbol(image->scratch, symbol->name));
+        if (is_literal(symbol->name)) describe_literal(meaning, symbol->name, elf_symbol_content(symbol));
     }
+}
+
+static void describe_section(const Image *image, Meaning *meaning, const ElfSection *section) {
+    hash_field(&meaning->hasher, "content", section->content);
+    describe_relocations(image, meaning, relocations_of(image, section->name), 0, section->size);
 }
 
 static void add_function(Image *image, const ElfSection *code, const char *name) {
-    Hasher hasher = hash_begin();
-    hash_field(&hasher, "code", code->content);
-    hash_relocations(image, &hasher, section_of(image, ".rela.text.", name));
-    hash_relocations(image, &hasher, section_of(image, ".rel.text.", name));
+    Meaning meaning = meaning_begin(image->arena);
+    describe_section(image, &meaning, code);
     const ElfSection *section;
-    if ((section = section_of(image, ".nv.shared.", name))) hash_number(&hasher, "shared", section->size);
-    if ((section = section_of(image, ".nv.constant2.", name)))
-        hash_field(&hasher, "literals", section->content);
-    if ((section = section_of(image, ".nv.info.", name))) hash_attributes(&hasher, section->content);
-    fingerprint_add(image->arena, image->fingerprint, PART_KERNEL, name, image->arch, hash_end(&hasher));
+    if ((section = section_of(image, ".nv.shared.", name)))
+        hash_number(&meaning.hasher, "shared", section->size);
+    if ((section = section_of(image, ".nv.constant2.", name))) describe_section(image, &meaning, section);
+    if ((section = section_of(image, ".nv.info.", name))) hash_attributes(&meaning.hasher, section->content);
+    fingerprint_add(image->fingerprint, PART_KERNEL, name, image->arch, &meaning);
 }
 
-// Literals have only numbers for names, so those of a file count as one part.
-static void add_variables(Image *image) {
-    Strs literals = {0};
+// Machine code knows a variable only by a place: a constant's in its bank, and any other's in a table of
+// addresses. So the same code means something else if that place changes.
+static void add_variables(Image *image, const char *section_name) {
+    uint64_t *slots = NEW_ARRAY(image->scratch, uint64_t, image->symbols.count + 1);
+    ElfRelocations table = relocations_of(image, ".nv.constant4"),
+                   pointers = relocations_of(image, section_name);
+    EACH(i, table) slots[table.items[i].symbol] = table.items[i].offset + 1;
     EACH(i, image->symbols) {
         const ElfSymbol *symbol = &image->symbols.items[i];
-        if (!symbol->section || !symbol->size ||
-            !str_in(symbol->section->name, LIST(".nv.global.init", ".nv.constant3")))
-            continue;
+        if (!symbol->section || !symbol->size || !str_equal(symbol->section->name, section_name)) continue;
+        Meaning meaning = meaning_begin(image->arena);
         Bytes content = elf_symbol_content(symbol);
-        bool is_signature = strstr(symbol->name, "__unnamed_");
-        const char *text = is_signature || strstr(symbol->name, "$str") ? bytes_string(content, 0) : NULL;
-        if (text && is_signature) text = stable_signature(image->scratch, text);
-        if (text)
-            strs_add_new(image->scratch, &literals, stable_string(image->scratch, text));
-        else
-            fingerprint_add(image->arena, image->fingerprint, PART_DEVICE_DATA, symbol->name, image->arch,
-                            digest_of(content));
+        bool is_tag = symbol->size == 1 && !content.size; // an object of an empty class
+        if (!is_tag)
+            hash_number(&meaning.hasher, "place",
+                        strstr(section_name, "constant") ? symbol->value : slots[i]);
+        if (is_literal(symbol->name)) {
+            add_literal(image, &meaning, symbol->name, content);
+            continue;
+        }
+        hash_number(&meaning.hasher, "size", symbol->size);
+        hash_number(&meaning.hasher, "managed", symbol->other);
+        hash_field(&meaning.hasher, "value", content);
+        describe_relocations(image, &meaning, pointers, symbol->value, symbol->size);
+        fingerprint_add(image->fingerprint, PART_DEVICE_DATA, symbol->name, image->arch, &meaning);
     }
-    if (!literals.count) return;
-    strs_sort(&literals);
-    Hasher hasher = hash_begin();
-    hash_strs(&hasher, "literals", literals);
-    fingerprint_add(image->arena, image->fingerprint, PART_DEVICE_DATA, "string literals", image->arch,
-                    hash_end(&hasher));
 }
 
 static bool add_cubin(Image *image, Bytes content, const char *path, Error *error) {
@@ -95,25 +134,46 @@ static bool add_cubin(Image *image, Bytes content, const char *path, Error *erro
         const char *name = str_after(image->elf.sections.items[i].name, ".text.");
         if (name) add_function(image, &image->elf.sections.items[i], name);
     }
-    add_variables(image);
+    for (const char *const *name = LIST(".nv.global", ".nv.global.init", ".nv.constant3"); *name; name++)
+        add_variables(image, *name);
     return true;
 }
 
 // Labels and locals are numbered through the whole file, so they shift when an unused function goes.
-static const char *stable_ptx_line(Arena *arena, const char *line) {
-    const char *comment = strstr(line, "//");
-    line = str_trim(arena, comment ? str_slice(arena, line, (size_t)(comment - line)) : line);
-    if (str_starts_any(line, LIST(".loc\t", ".loc ", "$L__tmp", "$L__func_"))) return "";
-    Buf out = {.arena = arena};
-    for (const char *at = stable_symbol(arena, str_replace(arena, line, "@", "if ")); *at;) {
-        const char *rest = NULL;
-        for (const char *const *prefix = LIST("$L__BB", "__local_depot", "prototype_"); !rest && *prefix;
-             prefix++)
-            rest = str_after(at, *prefix);
-        buf_add(&out, at, rest ? (size_t)(rest - at) : 1);
-        at = rest ? rest + strspn(rest, "0123456789") : at + 1;
+static const char *stable_ptx_word(Arena *arena, const char *word) {
+    for (const char *const *prefix = LIST("$L__BB", "__local_depot", "prototype_", "$L_brx_"); *prefix;
+         prefix++) {
+        const char *rest = str_after(word, *prefix);
+        if (rest) return str_format(arena, "%s%s", *prefix, rest + strspn(rest, "0123456789"));
     }
-    return buf_str(&out);
+    return *word == '_' || *word == '$' ? stable_symbol(arena, word) : word;
+}
+
+// The bytes in `NAME[3] = {104, 105};`, which leaves out the zeros at the end.
+static Bytes ptx_bytes(Arena *arena, const char *line) {
+    Buf bytes = {.arena = arena};
+    Strs numbers = str_split(arena, line + strcspn(line, "="), "={}, ;");
+    EACH(i, numbers) buf_add_char(&bytes, (char)strtol(numbers.items[i], NULL, 10));
+    while (bytes.size && !bytes.data[bytes.size - 1]) bytes.size--;
+    buf_add_char(&bytes, 0);
+    return buf_bytes(&bytes);
+}
+
+static void describe_ptx_line(const Image *image, Meaning *meaning, const char *line) {
+    Arena *arena = image->scratch;
+    if (str_starts_any(line, LIST(".loc\t", ".loc ", "$L__tmp", "$L__func_"))) return;
+    for (const char *at = line; *at;) {
+        size_t size = 0;
+        while (is_word_char(at[size]) || at[size] == '$') size++;
+        const char *word = size ? str_slice(arena, at, size) : NULL,
+                   *literal = word ? map_get(&image->ptx_literals, word) : NULL;
+        if (word)
+            hash_str(&meaning->hasher, literal ? "literal" : "",
+                     literal ? literal : stable_ptx_word(arena, word));
+        else
+            hash_raw(&meaning->hasher, at, 1);
+        at += size ? size : 1;
+    }
 }
 
 // The last name before the parameters, in `.entry NAME(`, `.func (RESULT) NAME(` or `.global TYPE NAME[`.
@@ -123,29 +183,45 @@ static const char *ptx_name(Arena *arena, const char *line) {
     return str_slice(arena, last, strcspn(last, "["));
 }
 
+static bool declares_ptx_variable(const char *line) {
+    return line[0] == '.' && str_ends(line, ";") &&
+           (strstr(line, ".global ") || strstr(line, ".const ") || strstr(line, ".shared "));
+}
+
+static void add_ptx_variable(Image *image, const char *line) {
+    const char *name = ptx_name(image->scratch, line);
+    Meaning meaning = meaning_begin(image->arena);
+    if (!is_literal(name)) {
+        describe_ptx_line(image, &meaning, line);
+        fingerprint_add(image->fingerprint, PART_DEVICE_DATA, name, image->arch, &meaning);
+        return;
+    }
+    const char *place = str_format(image->scratch, "%zu", image->ptx_literals.count);
+    map_put(image->scratch, &image->ptx_literals, name, (void *)place);
+    hash_str(&meaning.hasher, "place", place);
+    add_literal(image, &meaning, name, ptx_bytes(image->scratch, line));
+}
+
 static void add_ptx(Image *image, Bytes content) {
     Arena *scratch = image->scratch;
     Strs lines = str_split(scratch, str_slice(scratch, content.data, content.size), "\n");
     const char *function = NULL;
     int depth = 0; // a fatbin's PTX has no indentation to go by
-    Hasher hasher = hash_begin();
+    Meaning meaning = meaning_begin(image->arena);
     EACH(i, lines) {
-        const char *line = lines.items[i];
+        const char *line = lines.items[i], *comment = strstr(line, "//");
+        line = str_trim(scratch, comment ? str_slice(scratch, line, (size_t)(comment - line)) : line);
         if (line[0] == '.' && (strstr(line, ".entry ") || strstr(line, ".func "))) {
             function = ptx_name(scratch, line);
-            hasher = hash_begin();
-        } else if (line[0] == '.' && strstr(line, " = ") && !strstr(line, "$str") &&
-                   !strstr(line, "__unnamed_")) {
-            fingerprint_add(image->arena, image->fingerprint, PART_DEVICE_DATA, ptx_name(scratch, line),
-                            image->arch, digest_of(bytes_of(stable_ptx_line(scratch, line))));
+            meaning = meaning_begin(image->arena);
+        } else if (!function && declares_ptx_variable(line)) {
+            add_ptx_variable(image, line);
         }
-        const char *stable = function ? stable_ptx_line(scratch, line) : "";
-        if (*stable) hash_str(&hasher, "line", stable);
-        for (const char *at = stable; *at; at++) depth += (*at == '{') - (*at == '}');
+        if (!function) continue;
+        describe_ptx_line(image, &meaning, line);
+        for (const char *at = line; *at; at++) depth += (*at == '{') - (*at == '}');
         if (depth) continue;
-        if (function && line[0] == '}')
-            fingerprint_add(image->arena, image->fingerprint, PART_KERNEL, function, image->arch,
-                            hash_end(&hasher));
+        if (line[0] == '}') fingerprint_add(image->fingerprint, PART_KERNEL, function, image->arch, &meaning);
         if (line[0] == '}' || line[0] == ';') function = NULL;
     }
 }

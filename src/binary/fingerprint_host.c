@@ -1,93 +1,105 @@
 #include "binary/fingerprint.h"
 
-#include "binary/bytes.h"
-#include "binary/layout.h"
-#include "binary/listing.h"
-#include "binary/stable_names.h"
+#include "base/path.h"
+#include "binary/fingerprint_function.h"
 
-// A switch's table holds the distances from itself to the cases.
-static void hash_cases(const Layout *layout, Hasher *hasher, const Listing *listing, size_t index,
-                       uint64_t function, uint64_t table) {
-    Bytes distances = layout_jump_table(layout, table);
-    size_t count = distances.size ? listing_case_count(listing, index) : 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t distance = (uint64_t)(int32_t)bytes_number(distances, 4 * i, 4);
-        hash_number(hasher, "case", listing_place(listing, table + distance - function));
-    }
+typedef struct {
+    Fingerprint *fingerprint;
+    Layout layout;
+    ExceptionTables exceptions;
+} Host;
+
+static Part *add_number(Host *host, PartKind kind, const char *name, uint64_t number) {
+    Meaning meaning = meaning_begin(host->layout.arena);
+    hash_number(&meaning.hasher, "number", number);
+    return fingerprint_add(host->fingerprint, kind, name, NULL, &meaning);
 }
 
-static Digest function_digest(const Layout *whole, const ElfSymbol *function) {
-    Layout layout = *whole;
-    layout.arena = arena_new();
-    Bytes code = elf_symbol_content(function);
-    Listing listing = listing_read(layout.arena, code);
-    Hasher hasher = hash_begin();
-    EACH(i, listing) {
-        if (listing.items[i].is_detour) continue;
-        X86Instruction instruction = listing.items[i].instruction;
-        const char *start = code.data + listing.items[i].offset;
-        if (instruction.kind == X86_PLAIN) {
-            hash_raw(&hasher, start, instruction.size);
+static void add_exports(Host *host) {
+    EACH(i, host->layout.dynamic) {
+        const ElfSymbol *symbol = &host->layout.dynamic.items[i];
+        if (!symbol->section || symbol->binding == SYMBOL_LOCAL || str_starts(symbol->name, "__cuweld_") ||
+            layout_is_copy(&host->layout, symbol))
             continue;
-        }
-        // A jump has a short and a long form, and the distance decides.
-        if (instruction.kind == X86_JUMP) {
-            hash_number(&hasher, "jump", instruction.condition);
-        } else {
-            size_t after = instruction.distance_at + instruction.distance_size;
-            hash_raw(&hasher, start, instruction.distance_at);
-            hash_raw(&hasher, start + after, instruction.size - after);
-        }
-        uint64_t target = listed_target(&listing.items[i]), address = function->value + target;
-        if (target < code.size)
-            hash_number(&hasher, "within", listing_place(&listing, target));
-        else
-            layout_hash_target(&layout, &hasher, address, instruction.least_access);
-        if (instruction.kind == X86_ADDRESS)
-            hash_cases(&layout, &hasher, &listing, i, function->value, address);
-    }
-    arena_free(layout.arena);
-    return hash_end(&hasher);
-}
-
-static void add_exports(Arena *arena, const Layout *layout, Fingerprint *fingerprint) {
-    EACH(i, layout->dynamic) {
-        const ElfSymbol *symbol = &layout->dynamic.items[i];
-        if (symbol->section && symbol->binding == SYMBOL_GLOBAL && !str_starts(symbol->name, "__cuweld_"))
-            fingerprint_add(arena, fingerprint, PART_EXPORT, symbol->name, NULL, (Digest){0});
+        bool is_strong = symbol->binding == SYMBOL_GLOBAL;
+        Part *part = add_number(host, PART_EXPORT, symbol->name, is_strong);
+        if (!is_strong) part->if_alone = MATCH_UNUSED;
+        if (symbol->type == SYMBOL_FUNCTION) part->address = symbol->value;
     }
 }
 
 // CUDA's static runtime is the same archive in both programs, under names that say nothing.
 static bool is_toolkits(const char *symbol) { return str_starts(symbol, "libcudart_static_"); }
 
-static void add_definitions(Arena *arena, const Layout *layout, Fingerprint *fingerprint) {
-    EACH(i, layout->placed) {
-        const ElfSymbol *symbol = layout->placed.items[i].symbol;
-        if (is_toolkits(symbol->name) || !elf_symbol_content(symbol).size) continue;
-        if (symbol->type == SYMBOL_FUNCTION) {
-            fingerprint_add(arena, fingerprint, PART_FUNCTION, symbol->name, NULL,
-                            function_digest(layout, symbol));
-        } else if (!strchr(symbol->name, '.') && !strstr(symbol->section->name, "nv_") &&
-                   !str_starts(symbol->section->name, ".note")) {
-            Hasher hasher = hash_begin();
-            layout_hash_value(layout, &hasher, symbol);
-            fingerprint_add(arena, fingerprint, PART_DATA, symbol->name, NULL, hash_end(&hasher));
+static Part *add_variable(Host *host, const ElfSymbol *variable) {
+    Meaning meaning = meaning_begin(host->layout.arena);
+    layout_describe_value(&host->layout, &meaning, variable);
+    return fingerprint_add(host->fingerprint, PART_DATA, variable->name, NULL, &meaning);
+}
+
+static void add_definitions(Host *host) {
+    EACH(i, host->layout.placed) {
+        const ElfSymbol *symbol = host->layout.placed.items[i].symbol;
+        if (is_toolkits(symbol->name)) continue;
+        if (symbol->type == SYMBOL_FUNCTION)
+            fingerprint_function(host->fingerprint, &host->layout, host->exceptions, symbol);
+        else if (!strchr(symbol->name, '.') && !strstr(symbol->section->name, "nv_") &&
+                 !str_starts(symbol->section->name, ".note"))
+            add_variable(host, symbol);
+    }
+    EACH(i, host->layout.thread_locals) add_variable(host, &host->layout.thread_locals.items[i]);
+}
+
+static void add_sections(Host *host) {
+    enum { COMPILERS_OWN_ALIGNMENT = 32 };
+    Arena *arena = host->layout.arena;
+    EACH(i, host->layout.elf->sections) {
+        const ElfSection *section = &host->layout.elf->sections.items[i];
+        // A linked file has no alignment for each variable, only the largest in each section.
+        if (str_in(section->name, LIST(".data", ".data.rel.ro", ".bss", ".rodata", ".tdata", ".tbss"))) {
+            uint64_t alignment = section->alignment > COMPILERS_OWN_ALIGNMENT ? section->alignment : 0;
+            add_number(host, PART_DATA, str_format(arena, "section %s", section->name), alignment)
+                ->if_changed = MATCH_ALIGNMENT;
+        }
+        // A program may walk a section of its own from end to end, and so use what nothing names.
+        if (is_word_char(*section->name) && !strstr(section->name, "nv_") &&
+            (section->flags & (SECTION_LOADED | SECTION_CODE)) == SECTION_LOADED) {
+            ElfSymbol whole = {.name = str_format(arena, "section %s", section->name),
+                               .value = section->address,
+                               .size = section->size,
+                               .section = section};
+            add_variable(host, &whole)->if_alone = MATCH_NONE;
         }
     }
 }
 
 // They are told apart by their order, which matters too.
-static void add_initialisers(Arena *arena, const Layout *layout, Fingerprint *fingerprint) {
+static void add_initialisers(Host *host, const char *section_name) {
     enum { POINTER_SIZE = 8 };
-    const ElfSection *table = elf_section_named(layout->elf, ".init_array");
+    const Layout *layout = &host->layout;
+    const ElfSection *table = elf_section_named(layout->elf, section_name);
     for (size_t i = 0; table && i < table->content.size / POINTER_SIZE; i++) {
         const Placed *placed =
             layout_symbol_at(layout, layout_pointer_at(layout, table->address + i * POINTER_SIZE));
-        bool readable = placed && !is_toolkits(placed->name);
-        fingerprint_add(arena, fingerprint, PART_INITIALISER, placed ? placed->symbol->name : "(no name)",
-                        NULL, readable ? function_digest(layout, placed->symbol) : (Digest){0});
-        fingerprint->parts.items[fingerprint->parts.count - 1].key = str_format(arena, "%06zu", i);
+        Part *part = placed && !is_toolkits(placed->name)
+                         ? fingerprint_function(host->fingerprint, layout, host->exceptions, placed->symbol)
+                         : add_number(host, PART_INITIALISER, placed ? placed->symbol->name : "(no name)", 0);
+        part->kind = PART_INITIALISER;
+        part->if_alone = MATCH_NONE;
+        part->key = str_format(layout->arena, "%s %06zu", section_name, i);
+    }
+}
+
+// nvcc compiles a.cu's host code as tmpxft_00000001_00000000-6_a.cudafe1.cpp.
+static void note_units(Arena *arena, ElfSymbols symbols, Map *units) {
+    EACH(i, symbols) {
+        const char *name = symbols.items[i].name, *dash = strchr(name, '-');
+        if (symbols.items[i].type != SYMBOL_FILE) continue;
+        if (str_starts(name, "tmpxft_") && dash && strchr(dash, '_')) name = strchr(dash, '_') + 1;
+        const char *stem = path_stem(arena, name);
+        if (str_ends(stem, ".cudafe1")) stem = path_stem(arena, stem);
+        if (str_starts(path_suffix(stem), ".compute_")) stem = path_stem(arena, stem);
+        map_add(arena, units, stem);
     }
 }
 
@@ -95,12 +107,15 @@ void fingerprint_host_code(Arena *arena, const Elf *elf, const char *path, Finge
     ElfSymbols symbols = elf_symbols(arena, elf, SECTION_SYMTAB);
     if (!symbols.count) {
         symbols = elf_symbols(arena, elf, SECTION_DYNSYM);
+        fingerprint->is_stripped = true;
         strs_add(
             arena, &fingerprint->gaps,
             str_format(arena, "%s is stripped, so of its host code only what it exports was compared", path));
     }
-    Layout layout = layout_read(arena, elf, symbols);
-    add_exports(arena, &layout, fingerprint);
+    Host host = {fingerprint, layout_read(arena, elf, symbols), exception_tables_read(arena, elf)};
+    fingerprint->surroundings.constants = host.layout.constants;
+    note_units(arena, symbols, &fingerprint->surroundings.units);
+    add_exports(&host);
     if (elf->machine != ELF_MACHINE_X86_64 || elf->type != ELF_SHARED) {
         strs_add(arena, &fingerprint->gaps,
                  str_format(arena,
@@ -108,6 +123,8 @@ void fingerprint_host_code(Arena *arena, const Elf *elf, const char *path, Finge
                             path));
         return;
     }
-    add_definitions(arena, &layout, fingerprint);
-    add_initialisers(arena, &layout, fingerprint);
+    add_definitions(&host);
+    add_sections(&host);
+    for (const char *const *name = LIST(".preinit_array", ".init_array", ".fini_array"); *name; name++)
+        add_initialisers(&host, *name);
 }

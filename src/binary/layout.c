@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-enum { POINTER_SIZE = 8, RELOCATION_RELATIVE = 8 };
+enum { POINTER_SIZE = 8 };
+enum { RELOCATION_COPY = 5, RELOCATION_RELATIVE = 8, RELOCATION_TLS_MODULE = 16 };
 
 // Of several names for one address the search finds the last, so that must not depend on the linker.
 static int order_placed(const void *first, const void *second) {
@@ -20,10 +21,66 @@ static int order_relocations(const void *first, const void *second) {
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+static int order_addresses(const void *first, const void *second) {
+    const uint64_t *a = first, *b = second;
+    return (*a > *b) - (*a < *b);
+}
+
+static void note_start(Layout *layout, uint64_t address) {
+    if (address - layout->constants_section->address < layout->constants.size)
+        PUSH(layout->arena, &layout->constant_starts, address);
+}
+
+static void note_starts_in_code(Layout *layout, const ElfSection *section) {
+    X86Instruction instruction;
+    for (size_t at = 0, next = 0; x86_decode(bytes_from(section->content, at), &instruction);) {
+        uint64_t start = section->address + at, end = start + instruction.size;
+        while (next < layout->placed.count && layout->placed.items[next].symbol->value <= start) next++;
+        // Filling between functions need not be whole instructions.
+        if (next < layout->placed.count && layout->placed.items[next].symbol->value < end)
+            end = layout->placed.items[next].symbol->value;
+        else if (instruction.kind == X86_ADDRESS || instruction.kind == X86_MEMORY)
+            note_start(layout, end + (uint64_t)instruction.distance);
+        at += end - start;
+    }
+}
+
+static void find_constants(Layout *layout) {
+    const ElfSection *section = layout->constants_section = elf_section_named(layout->elf, ".rodata");
+    if (!section) return;
+    Buf copy = {.arena = layout->arena};
+    buf_add(&copy, section->content.data, section->content.size);
+    layout->constants = buf_bytes(&copy);
+    EACH(i, layout->placed) note_start(layout, layout->placed.items[i].symbol->value);
+    EACH(i, layout->relocations) {
+        if (layout->relocations.items[i].type == RELOCATION_RELATIVE)
+            note_start(layout, layout->relocations.items[i].addend);
+    }
+    EACH(i, layout->elf->sections) {
+        if (layout->elf->sections.items[i].flags & SECTION_CODE)
+            note_starts_in_code(layout, &layout->elf->sections.items[i]);
+    }
+    if (layout->constant_starts.count)
+        qsort(layout->constant_starts.items, layout->constant_starts.count, sizeof(uint64_t),
+              order_addresses);
+}
+
+// The value of a thread-local symbol counts from the first of their sections.
+static void add_thread_local(Layout *layout, const ElfSymbol *symbol) {
+    const ElfSection *first = elf_section_named(layout->elf, ".tdata");
+    ElfSymbol variable = *symbol;
+    variable.value += first ? first->address : symbol->section->address;
+    layout->thread_local_start = variable.value - symbol->value;
+    PUSH(layout->arena, &layout->thread_locals, variable);
+}
+
 Layout layout_read(Arena *arena, const Elf *elf, ElfSymbols symbols) {
-    Layout layout = {.arena = arena, .elf = elf, .dynamic = elf_symbols(arena, elf, SECTION_DYNSYM)};
+    Layout layout = {
+        .arena = arena, .elf = elf, .constants = {"", 0}, .dynamic = elf_symbols(arena, elf, SECTION_DYNSYM)};
     EACH(i, symbols) {
         const ElfSymbol *symbol = &symbols.items[i];
+        if (symbol->section && symbol->size && symbol->type == SYMBOL_THREAD_LOCAL)
+            add_thread_local(&layout, symbol);
         // gold gives the linker's own tables a size.
         if (symbol->section && symbol->size &&
             !str_in(symbol->name, LIST("_GLOBAL_OFFSET_TABLE_", "_DYNAMIC")) &&
@@ -38,6 +95,7 @@ Layout layout_read(Arena *arena, const Elf *elf, ElfSymbols symbols) {
     if (layout.placed.count) qsort(layout.placed.items, layout.placed.count, sizeof(Placed), order_placed);
     if (layout.relocations.count)
         qsort(layout.relocations.items, layout.relocations.count, sizeof(ElfRelocation), order_relocations);
+    find_constants(&layout);
     return layout;
 }
 
@@ -74,17 +132,38 @@ uint64_t layout_pointer_at(const Layout *layout, uint64_t address) {
     return symbol && symbol->section ? symbol->value + relocation->addend : 0;
 }
 
-static void hash_target(const Layout *layout, Hasher *hasher, uint64_t address, size_t size, int depth);
+bool layout_is_copy(const Layout *layout, const ElfSymbol *variable) {
+    const ElfRelocation *relocation = relocation_at(layout, variable->value);
+    return relocation && relocation->type == RELOCATION_COPY;
+}
 
-static void hash_pointer(const Layout *layout, Hasher *hasher, const ElfRelocation *relocation, int depth) {
-    if (relocation->type == RELOCATION_RELATIVE) {
-        hash_target(layout, hasher, relocation->addend, 0, depth + 1);
-    } else if (relocation->symbol && relocation->symbol < layout->dynamic.count &&
-               layout->dynamic.items[relocation->symbol].binding != SYMBOL_LOCAL) { // only gold names these
-        hash_str(hasher, "symbol",
-                 stable_symbol(layout->arena, layout->dynamic.items[relocation->symbol].name));
-        hash_number(hasher, "offset", relocation->addend);
-    }
+// A constructor or destructor has a second name only if something in the file asks for it.
+static const char *as_base_variant(Arena *arena, const char *name) {
+    return str_replace(arena, str_replace(arena, str_replace(arena, name, "C1E", "C2E"), "C1I", "C2I"),
+                       "D1Ev", "D2Ev");
+}
+
+static void describe_symbol(const Layout *layout, Meaning *meaning, const ElfSymbol *symbol,
+                            const char *stable, uint64_t offset) {
+    stable = as_base_variant(layout->arena, stable);
+    hash_str(&meaning->hasher, "symbol", stable);
+    hash_number(&meaning->hasher, "offset", offset);
+    meaning->symbol = symbol;
+    meaning->name = stable;
+}
+
+static void describe_target(const Layout *layout, Meaning *meaning, uint64_t address, size_t size, int depth);
+
+static void describe_pointer(const Layout *layout, Meaning *meaning, const ElfRelocation *relocation,
+                             int depth) {
+    const ElfSymbol *symbol = relocation->symbol && relocation->symbol < layout->dynamic.count
+                                  ? &layout->dynamic.items[relocation->symbol]
+                                  : NULL;
+    if (relocation->type == RELOCATION_RELATIVE)
+        describe_target(layout, meaning, relocation->addend, 0, depth + 1);
+    else if (symbol && symbol->binding != SYMBOL_LOCAL) // only gold names these
+        describe_symbol(layout, meaning, symbol, stable_symbol(layout->arena, symbol->name),
+                        relocation->addend);
 }
 
 // Text has no control characters but white space, and none of the bytes that UTF-8 never uses.
@@ -97,20 +176,22 @@ static const char *text_in(Bytes bytes) {
     return NULL;
 }
 
-static void hash_value(const Layout *layout, Hasher *hasher, const ElfSymbol *variable, int depth) {
+static void describe_value(const Layout *layout, Meaning *meaning, const ElfSymbol *variable, int depth) {
     Bytes content = elf_symbol_content(variable);
     const char *text = text_in(content);
     if (text && *text && strlen(text) + 1 == content.size) {
-        hash_str(hasher, "text", stable_string(layout->arena, text));
+        meaning_add_literal(meaning, (Literal){.text = text});
         return;
     }
+    hash_number(&meaning->hasher, "size", variable->size);
     for (size_t at = 0; at < content.size; at += POINTER_SIZE) {
         const ElfRelocation *relocation = relocation_at(layout, variable->value + at);
-        if (relocation)
-            hash_pointer(layout, hasher, relocation, depth);
-        else
-            hash_raw(hasher, content.data + at,
-                     content.size - at < POINTER_SIZE ? content.size - at : POINTER_SIZE);
+        size_t left = content.size - at;
+        uint64_t word = bytes_number(content, at, left < POINTER_SIZE ? (unsigned)left : POINTER_SIZE);
+        // Zeros are left out, since the file need not hold them.
+        if (relocation || word)
+            hash_raw(&meaning->hasher, (uint64_t[]){at, relocation ? 0 : word}, 2 * sizeof word);
+        if (relocation) describe_pointer(layout, meaning, relocation, depth);
     }
 }
 
@@ -133,51 +214,78 @@ Bytes layout_jump_table(const Layout *layout, uint64_t address) {
     return address % 4 == 0 && target && target->flags & SECTION_CODE ? bytes : (Bytes){"", 0};
 }
 
-static void hash_constant(const Layout *layout, Hasher *hasher, Bytes bytes, uint64_t address, size_t size) {
+// Up to the next place that anything refers to, without the zeros that may only align that.
+static Bytes unclaimed_from(const Layout *layout, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = layout->constant_starts.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (layout->constant_starts.items[middle] < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    Bytes rest = bytes_from(layout->constants, address - layout->constants_section->address);
+    if (low < layout->constant_starts.count)
+        rest = bytes_part(rest, 0, layout->constant_starts.items[low] - address);
+    while (rest.size && !rest.data[rest.size - 1]) rest.size--;
+    return rest;
+}
+
+static void describe_constant(const Layout *layout, Meaning *meaning, const ElfSection *section,
+                              uint64_t address, size_t size) {
     enum { LEAST_ARRAY = 4 };
     if (!size && layout_jump_table(layout, address).size) return;
+    Bytes bytes = bytes_at(section, address);
     const char *text = size ? NULL : text_in(bytes);
-    if (text)
-        hash_str(hasher, "text", stable_string(layout->arena, text));
-    else
-        hash_field(hasher, "constant", bytes_part(bytes, 0, size ? size : LEAST_ARRAY));
+    size_t known = size ? size : text ? strlen(text) + 1 : LEAST_ARRAY;
+    if (!text) hash_field(&meaning->hasher, "constant", bytes_part(bytes, 0, known));
+    if (size) return;
+    Literal literal = {.text = text ? text : ""};
+    if (section == layout->constants_section) literal.rest = unclaimed_from(layout, address + known);
+    meaning_add_literal(meaning, literal);
 }
 
-// A constructor or destructor has a second name only if something in the file asks for it.
-static const char *as_base_variant(Arena *arena, const char *name) {
-    return str_replace(arena, str_replace(arena, str_replace(arena, name, "C1E", "C2E"), "C1I", "C2I"),
-                       "D1Ev", "D2Ev");
-}
-
-static void hash_target(const Layout *layout, Hasher *hasher, uint64_t address, size_t size, int depth) {
+static void describe_target(const Layout *layout, Meaning *meaning, uint64_t address, size_t size,
+                            int depth) {
     enum { DEEPEST = 3 };
     const ElfSection *section = elf_section_at(layout->elf, address);
     if (!section || depth > DEEPEST || str_in(section->name, LIST(".nv_fatbin", ".nvFatBinSegment"))) return;
-    Bytes bytes = bytes_at(section, address);
     if (str_starts(section->name, ".plt")) {
-        hash_target(layout, hasher, slot_of_stub(bytes, address), POINTER_SIZE, depth + 1);
+        describe_target(layout, meaning, slot_of_stub(bytes_at(section, address), address), POINTER_SIZE,
+                        depth + 1);
         return;
     }
     const Placed *placed = layout_symbol_at(layout, address);
     const ElfRelocation *relocation = placed ? NULL : relocation_at(layout, address);
     if (placed) {
-        hash_str(hasher, "symbol", as_base_variant(layout->arena, placed->name));
+        bool is_variable = placed->symbol->type == SYMBOL_OBJECT;
+        if (is_variable && strchr(placed->symbol->name, '.')) // its name is only a number
+            describe_value(layout, meaning, placed->symbol, depth + 1);
         // A place inside another function, such as its cold part, moves with that function's padding.
-        hash_number(hasher, "offset",
-                    placed->symbol->type == SYMBOL_OBJECT ? address - placed->symbol->value : 0);
-        bool only_numbered = placed->symbol->type == SYMBOL_OBJECT && strchr(placed->symbol->name, '.');
-        if (only_numbered) hash_value(layout, hasher, placed->symbol, depth + 1);
+        describe_symbol(layout, meaning, placed->symbol, placed->name,
+                        is_variable ? address - placed->symbol->value : 0);
     } else if (relocation) {
-        hash_pointer(layout, hasher, relocation, depth);
+        describe_pointer(layout, meaning, relocation, depth);
     } else if (!(section->flags & (SECTION_WRITABLE | SECTION_CODE))) {
-        hash_constant(layout, hasher, bytes, address, size);
+        describe_constant(layout, meaning, section, address, size);
     }
 }
 
-void layout_hash_target(const Layout *layout, Hasher *hasher, uint64_t address, size_t size) {
-    hash_target(layout, hasher, address, size, 0);
+void layout_describe_target(const Layout *layout, Meaning *meaning, uint64_t address, size_t size) {
+    describe_target(layout, meaning, address, size, 0);
 }
 
-void layout_hash_value(const Layout *layout, Hasher *hasher, const ElfSymbol *variable) {
-    hash_value(layout, hasher, variable, 0);
+void layout_describe_value(const Layout *layout, Meaning *meaning, const ElfSymbol *variable) {
+    describe_value(layout, meaning, variable, 0);
+}
+
+void layout_describe_thread_local(const Layout *layout, Meaning *meaning, uint64_t slot) {
+    const ElfRelocation *relocation = relocation_at(layout, slot);
+    if (!relocation || relocation->type != RELOCATION_TLS_MODULE || meaning->symbol) return;
+    uint64_t address = layout->thread_local_start + layout_pointer_at(layout, slot + POINTER_SIZE);
+    EACH(i, layout->thread_locals) {
+        const ElfSymbol *variable = &layout->thread_locals.items[i];
+        if (variable->value == address)
+            describe_symbol(layout, meaning, variable, stable_symbol(layout->arena, variable->name), 0);
+    }
 }

@@ -1,8 +1,7 @@
 // What lies at each address of a linked x86-64 program, in terms that hold for any build of it.
 #pragma once
 
-#include "base/hash.h"
-#include "binary/elf.h"
+#include "binary/meaning.h"
 
 typedef struct {
     const ElfSymbol *symbol;
@@ -15,18 +14,27 @@ typedef struct {
     ElfSymbols dynamic;
     VEC(Placed) placed;         // the functions and variables, by address
     ElfRelocations relocations; // the loader's, by address
+    ElfSymbols thread_locals;   // with the addresses of their initial values
+    uint64_t thread_local_start;
+    const ElfSection *constants_section; // or NULL
+    Bytes constants;                     // a copy of it
+    VEC(uint64_t) constant_starts;       // the addresses in it that anything refers to, in order
 } Layout;
 
 Layout layout_read(Arena *arena, const Elf *elf, ElfSymbols symbols);
 // The function or variable that holds the address, or NULL.
 const Placed *layout_symbol_at(const Layout *layout, uint64_t address);
-// Where the pointer that is stored at an address points, within this program; 0 if elsewhere.
 // What follows the address, if it starts with a distance back to code; else nothing.
 Bytes layout_jump_table(const Layout *layout, uint64_t address);
+// Where the pointer that is stored at an address points, within this program; 0 if elsewhere.
 uint64_t layout_pointer_at(const Layout *layout, uint64_t address);
+// Whether it is a program's room for a variable of a shared library.
+bool layout_is_copy(const Layout *layout, const ElfSymbol *variable);
 
-// Hashes what an address stands for: a name, or the value of a constant that has none. `size` is how much
-// of it is read, or 0 if only its address is taken.
-void layout_hash_target(const Layout *layout, Hasher *hasher, uint64_t address, size_t size);
-// Hashes a variable's initial value, with the pointers in it as their targets.
-void layout_hash_value(const Layout *layout, Hasher *hasher, const ElfSymbol *variable);
+// Adds what an address stands for: a name, or the value of a constant that has none. `size` is how much of
+// it is read, or 0 if only its address is taken.
+void layout_describe_target(const Layout *layout, Meaning *meaning, uint64_t address, size_t size);
+// Adds a variable's size and initial value, with the pointers in it as their targets.
+void layout_describe_value(const Layout *layout, Meaning *meaning, const ElfSymbol *variable);
+// Adds the variable that a slot for __tls_get_addr stands for, if the loader knows it by no name.
+void layout_describe_thread_local(const Layout *layout, Meaning *meaning, uint64_t slot);

@@ -18,6 +18,10 @@ typedef struct {
     // For the kinds that refer to an address: where in the instruction its distance from the end is.
     size_t distance_at, distance_size;
     int64_t distance;
+    // The size of the numbers that the program chose: a displacement and an immediate. They end the
+    // instruction. Those that lay out the stack frame are the compiler's choice, and not among them.
+    size_t numbers_size;
+    bool calls;          // directly or not
     unsigned condition;  // 0 for a jump that is always taken
     size_t least_access; // X86_MEMORY touches at least this many bytes
 } X86Instruction;

@@ -10,55 +10,60 @@ enum { REPORT_VERSION = 1 };
 static const CliOption options[] = {
     {"--binaries", NULL, NULL, "binaries", "compare two libraries or programs that are already built"}, {0}};
 
+static void json_differences(Json *json, const char *key, Differences differences) {
+    json_begin_array(json, key);
+    EACH(i, differences) {
+        const Difference *difference = &differences.items[i];
+        json_begin_object(json, NULL);
+        json_str(json, "kind", part_kind_name(difference->part.kind));
+        json_str(json, "change", LIST("changed", "only-in-first", "only-in-second")[difference->change]);
+        json_str(json, "name", difference->name);
+        json_str(json, "symbol", difference->part.symbol);
+        json_str(json, "arch", difference->part.arch);
+        if (difference->match != MATCH_NONE) json_str(json, "reason", undecided_reason(difference->match));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void print_json(Arena *arena, const Verdict *verdict) {
-    const Comparison *comparison = &verdict->comparison;
     Json json = {.out = {.arena = arena}};
     json_begin_object(&json, NULL);
     json_int(&json, "version", REPORT_VERSION);
-    json_bool(&json, "same", !comparison->differences.count);
+    json_str(&json, "verdict", LIST("same", "different", "cannot-tell")[verdict_kind(verdict)]);
+    json_bool(&json, "same", verdict_kind(verdict) == VERDICT_SAME);
+    json_bool(&json, "stale", verdict->stale);
     json_str(&json, "first", verdict->paths[0]);
     json_str(&json, "second", verdict->paths[1]);
     json_begin_object(&json, "compared");
     for (PartKind kind = 0; kind < PART_KIND_COUNT; kind++)
-        json_int(&json, part_kind_name(kind), (int64_t)comparison->compared[kind]);
+        json_int(&json, part_kind_name(kind), (int64_t)verdict->compared[kind]);
     json_end_object(&json);
-    json_begin_array(&json, "differences");
-    EACH(i, comparison->differences) {
-        const Difference *difference = &comparison->differences.items[i];
-        json_begin_object(&json, NULL);
-        json_str(&json, "kind", part_kind_name(difference->part.kind));
-        json_str(&json, "change", LIST("changed", "only-in-first", "only-in-second")[difference->change]);
-        json_str(&json, "name", verdict->names.items[i]);
-        json_str(&json, "symbol", difference->part.symbol);
-        json_str(&json, "arch", difference->part.arch);
-        json_end_object(&json);
-    }
-    json_end_array(&json);
+    json_differences(&json, "differences", verdict->differences);
+    json_differences(&json, "undecided", verdict->undecided);
     json_int(&json, "optimised_differently", (int64_t)verdict->optimised_differently);
-    json_strs(&json, "not_compared", comparison->gaps);
+    json_strs(&json, "not_compared", verdict->gaps);
     json_strs(&json, "fallbacks", verdict->fallbacks);
     json_end_object(&json);
     puts(buf_str(&json.out));
 }
 
-static void print_text(const Verdict *verdict, Strs lines) {
-    const size_t *compared = verdict->comparison.compared;
+static void print_text(Arena *arena, const Verdict *verdict) {
+    const size_t *compared = verdict->compared;
+    Strs lines = verdict_lines(arena, verdict);
     EACH(i, lines) puts(lines.items[i]);
     printf("differences: %zu; compared: kernels %zu, exports %zu, static initialisers %zu, host functions "
            "%zu, variables %zu\n",
-           verdict->comparison.differences.count, compared[PART_KERNEL], compared[PART_EXPORT],
+           verdict->differences.count, compared[PART_KERNEL], compared[PART_EXPORT],
            compared[PART_INITIALISER], compared[PART_FUNCTION],
            compared[PART_DATA] + compared[PART_DEVICE_DATA]);
     if (verdict->optimised_differently)
         printf(
-            "note: %s: %zu\n",
-            verdict->proven
-                ? "host functions that are optimised differently, and the same without optimisation"
-                : "functions of the C++, torch, binding and CUDA libraries that differ, and are not counted",
+            "note: host functions that are optimised differently, and the same without optimisation: %zu\n",
             verdict->optimised_differently);
-    EACH(i, verdict->comparison.gaps) printf("note: %s\n", verdict->comparison.gaps.items[i]);
     EACH(i, verdict->fallbacks)
         printf("note: built the stock way both times: %s\n", verdict->fallbacks.items[i]);
+    printf("verdict: %s\n", LIST("same", "different", "cannot tell")[verdict_kind(verdict)]);
 }
 
 static int run(const CliArguments *arguments) {
@@ -80,13 +85,11 @@ static int run(const CliArguments *arguments) {
     if (!cli_run_job(arena, verify_job, &job, &error)) return cli_fail(arguments, &error);
     if (cli_value(arguments, "json"))
         print_json(arena, verdict);
-    else if (job.request)
-        print_text(verdict, verdict_lines(arena, verdict, "the stock build", "the tuned build"));
     else
-        print_text(verdict, verdict_lines(arena, verdict, verdict->paths[0], verdict->paths[1]));
-    if (!verdict->comparison.differences.count) return EXIT_FINE;
+        print_text(arena, verdict);
+    if (verdict_kind(verdict) == VERDICT_SAME) return EXIT_FINE;
     if (job.request) {
-        verdict_fail(operands.items[0], &error);
+        verdict_fail(verdict, operands.count ? operands.items[0] : "the project", &error);
         (void)fprintf(stderr, "%s\n", error_text(&error));
     }
     return EXIT_FAILED;

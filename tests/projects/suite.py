@@ -79,23 +79,20 @@ def tuned_share(folder):
 def verify(folder):
     """What `cuweld verify` says about each library, by its path in the project.
 
-    Optimised host code differs through inlining alone. It is only counted here; verify_host_code judges it.
+    Optimised host code differs through inlining, so most are undecided; verify_host_code judges those.
     """
     verdicts = {}
     for stock in sorted((folder / "stock").rglob("*.so")):
         path = stock.relative_to(folder / "stock")
         if path.parts[0] not in ("build", ".eggs"):
             command = [CUWELD, "verify", "--json", "--binaries", stock, folder / "tuned" / path]
-            verdict = verdicts[str(path)] = json.loads(subprocess.run(command, capture_output=True).stdout)
-            if "differences" in verdict:
-                left = [item for item in verdict["differences"] if not may_be_inlining(item)]
-                verdict["optimised_differently"] += len(verdict["differences"]) - len(left)
-                verdict.update(differences=left, same=not left)
+            verdicts[str(path)] = json.loads(subprocess.run(command, capture_output=True).stdout)
     return verdicts
 
 
-def may_be_inlining(difference):
-    return difference["change"] == "changed" and difference["kind"] in ("function", "initialiser")
+def agrees(verdict):
+    """Whether nothing differs, and nothing was left out of the comparison."""
+    return verdict.get("differences") == [] and not verdict["not_compared"]
 
 
 def verify_host_code(project, folder, arch, cores):
@@ -160,8 +157,9 @@ def problems(outcome):
     if outcome.get("host_code", {}).get("error"):
         found.append(f"without optimisation the programs differ:\n{outcome['host_code']['error']}")
     for path, verdict in outcome["verify"].items():
-        if not verdict.get("same"):
-            found.append(f"{path}: {json.dumps(verdict.get('error') or verdict['differences'][:5])}")
+        if not agrees(verdict):
+            cause = verdict.get("error") or verdict["differences"][:5] or verdict["not_compared"]
+            found.append(f"{path}: {json.dumps(cause)}")
     return found
 
 
@@ -175,7 +173,7 @@ def summary(outcome):
             )
     if "verify" not in outcome:
         return line
-    same = sum(bool(verdict.get("same")) for verdict in outcome["verify"].values())
+    same = sum(map(agrees, outcome["verify"].values()))
     results, host = outcome["results"], outcome.get("host_code")
     return (
         f"{line}  {outcome['speedup']:.2f}x"

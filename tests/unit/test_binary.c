@@ -76,22 +76,46 @@ static void names_lose_only_what_varies(void **state) {
         assert_string_equal(stable_symbol(arena, same[i][0]), stable_symbol(arena, same[i][1]));
     assert_string_equal(stable_symbol(arena, same[1][0]), "_ZN3c10<internal>1fEv");
     assert_string_equal(stable_symbol(arena, same[3][0]), "<static>__Z2stPd");
-    assert_string_equal(stable_string(arena, "void f(vec<3, P<highp>> *, T) [with T = P<int>]"),
-                        "void f(vec<> *, T)");
-    assert_string_equal(stable_string(arena, "0 < x && x > y"), "0 < x && x > y");
-    assert_string_equal(stable_string(arena, "/my files/op/kernel.cu"), "kernel.cu");
-    assert_string_equal(stable_string(arena, "FAILED at \"/a/b.h/c.cpp\":12, a/b"),
-                        "FAILED at \"c.cpp\":12, a/b");
 }
 
-static void tells_library_code_from_the_users(void **state) {
-    (void)state;
-    assert_true(symbol_is_librarys("_ZN8pybind116detail21make_object_base_typeEP11_typeobject"));
-    assert_true(symbol_is_librarys("_ZNSt6vectorI5ZebraSaIS0_EE9push_backERKS0_.isra.0"));
-    assert_true(symbol_is_librarys("_ZZN8pybind1112cpp_function10initializeIiEEvvENUlvE_4_FUNEv"));
-    assert_false(symbol_is_librarys("_ZN2at12parallel_forIZ4mainEUlllE_EEvlllRKT_"));
-    assert_false(symbol_is_librarys("_Z4axpyN2at6TensorES0_"));
-    assert_false(symbol_is_librarys("PyInit_demo"));
+static MatchGrade match_of(Arena *arena, const char *first, const char *second) {
+    Meaning a = meaning_begin(arena), b = meaning_begin(arena);
+    meaning_add_literal(&a, (Literal){.text = first});
+    meaning_add_literal(&b, (Literal){.text = second});
+    if (!digest_equal(hash_end(&a.hasher), hash_end(&b.hasher))) return MATCH_NONE;
+    Surroundings program = {0};
+    map_add(arena, &program.units, "kernel");
+    return literals_match(arena, (const Literal *[]){a.literals.items, b.literals.items},
+                          (const Surroundings *[]){&program, &program});
+}
+
+static void strings_match_as_far_as_the_evidence_goes(void **state) {
+    Fixture *fixture = *state;
+    Arena *arena = fixture->arena;
+    const char *header = write_file(fixture, "a.h", "");
+    const struct {
+        const char *first, *second;
+        MatchGrade match;
+    } cases[] = {
+        {"0 < x && x > y", "0 < x && x > y", MATCH_EXACT},
+        {"0 < x && x > y", "0 < z && z > y", MATCH_NONE},
+        {"/my files/op/kernel.cu", "kernel.cu", MATCH_SAME_FILES},
+        {"FAILED at \"/a/b.h/kernel.cpp\":12, a/b", "FAILED at \"b/kernel.cpp\":12, a/b", MATCH_SAME_FILES},
+        {"FAILED at \"/a/kernel.cpp\":12", "FAILED at \"/a/kernel.cpp\":13", MATCH_NONE},
+        {"error in /a/kernel.cu", "fault in /a/kernel.cu", MATCH_NONE},
+        {header, "a.h", MATCH_SAME_FILES},
+        {"/absent/a.h", "a.h", MATCH_FOLDER},
+        {"/data/a/table.h", "/data/b/table.h", MATCH_FOLDER},
+        {"/data/a/kernel.h", "/data/b/kernel.h", MATCH_FOLDER},
+        {"/data/a/table.bin", "/data/b/table.bin", MATCH_NONE},
+        {"void f(vec<3, P<highp>> *, T) [with T = P<int>]", "void f(vec<3, Q> *, T) [with T = Q]",
+         MATCH_SPELLING},
+        {"void f(T) [with T = int]", "void g(T) [with T = int]", MATCH_NONE},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(match_of(arena, cases[i].first, cases[i].second), cases[i].match);
+        assert_int_equal(match_of(arena, cases[i].second, cases[i].first), cases[i].match);
+    }
 }
 
 static uint32_t next_random(uint32_t *seed) { return (*seed = *seed * 1664525 + 1013904223) >> 8; }
@@ -107,11 +131,14 @@ static char *damaged_copy(Bytes whole, uint32_t *seed, size_t *size) {
 
 static void damaged_libraries_are_read_or_refused(void **state) {
     Fixture *fixture = *state;
-    const char *source = write_file(fixture, "a.c",
-                                    "#include <stdio.h>\nconst char *names[] = {\"a\"};\n"
-                                    "__attribute__((constructor)) void f(void) { puts(names[0]); }");
+    const char *source =
+        write_file(fixture, "a.c",
+                   "#include <stdio.h>\nconst char *names[] = {\"a\"};\n_Thread_local int t = 1;\n"
+                   "void end(int *); void g(void) { __attribute__((cleanup(end))) int x = t; puts(\"b\"); }"
+                   "__attribute__((constructor)) void f(void) { puts(names[0]); }");
     const char *path = path_join(fixture->arena, fixture->folder, "a.so");
-    output_of(fixture->arena, LIST("cc", "-shared", "-fPIC", "-Wl,-z,noseparate-code", source, "-o", path));
+    output_of(fixture->arena,
+              LIST("cc", "-shared", "-fPIC", "-fexceptions", "-Wl,-z,noseparate-code", source, "-o", path));
     Bytes whole;
     assert_true(os_read_file(fixture->arena, path, &whole));
     size_t refused = 0;
@@ -161,7 +188,7 @@ static void damaged_device_code_is_read_or_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(instructions_agree_with_objdump), TEST(names_lose_only_what_varies),
-        TEST(tells_library_code_from_the_users), TEST(damaged_libraries_are_read_or_refused),
+        TEST(strings_match_as_far_as_the_evidence_goes), TEST(damaged_libraries_are_read_or_refused),
         TEST(damaged_device_code_is_read_or_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
