@@ -8,7 +8,8 @@ import pytest
 pytestmark = pytest.mark.sanitized
 
 COUNTER = "inline int &count() { static int n; return n; }\ninline int bump() { return ++count(); }\n"
-PRINT_COUNT = 'int main() { printf("%d", count()); }'
+SHOW = 'int main() { printf("%%d", %s); }'
+PRINT_COUNT = SHOW % "count()"
 
 # A library's header, the user's code, and what the program prints.
 LIBRARY_CASES = {
@@ -66,6 +67,74 @@ LIBRARY_CASES = {
         'int main() { printf("%d", n::minus(n::Raw(), 0)); }',
         "2",
     ),
+    "parameter that is auto": (
+        "namespace n { inline int rank(const auto &x) { if constexpr (requires { x.depth(); }) return 2; "
+        "return 1; }\n"
+        "struct Late { int depth() const; }; }",
+        SHOW % "n::rank(n::Late())",
+        "2",
+    ),
+    "name in parentheses": (
+        "namespace n { struct Side { int n; }; inline int size(Side) { return 2; }\n"
+        "struct Any { Any(long) {} }; template <class = void> int size(Any) { return 1; } }",
+        SHOW % "(n::size)({3})",
+        "2",
+    ),
+    "parameter that is not deduced": (
+        "namespace n { template <class T> struct Span { Span(T) {} }; struct Ints { using type = int; };\n"
+        "template <class C> int fill(C, Span<typename C::type>) { return 2; }\n"
+        "inline int fill(...) { return 1; } }",
+        SHOW % "n::fill(n::Ints(), 3)",
+        "2",
+    ),
+    "empty pack": (
+        "template <class> struct Tag; template <class...> struct Row; template <class> struct Is { enum { "
+        "n = 1 }; };\n"
+        "template <class... T> struct Is<Row<Tag<T>...>> { enum { n = 2 }; };",
+        SHOW % "Is<Row<>>::n",
+        "2",
+    ),
+    "argument of a local class": (
+        "namespace n { inline auto make() { struct L {}; return L(); }\ntemplate <class T> int kind(T) { "
+        "return 2; } }",
+        "int kind(...) { return 1; }\n" + SHOW % "kind(n::make())",
+        "2",
+    ),
+    "conversion from a pointer to itself": (
+        "namespace n { struct Link { Link(const Link *) {} }; inline int depth(Link) { return 2; }\n"
+        "inline int depth(...) { return 1; } }",
+        SHOW % "n::depth(nullptr)",
+        "2",
+    ),
+    "registration by an operator": (
+        COUNTER + "struct Book { int operator+(int) const { return bump(); } }; constexpr Book book;\n"
+        "template <class> struct Page { static inline int n = book + 1; };\ninline int unused() { "
+        "return Page<int>::n; }",
+        PRINT_COUNT,
+        "1",
+    ),
+    "explicit instantiation of a nested class": (
+        COUNTER + "template <class> struct Out { struct In; };\n"
+        "template <class T> struct Out<T>::In { static int id; };\n"
+        "template <class T> int Out<T>::In::id = bump();",
+        "template struct Out<char>;\n" + PRINT_COUNT,
+        "1",
+    ),
+    "literal operators": (
+        "#include <chrono>\n#include <string>",
+        'using std::string_literals::operator""s; using namespace std::chrono_literals;\n'
+        + SHOW % 'int((20us).count() + "abc"s.size())',
+        "23",
+    ),
+    "coroutine": (
+        "#include <coroutine>\nstruct Task { struct promise_type { Task get_return_object() { return {}; }\n"
+        "std::suspend_never initial_suspend() { return {}; } "
+        "std::suspend_never final_suspend() noexcept { return {}; }\n"
+        "std::suspend_never await_transform(std::suspend_always) { return {}; }\n"
+        "void return_void() {} void unhandled_exception() {} }; };",
+        "int n; Task run() { co_await std::suspend_always(); n = 2; }\n" + SHOW % "(run(), n)",
+        "2",
+    ),
     "macro that pops another": (
         '#define DEPTH 1\n#pragma push_macro("DEPTH")\n#undef DEPTH\n#define DEPTH 2\n'
         '#define UNDO _Pragma("pop_macro(\\"DEPTH\\")")',
@@ -93,7 +162,8 @@ def test_a_listed_librarys_code_acts_without_being_named(warm_box, name):
     header, code, expected = LIBRARY_CASES[name]
     warm_box.write("system/bits/library.h", header + "\n")
     warm_box.write("main.cpp", f"#include <stdio.h>\n#include <bits/library.h>\n{code}\n")
-    assert output(warm_box, "main.cpp", "--host-compiler", system_compiler(warm_box)) == expected
+    compiler = system_compiler(warm_box)
+    assert output(warm_box, "main.cpp", "--cflags=-std=c++20", "--host-compiler", compiler) == expected
 
 
 @pytest.mark.parametrize(
@@ -140,6 +210,26 @@ def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box,
     assert output(warm_box, name, "--cflags=-std=c++20", tuned=False) == warm_box.run("./stock").stdout
 
 
+def test_a_raw_string_may_hold_a_line_marker(warm_box):
+    marker = f'\n# 1 "{warm_box.path}/a.h"\n'
+    warm_box.write("raw.cpp", f'#include <stdio.h>\nint main() {{ fputs(R"({marker})", stdout); }}\n')
+    assert output(warm_box, "raw.cpp", tuned=False) == marker
+
+
+def test_gcc_finds_the_vector_form_of_a_function_that_it_calls_unasked(warm_box):
+    text = "#include <math.h>\nvoid all(float *x) { for (int i = 0; i < 64; i++) x[i] = powf(3.f, x[i]); }\n"
+    warm_box.write("power.cpp", text)
+    warm_box.run("g++", "-O3", "-ffast-math", "-shared", "-fPIC", "power.cpp", "-o", "stock.so")
+    built = warm_box.build(
+        "power.cpp", "--kind=shared", "--cflags=-O3 -ffast-math", "--ldflags=-Wl,-z,undefs"
+    )
+    stock, tuned = (
+        [line.split()[-1] for line in warm_box.run("nm", "-uD", path).stdout.splitlines() if "_ZGV" in line]
+        for path in ("stock.so", built["module"])
+    )
+    assert stock and tuned == stock and built["fallbacks"] == []
+
+
 STORE = "__global__ void store(int *out) { *out = %s; }\n"
 KERNEL_CASES = {
     "nested specialisation": "struct Outer {"
@@ -152,6 +242,15 @@ KERNEL_CASES = {
     "constexpr int both = A<int>::f() + A<int>::v;\n" + STORE % "both",
     "host overload in decltype": "char size(long);\nstruct Wide { operator long(); };\ndouble size(Wide);\n"
     "double operator+(Wide, Wide);\n" + STORE % "sizeof size(Wide()) + sizeof(Wide() + Wide())",
+    "deduced return type": "auto wide() -> const auto { return 1.0; }\n"
+    "template <class T> constexpr int bytes = 1;\ntemplate <> constexpr int bytes<double> = 8;\n"
+    + STORE
+    % "bytes<decltype(wide())>",
+    "friend that host code brings about": "struct Key { friend constexpr int get(Key); };\n"
+    "template <int N> struct Put { friend constexpr int get(Key) { return N; } };\nvoid host() { "
+    "Put<2>(); }\n"
+    "template <class K, int N = get(K())> __device__ int read(int) { return N; }\n"
+    "template <class K> __device__ int read(long) { return 1; }\n" + STORE % "read<Key>(0)",
     "constant in a pragma": "#include <limits>\nconstexpr int rounds() { return 2; }\n"
     "__global__ void sum(int *x, int n) {\n#pragma unroll(rounds() * std::numeric_limits<char>::radix)\n"
     "for (int i = 0; i < n; i++) x[i] += x[i + 7] * i; }\n",

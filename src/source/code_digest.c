@@ -54,7 +54,7 @@ static const char *end_of_token(const char *at) {
 // In `#include <a//b>` nothing is a comment.
 static const char *end_of_header_name(const char *at) {
     const char *end = at + strcspn(at, ">\n");
-    return *end == '>' ? end + 1 : at + 1;
+    return *end == '>' ? end + 1 : NULL;
 }
 
 static bool read_code(Reader *reader) {
@@ -72,7 +72,9 @@ static bool read_code(Reader *reader) {
             reader->blank_pending = names_header = false;
             keep(reader, at + 1);
         } else {
-            const char *end = names_header && *at == '<' ? end_of_header_name(at) : end_of_token(at);
+            const char *end = names_header && *at == '<' ? end_of_header_name(at) : NULL;
+            if (!end && *at == '<') names_header = false; // the line has no `>`
+            if (!end) end = end_of_token(at);
             if (!end) return false;
             names_header |= str_starts_any(at, LIST("include", "import", "__has_include"));
             keep(reader, end);

@@ -67,14 +67,15 @@ bool preamble_find(Arena *arena, Bytes source, const char *source_folder, Preamb
     if (!finder.end || finder.depth) return false;
 
     Buf text = {.arena = arena};
-    size_t copied = 0, size = tokens_source_offset(source, &finder.tokens, finder.end);
+    size_t copied = 0, size = tokens_source_offset(source, &finder.tokens, finder.end, &(SourceCursor){0});
+    SourceCursor cursor = {0};
     size += strcspn(source.data + size, "\n");
     size += size < source.size;
     EACH(i, finder.quoted_names) {
         const char *name =
             str_slice(arena, finder.quoted_names.items[i].data, finder.quoted_names.items[i].size);
         if (path_is_absolute(name) || !os_is_file(path_join(arena, source_folder, name))) continue;
-        size_t at = tokens_source_offset(source, &finder.tokens, finder.quoted_names.items[i].data);
+        size_t at = tokens_source_offset(source, &finder.tokens, finder.quoted_names.items[i].data, &cursor);
         buf_add(&text, source.data + copied, at - copied);
         buf_format(&text, "%s/", source_folder);
         copied = at;

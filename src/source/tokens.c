@@ -9,9 +9,11 @@ static const char *past_splices(const char *at) {
     return at;
 }
 
-size_t tokens_source_offset(Bytes text, const Tokens *tokens, const char *place) {
-    const char *at = past_splices(text.data);
-    for (const char *joined = tokens->start; joined < place; joined++) at = past_splices(at + 1);
+size_t tokens_source_offset(Bytes text, const Tokens *tokens, const char *place, SourceCursor *last) {
+    const char *at = last->place ? last->source : past_splices(text.data);
+    for (const char *joined = last->place ? last->place : tokens->start; joined < place; joined++)
+        at = past_splices(at + 1);
+    *last = (SourceCursor){place, at};
     return (size_t)(at - text.data);
 }
 

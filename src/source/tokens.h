@@ -29,8 +29,13 @@ ScanToken tokens_next(Tokens *tokens);
 // After `#include`: the name between <> or "", which is not a token. False if something else follows.
 bool tokens_header_name(Tokens *tokens, Bytes *name, bool *quoted);
 void tokens_skip_directive(Tokens *tokens);
-// Where a place among the tokens is in the text that they were read from.
-size_t tokens_source_offset(Bytes text, const Tokens *tokens, const char *place);
+// Where a place among the tokens is in the text that they were read from. `last` starts as all zero, and lets
+// a later place go on from an earlier one.
+typedef struct {
+    const char *place, *source;
+} SourceCursor;
+
+size_t tokens_source_offset(Bytes text, const Tokens *tokens, const char *place, SourceCursor *last);
 
 static inline bool scan_token_is(ScanToken token, const char *text) {
     return token.text.size == strlen(text) && memcmp(token.text.data, text, token.text.size) == 0;

@@ -56,6 +56,7 @@ static void narrowing_keeps_what_the_user_can_reach(void **state) {
          "int x = f();"},
         {"int keep1(); static int started = keep1(); int keep2() { return 0; } static const int drop1 = 1;",
          ""},
+        {"struct A { inline void f(int); void f(long); }; void A::f(long keep1) {}", ""},
         {"struct A { int keep1; virtual void keep2(); void drop1(); };", "A a;"},
         {"struct A {}; struct B {}; template <class> struct T; template <> struct T<A> { int keep1; };"
          "template <> struct T<B> { int drop1; };",

@@ -178,6 +178,20 @@ static Bytes body_text(Arena *arena, const Step *step, Bytes macros, uint64_t co
     return buf_bytes(&text);
 }
 
+static bool names_any_of(Arena *arena, const char *text, Strs names) {
+    Map wanted = {0};
+    EACH(i, names) map_add(arena, &wanted, names.items[i]);
+    for (const char *at = text; names.count && *at;) {
+        const char *start = at;
+        while (is_word_char(*at)) at++;
+        if (at == start)
+            at++;
+        else if (map_get(&wanted, str_slice(arena, start, (size_t)(at - start))))
+            return true;
+    }
+    return false;
+}
+
 static bool enters_a_file(const char *output) { return strstr(output, "\" 1\n") || strstr(output, "\" 1 3"); }
 
 static bool preprocess_body(Arena *scratch, Step *step, const Machine *machine, Bytes result, Bytes *text,
@@ -192,9 +206,7 @@ static bool preprocess_body(Arena *scratch, Step *step, const Machine *machine, 
     const char *messages = str_copy(scratch, unpack_str(&in)); // outlives the mapping
     Strs unknown = unpack_strs(scratch, &in);
     Bytes macros = unpack_bytes(&in), head = unpack_bytes(&in), body;
-    EACH(i, unknown) {
-        if (strstr(preamble.body.data, unknown.items[i])) return false;
-    }
+    if (names_any_of(scratch, preamble.body.data, unknown)) return false;
     Error ignored = {.arena = scratch};
     if (in.failed ||
         !step_write(scratch, step, BODY_NAME, body_text(scratch, step, macros, counter, &preamble),

@@ -79,6 +79,14 @@ static bool choose_names(Arena *arena, Step *step, UserText own, const Narrowed 
            fail(error, ERR_UNSUPPORTED, "it uses __FILE__ in a folder whose name needs escapes");
 }
 
+static const char *obstacle_in(UserText own, View view) {
+    if (own.asks_column) return "it may ask for a column of its source";
+    if (own.quotes_marker) return "a raw string may hold a line marker";
+    // nvcc itself compiles preprocessed text.
+    bool by_nvcc = view == VIEW_CUDA_HOST || view == VIEW_CUDA_DEVICE;
+    return own.sets_target && !by_nvcc ? "#pragma GCC target or optimize changes its macros" : NULL;
+}
+
 static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Completed *completed,
                        Error *error) {
     UnitBuild *unit = step->context;
@@ -93,11 +101,7 @@ static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Compl
     os_remove_tree(scratch, step_path(scratch, step, WHOLE_TEXT_NAME));
     View view = (View)step->variant;
     UserText own = user_text_read(scratch, text, plan->narrowable_dirs, plan->cwd);
-    // nvcc itself compiles preprocessed text.
-    const char *obstacle = own.asks_column ? "it may ask for a column of its source"
-                           : own.sets_target && view <= VIEW_CXX
-                               ? "#pragma GCC target or optimize changes its macros"
-                               : NULL;
+    const char *obstacle = obstacle_in(own, view);
     if (obstacle) return fail(error, ERR_UNSUPPORTED, "%s", obstacle);
     NarrowOptions options = {.library_dirs = plan->narrowable_dirs,
                              .cwd = plan->cwd,

@@ -347,13 +347,25 @@ static bool skip_declarator_rest(Reader *reader, int open) {
         if (at_limit(reader) || symbol == SYM_TRY || (symbol == ')' && !open--)) return false;
         if (symbol == ';' || symbol == ',' || symbol == '=' || symbol == '{' || symbol == ':') return !open;
         if (symbol == SYM_OVERRIDE || symbol == SYM_FINAL) reader->decl->flags |= IS_VIRTUAL;
-        if (symbol == SYM_ARROW && peek(reader, 1) != SYM_AUTO && peek(reader, 3) != SYM_AUTO)
-            reader->decl->flags &= ~(uint32_t)IS_AUTO;
+        if (symbol == SYM_ARROW) reader->decl->flags &= ~(uint32_t)IS_AUTO;
+        if (symbol == SYM_AUTO || (symbol == SYM_DECLTYPE && peek(reader, 2) == SYM_AUTO))
+            reader->decl->flags |= IS_AUTO;
         TokenIndex next = symbol == '<'            ? skip_angles(reader->outline, reader->at)
                           : symbol == SYM_REQUIRES ? skip_constraint(reader->outline, reader->at + 1)
                                                    : step_over(reader->tokens, reader->at);
         if (!advance_to(reader, next)) return false;
     }
+}
+
+static bool has_auto_parameter(const Reader *reader) {
+    const Tokens *tokens = reader->tokens;
+    for (TokenIndex at = reader->at + 1; at < tokens->closer[reader->at]; at = step_over(tokens, at)) {
+        // `auto (*f)() -> int` is an ordinary parameter.
+        if (symbol_at(tokens, at) == SYM_AUTO &&
+            (symbol_at(tokens, at + 1) != '(' || symbol_at(tokens, step_over(tokens, at + 1)) != '('))
+            return true;
+    }
+    return false;
 }
 
 static bool may_follow_name(Symbol symbol) {
@@ -381,6 +393,7 @@ static bool read_declarators(Reader *reader) {
         bool first_value = !is_function && !defines_type && !decl->body;
         if (first_value && peek(reader, 0) == '(' && !open) decl->body = reader->at;
         if (is_function && !count) decl->parameters = reader->at;
+        if (is_function && has_auto_parameter(reader)) decl->flags |= IS_TEMPLATE;
         if (!skip_declarator_rest(reader, open)) return false;
         if (!defines_type)
             decl->kind = decl->flags & IS_TYPEDEF ? DECL_ALIAS : any_variable ? DECL_VARIABLE : DECL_FUNCTION;

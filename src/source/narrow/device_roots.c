@@ -165,6 +165,31 @@ static bool *find_host_classes(const Outline *outline, const bool *is_space_name
     return is_host_class;
 }
 
+// A friend that a template defines exists once any code has used an instance. Where it is declared elsewhere
+// too, other code can test for that.
+static bool injects_friend(const Outline *outline) {
+    const Tokens *tokens = outline->tokens;
+    enum { DEFINED = 1, DECLARED = 2 };
+    uint8_t *seen = NEW_ARRAY(outline->arena, uint8_t, tokens->spellings.count);
+    EACH(i, tokens->user_ranges) {
+        Range range = tokens->user_ranges.items[i];
+        Symbol name = SYM_END;
+        bool in_friend = false;
+        for (TokenIndex at = range.begin; at < range.end && at < tokens->end;
+             at = in_friend ? step_over(tokens, at) : at + 1) {
+            Symbol symbol = symbol_at(tokens, at);
+            if (symbol == SYM_FRIEND) in_friend = true, name = SYM_END;
+            if (in_friend && !name && is_name(symbol) && symbol_at(tokens, at + 1) == '(') name = symbol;
+            if (!in_friend || (symbol != ';' && symbol != '{')) continue;
+            in_friend = false;
+            seen[name] |= (symbol == '{' ? DEFINED : DECLARED) |
+                          (outline->names[name].is_users_function ? DECLARED : 0);
+            if (name && seen[name] == (DEFINED | DECLARED)) return true;
+        }
+    }
+    return false;
+}
+
 static bool can_tell_what_is_emitted(const Reach *whole, Deciders *deciders) {
     const Outline *outline = whole->outline;
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
@@ -174,8 +199,9 @@ static bool can_tell_what_is_emitted(const Reach *whole, Deciders *deciders) {
             return false;
     }
     Deciders unguarded;
-    return find_deciders(outline, is_unguarded, &unguarded) && !unguarded.calls_back &&
-           !unguarded.has_template && find_deciders(outline, decides_emission, deciders);
+    return !injects_friend(outline) && find_deciders(outline, is_unguarded, &unguarded) &&
+           !unguarded.calls_back && !unguarded.has_template &&
+           find_deciders(outline, decides_emission, deciders);
 }
 
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection) {

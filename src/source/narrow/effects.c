@@ -38,11 +38,28 @@ static bool variable_has_effect(const Outline *outline, const Decl *decl) {
            (decl->body && !only_literals(outline->tokens, (Range){decl->body, decl->range.end}));
 }
 
+// Overloads are not told apart, so all must be.
 static bool declared_inline(const Outline *outline, const Decl *definition) {
+    bool any = false;
     EACH_ENTRY(entry, outline, outline->names[definition->name].member_entries) {
         const Decl *member = &outline->decls.items[entry->decl];
-        if (member->parent && outline->decls.items[member->parent].name == definition->owner &&
-            !member->body && (member->flags & IS_INLINE))
+        if (!member->parent || outline->decls.items[member->parent].name != definition->owner ||
+            member->body || (member->flags & IS_TEMPLATE))
+            continue;
+        if (!(member->flags & (IS_INLINE | IS_CONSTEXPR))) return false;
+        any = true;
+    }
+    return any;
+}
+
+// gcc turns one call of the C library into another, as pow into exp, and then goes by what that one's
+// declaration says about vector forms and its symbol.
+static bool may_be_builtin(const Outline *outline, const Decl *decl) {
+    const Tokens *tokens = outline->tokens;
+    for (TokenIndex at = decl->range.begin; !decl->scope && !decl->body && at < decl->range.end; at++) {
+        Symbol symbol = symbol_at(tokens, at);
+        if (symbol == SYM_ASM || (symbol == SYM_ATTRIBUTE &&
+                                  is_spelled(tokens, symbol_at(tokens, at + 3), LIST("simd", "__simd__"))))
             return true;
     }
     return false;
@@ -53,24 +70,12 @@ bool has_effect(const Outline *outline, const Decl *decl) {
     if (decl->kind == DECL_VARIABLE) return variable_has_effect(outline, decl);
     if (decl->kind != DECL_FUNCTION || decl->parent) return false;
     if ((decl->flags & IS_SPECIAL) && !decl->outside) return true; // operator new, which `new` calls
+    if (may_be_builtin(outline, decl)) return true;
     if (!decl->body || (decl->flags & IS_TEMPLATE)) return false;
     if (decl->outside && declared_inline(outline, decl)) return false;
     bool emitted_if_unused = !(decl->flags & (IS_INLINE | IS_CONSTEXPR | IS_STATIC)) &&
                              !outline->scopes.items[decl->scope].internal;
     return emitted_if_unused || (decl->flags & IS_KERNEL);
-}
-
-// Without a call, an increment or a lambda, an initialiser only computes a value.
-static bool may_run_code(const Tokens *tokens, Range range) {
-    for (TokenIndex at = range.begin; at < range.end; at++) {
-        Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
-        if (symbol == SYM_NEW || (at > range.begin && symbol == '=') ||
-            ((symbol == '+' || symbol == '-') && (next == symbol || next == '=')) ||
-            ((is_name(symbol) || strchr(">)]", symbol < SYM_LITERAL ? (int)symbol : ' ')) &&
-             (next == '(' || next == '{')))
-            return true;
-    }
-    return false;
 }
 
 // Whether making an object of its type may run a constructor that does something.
@@ -95,7 +100,7 @@ static bool registers_itself(const Outline *outline, const Decl *decl) {
         ((decl->flags & IS_EXTERN) && !decl->body))
         return false;
     return may_construct(outline, decl) ||
-           (decl->body && may_run_code(outline->tokens, (Range){decl->body, decl->range.end}));
+           (decl->body && !only_literals(outline->tokens, (Range){decl->body, decl->range.end}));
 }
 
 static void mark(const Outline *outline, DeclIndex index, bool *marked, bool *leads_there) {

@@ -104,9 +104,12 @@ static Horizon name_horizon(Query query, const Decl *user, TokenIndex at, Need n
 static Horizon arguments_horizon(Query query, const Decl *user, TokenIndex opener) {
     TokenIndex end = skip_angles(query.outline, opener);
     Horizon horizon = EVERYWHERE;
-    for (TokenIndex at = opener + 1; horizon && at + 1 < end;
-         at = skip_list_item(query.outline, at, end - 1) + 1)
-        horizon = lower(horizon, type_horizon(query, user, at, AS_IS));
+    for (TokenIndex at = opener + 1, next; horizon && at + 1 < end; at = next + 1) {
+        next = skip_list_item(query.outline, at, end - 1);
+        // A pack may be empty.
+        if (at_token(&query, next - 1) != SYM_ELLIPSIS)
+            horizon = lower(horizon, type_horizon(query, user, at, AS_IS));
+    }
     return horizon;
 }
 
@@ -166,15 +169,45 @@ typedef struct {
     bool optional, pointer, mutable_reference, deduced;
 } Parameter;
 
+static bool deduces(Query query, const Decl *decl, Range type);
+
+// Whether the name may be that of an alias template from which nothing is deduced.
+static bool hides_arguments(Query query, const Decl *user, Symbol name) {
+    EACH_ENTRY(entry, query.outline, query.outline->names[name].entries) {
+        const Decl *decl = &query.outline->decls.items[entry->decl];
+        if ((decl->flags & IS_TYPEDEF) && (decl->flags & IS_TEMPLATE) &&
+            decl->range.begin < user->range.begin &&
+            (!decl->target || !deduces(query, decl, (Range){decl->target, decl->range.end})))
+            return true;
+    }
+    return false;
+}
+
+// Whether some argument of the template `decl` is surely deduced from this type.
+static bool deduces(Query query, const Decl *decl, Range type) {
+    bool any = false;
+    if (++query.depth > MAX_DEPTH) return false;
+    for (TokenIndex at = type.begin; at < type.end; at++) {
+        Symbol before = at_token(&query, at - 1), symbol = at_token(&query, at),
+               next = at_token(&query, at + 1);
+        if (symbol == SYM_DECLTYPE || symbol == SYM_SIZEOF || (symbol == '>' && next == SYM_SCOPE) ||
+            (next == '<' && hides_arguments(query, decl, symbol)))
+            return false;
+        if (next == '*' || next == '&') next = at_token(&query, at + 2);
+        any |= is_name(symbol) && (before == '<' || before == ',' || before == SYM_CONST) &&
+               (next == ',' || next == '>' || next == SYM_ELLIPSIS) &&
+               is_template_parameter(&query, decl, symbol);
+    }
+    return any;
+}
+
 static Parameter read_parameter(const Query *query, const Decl *decl, Range range) {
     Parameter parameter = {.type = range.begin};
     Path path;
     TokenIndex at = skip_qualifiers(query, range.begin);
     bool is_const = at > range.begin;
     if (read_path(query->outline, at, &path)) {
-        for (TokenIndex inner = path.arguments; inner && inner < path.end; inner++)
-            parameter.deduced |=
-                is_name(at_token(query, inner)) && is_template_parameter(query, decl, at_token(query, inner));
+        parameter.deduced = path.arguments && deduces(*query, decl, (Range){path.last, path.end});
         at = path.end;
     }
     for (; at < range.end; at = step_over(query->outline->tokens, at)) {

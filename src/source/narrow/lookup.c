@@ -107,6 +107,7 @@ bool may_name_type(const Lookup *lookup, TokenIndex at, const uint64_t *visible)
 
 NameContext name_context(const Lookup *lookup, TokenIndex at, const uint64_t *visible) {
     const Tokens *tokens = lookup->outline->tokens;
+    if (symbol_at(tokens, at - 1) == SYM_LITERAL && symbol_at(tokens, at - 2) == SYM_OPERATOR) at -= 2;
     if (symbol_at(tokens, at - 1) == SYM_TEMPLATE) at--;
     Symbol before = symbol_at(tokens, at - 1), qualifier = symbol_at(tokens, at - 2);
     // `-> T` may be a trailing return type, and `p->Base::f` starts with an ordinary lookup.

@@ -88,8 +88,9 @@ static bool converts(const Outline *outline, const Decl *decl) {
     bool one_suffices = second >= end;
     for (TokenIndex at = second, third = skip_list_item(outline, second, end); at < third; at++)
         one_suffices |= symbol_at(tokens, at) == '=' || symbol_at(tokens, at) == SYM_ELLIPSIS;
-    return one_suffices && symbol_at(tokens, first) != ')' &&
-           (symbol_at(tokens, first) != class_name || symbol_at(tokens, first + 1) == '<');
+    Symbol after = symbol_at(tokens, first + 1 + (symbol_at(tokens, first + 1) == SYM_CONST));
+    bool copies = symbol_at(tokens, first) == class_name && (after == '&' || after == SYM_AND);
+    return one_suffices && symbol_at(tokens, first) != ')' && !copies;
 }
 
 static void list_names(Parser *parser, DeclIndex index, bool as_member) {

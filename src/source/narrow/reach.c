@@ -18,6 +18,12 @@ static const char implicit_cuda_names[] = "dim3 uint3 threadIdx blockIdx blockDi
                                           "cudaGetParameterBuffer cudaGetParameterBufferV2 atexit exit "
                                           "malloc free memcpy memset printf __assert_fail __assertfail";
 
+static const char coroutine_names[] = "coroutine_traits coroutine_handle";
+static const char coroutine_members[] =
+    "promise_type get_return_object get_return_object_on_allocation_failure "
+    "initial_suspend final_suspend unhandled_exception return_void return_value yield_value await_transform "
+    "await_ready await_suspend await_resume from_address address";
+
 // At this struct, cudafe++ writes the wrappers of extended lambdas.
 #define LAMBDA_PLACE "__nv_lambda_preheader_injection"
 static const char lambda_names[] = LAMBDA_PLACE " forward move";
@@ -161,7 +167,17 @@ static void want_users_functions(Walk *walk, Symbol name, Horizon horizon) {
 static void want_all_members(Walk *walk, DeclIndex index) {
     DeclIndex end = walk->outline->decls.items[index].members_end;
     spend(walk->tokens, end - index);
-    while (++index < end) want(walk, index, EVERYWHERE);
+    if (walk->reach.decls[index].whole) return;
+    walk->reach.decls[index].whole = true;
+    while (++index < end) {
+        const Decl *member = &walk->outline->decls.items[index];
+        want(walk, index, EVERYWHERE);
+        // A nested class may be defined outside.
+        EACH_ENTRY(entry, walk->outline,
+                   member->kind == DECL_FORWARD ? walk->outline->names[member->name].member_entries : 0) {
+            if (walk->outline->decls.items[entry->decl].outside) want_all_members(walk, entry->decl);
+        }
+    }
 }
 
 // `template class A<int>;` emits every member, for other units to use.
@@ -250,6 +266,7 @@ static TokenIndex note_manner_of_use(Walk *walk, TokenIndex at) {
     NameState *state = &walk->reach.names[name];
     bool has_arguments = symbol_at(tokens, at + 1) == '<' && walk->outline->names[name].is_template;
     TokenIndex call = has_arguments ? skip_angles(walk->outline, at + 1) : at + 1;
+    if (symbol_at(tokens, call) == ')' && symbol_at(tokens, call + 1) == '(') call++; // (f)(x)
     if (symbol_at(tokens, call) != '(') {
         state->addressed |= has_arguments;
         return 0;
@@ -348,8 +365,22 @@ static void note_virtual(Walk *walk, TokenIndex at) {
     }
 }
 
+// Inline namespaces count as one with the namespace around them.
+static ScopeIndex enclosing_namespace(const Outline *outline, ScopeIndex scope) {
+    while (outline->scopes.items[scope].transparent) scope = outline->scopes.items[scope].parent;
+    return scope;
+}
+
 static bool is_class_key(Symbol symbol) {
     return symbol == SYM_CLASS || symbol == SYM_STRUCT || symbol == SYM_UNION;
+}
+
+// Or a lambda. Its namespace is that of the function around it.
+static bool starts_local_type(const Tokens *tokens, TokenIndex at) {
+    Symbol symbol = symbol_at(tokens, at), before = symbol_at(tokens, at - 1);
+    return is_class_key(symbol) || symbol == SYM_ENUM ||
+           (symbol == '[' && !is_name(before) && before != ']' && before != '[' &&
+            symbol_at(tokens, at + 1) != '[');
 }
 
 // A wrong guess about a call could let another function be chosen, so the user's calls always count.
@@ -363,6 +394,8 @@ static void scan_range(Walk *walk, Scan *scan, Range range) {
     const Tokens *tokens = walk->tokens;
     for (TokenIndex at = range.begin; at < range.end; at++) {
         Symbol symbol = symbol_at(tokens, at);
+        if (scan->decl->body && at > scan->decl->body && starts_local_type(tokens, at))
+            walk->associated[enclosing_namespace(walk->outline, scan->decl->scope)] = EVERYWHERE;
         if (at != scan->decl->name_at) want_users_functions(walk, symbol, EVERYWHERE);
         if (is_local(walk, scan->decl, at)) continue;
         if (is_name(symbol)) {
@@ -414,12 +447,6 @@ static void want_redeclarations(Walk *walk, const Decl *decl, Horizon horizon) {
                  may_be_same_function(&walk->reach, decl, other))
             keep(walk, entry->decl, horizon);
     }
-}
-
-// Inline namespaces count as one with the namespace around them.
-static ScopeIndex enclosing_namespace(const Outline *outline, ScopeIndex scope) {
-    while (outline->scopes.items[scope].transparent) scope = outline->scopes.items[scope].parent;
-    return scope;
 }
 
 static void note_associated(Walk *walk, const Decl *decl, Horizon horizon) {
@@ -496,6 +523,10 @@ static void want_unnamed(Walk *walk, bool cuda) {
     want_implicit(walk, implicit_members, want_any_member);
     want_implicit(walk, implicit_calls, want_by_call);
     want_implicit(walk, implicit_calls, want_users_functions);
+    if (find_symbol(walk->tokens, bytes_of("coroutine_handle"))) {
+        want_implicit(walk, coroutine_names, want_standard);
+        want_implicit(walk, coroutine_members, want_any_member);
+    }
     if (cuda) want_implicit(walk, implicit_cuda_names, want_standard);
     if (cuda) want_implicit(walk, stub_names, want_standard);
     if (find_symbol(walk->tokens, bytes_of(LAMBDA_PLACE))) want_implicit(walk, lambda_names, want_standard);
@@ -523,6 +554,12 @@ static void want_pragmas_names(Walk *walk) {
         if (str_starts_any(at, LIST("GCC diagnostic", "GCC visibility", "GCC target", "clang diagnostic",
                                     "nv_diag", "diag_", "message")))
             continue;
+        // It is about the function that follows, which gcc may call unasked (effects.c).
+        for (TokenIndex next = tokens->directives.items[i].next_token;
+             str_starts(at, "omp declare simd") && next < tokens->end && symbol_at(tokens, next) != ';' &&
+             symbol_at(tokens, next) != '{';
+             next = step_over(tokens, next))
+            if (is_name(symbol_at(tokens, next))) want_every(walk, symbol_at(tokens, next));
         // Its own first word is no name.
         while (is_name_char(*at)) at++;
         while (*at && *at != '\n') {

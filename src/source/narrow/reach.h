@@ -13,6 +13,7 @@ typedef struct {
     Horizon wanted;  // by the names that find it
     Horizon horizon; // what its gate lets through of that
     Horizon scanned;
+    bool whole; // all its members are wanted
     bool gated; // it is in the list of those whose gates are tried again
 } DeclState;
 

@@ -176,7 +176,8 @@ static const char *read_number(Tokens *tokens, const char *at, Symbol *symbol) {
         if (*at == '_' || (!suffix && is_word_char(*at))) suffix = at;
         if (is_digit(*at) || !is_word_char(*at)) suffix = NULL;
     }
-    bool builtin = !suffix || (*suffix != '_' && (strchr("xX", start[1]) || strchr("uUlLfF", *suffix)));
+    bool builtin =
+        !suffix || (*suffix != '_' && (strchr("xX", start[1]) || suffix + strspn(suffix, "uUlLfFzZ") >= at));
     *symbol = builtin ? SYM_LITERAL : intern_suffix(tokens, suffix, at);
     return at;
 }
