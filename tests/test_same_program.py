@@ -120,6 +120,12 @@ LIBRARY_CASES = {
         "template struct Out<char>;\n" + PRINT_COUNT,
         "1",
     ),
+    "type in a signature": (
+        "template <class T, class U = int> struct Pair {};\ninline void unused(Pair<char, int>) {}",
+        "template <class T> const char *name() { return __PRETTY_FUNCTION__; }\n"
+        "int main() { fputs(name<Pair<char>>(), stdout); }",
+        "const char* name() [with T = Pair<char, int>]",
+    ),
     "literal operators": (
         "#include <chrono>\n#include <string>",
         'using std::string_literals::operator""s; using namespace std::chrono_literals;\n'

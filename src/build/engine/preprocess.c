@@ -111,7 +111,9 @@ static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Compl
                              .keeps_user_code = needs_every_warning(unit)};
     Narrowed narrowed = {
         .text = text, .bodies = {"", 0}, .binding_core = {"", 0}, .device_code_has_file = true};
-    if (view != VIEW_C && narrow(scratch, text, &options, &narrowed))
+    // What gcc inlines, and which functions it calls unasked, depend on all that is declared.
+    bool stays_whole = view == VIEW_C || (unit->survey.loose_math && view != VIEW_CUDA_DEVICE);
+    if (!stays_whole && narrow(scratch, text, &options, &narrowed))
         step->note =
             str_format(step->arena, NOTE_NARROWED "%s ", strs_join(scratch, narrowed.lost_names, " "));
     // The compile would be keyed on this text alone.

@@ -212,6 +212,9 @@ static void note_other_flag(Reader *reader, const char *word) {
         str_in(word, LIST("-G", "--device-debug", "--debug", "-lineinfo", "--generate-line-info")) ||
         str_starts(word, "-fsanitize");
     survey->native_cpu |= str_starts(word, "-m") && str_ends(word, "=native");
+    survey->loose_math |=
+        str_in(word, LIST("-Ofast", "-ffast-math", "-funsafe-math-optimizations", "-fassociative-math",
+                          "-freciprocal-math", "-ffinite-math-only", "-ffp-model=fast"));
     survey->lto |= str_starts(word, "-flto");
     if (strstr(word, "-prefix-map=")) {
         survey->maps_paths = true;

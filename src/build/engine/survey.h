@@ -13,6 +13,7 @@ typedef struct {
     bool uses_cwd;
     bool debug_info;        // the output holds the sources' paths and columns
     bool native_cpu;        // -march=native
+    bool loose_math;        // the host's optimiser may change floating-point results
     bool lto;               // -flto
     bool warnings_fail;     // nvcc's own do
     bool names_file;        // a macro's value has __FILE__

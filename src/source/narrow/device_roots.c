@@ -2,9 +2,15 @@
 
 #include "source/narrow/syntax.h"
 
-static bool has_device_attribute(const Tokens *tokens, Range range, const bool *is_space_name) {
-    for (TokenIndex at = range.begin; at < range.end; at++)
-        if (symbol_at(tokens, at) == SYM_ATTRIBUTE && is_space_name[symbol_at(tokens, at + 3)]) return true;
+static bool is_device_attribute(const Tokens *tokens, TokenIndex at) {
+    return symbol_at(tokens, at) == SYM_ATTRIBUTE &&
+           is_spelled(tokens, symbol_at(tokens, at + 3),
+                      LIST("global", "device", "constant", "managed", "shared"));
+}
+
+bool has_device_code(const Tokens *tokens, const Decl *decl) {
+    for (TokenIndex at = decl->range.begin; at < decl->range.end; at++)
+        if (is_device_attribute(tokens, at)) return true;
     return false;
 }
 
@@ -116,7 +122,7 @@ static bool decides_emission(const Outline *outline, const Decl *decl) {
 
 // A definition need not repeat `__device__`: <cmath> defines what CUDA's headers declared. The user may
 // declare it in a class or a body too, which are not parsed.
-static bool *find_device_names(const Outline *outline, const bool *is_space_name) {
+static bool *find_device_names(const Outline *outline) {
     const Tokens *tokens = outline->tokens;
     bool *is_device_name = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     EACH(i, outline->decls) {
@@ -125,20 +131,12 @@ static bool *find_device_names(const Outline *outline, const bool *is_space_name
         bool declaring = false;
         for (TokenIndex at = decl->body; (decl->flags & IS_USER) && at && at < decl->range.end; at++) {
             Symbol symbol = symbol_at(tokens, at);
-            declaring = symbol != ';' && symbol != '{' &&
-                        (declaring || has_device_attribute(tokens, (Range){at, at + 1}, is_space_name));
+            declaring = symbol != ';' && symbol != '{' && (declaring || is_device_attribute(tokens, at));
             if (declaring && is_name(symbol) && symbol_at(tokens, at + 1) == '(')
                 is_device_name[symbol] = true;
         }
     }
     return is_device_name;
-}
-
-static bool *find_space_names(const Outline *outline) {
-    bool *is_space_name = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
-    for (const char *const *name = LIST("global", "device", "constant", "managed", "shared"); *name; name++)
-        is_space_name[find_symbol(outline->tokens, bytes_of(*name))] = true;
-    return is_space_name;
 }
 
 // Whether it defines, outside a class of the user's that has no device code, a member that is no template.
@@ -149,7 +147,7 @@ static bool is_host_member(const Outline *outline, const Decl *decl, const bool 
            is_host_class[decl->owner] && !outline->names[decl->owner].is_other_type;
 }
 
-static bool *find_host_classes(const Outline *outline, const bool *is_space_name) {
+static bool *find_host_classes(const Outline *outline) {
     bool *is_host_class = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
     for (int pass = 0; pass < 2; pass++) {
         EACH(i, outline->decls) {
@@ -157,8 +155,7 @@ static bool *find_host_classes(const Outline *outline, const bool *is_space_name
             if (decl->kind != DECL_CLASS) continue;
             if (!pass)
                 is_host_class[decl->name] = true;
-            else if (!(decl->flags & IS_USER) ||
-                     has_device_attribute(outline->tokens, decl->range, is_space_name))
+            else if (!(decl->flags & IS_USER) || has_device_code(outline->tokens, decl))
                 is_host_class[decl->name] = false;
         }
     }
@@ -208,18 +205,17 @@ bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *sel
     const Outline *outline = whole->outline;
     Deciders deciders;
     if (!can_tell_what_is_emitted(whole, &deciders)) return false;
-    const bool *is_space_name = find_space_names(outline);
-    const bool *is_device_name = find_device_names(outline, is_space_name);
-    const bool *is_host_class = find_host_classes(outline, is_space_name);
+    const bool *is_device_name = find_device_names(outline);
+    const bool *is_host_class = find_host_classes(outline);
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         bool is_user = decl->flags & IS_USER;
         if (!is_user && !whole->decls[i].horizon) continue;
         bool may_be_device_code =
             decl->outside ? !is_host_member(outline, decl, is_host_class) : is_device_name[decl->name];
-        bool wanted = deciders.needed[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
-                      ((is_user || selection->roots[i] || decl->statements) &&
-                       has_device_attribute(outline->tokens, decl->range, is_space_name));
+        bool wanted =
+            deciders.needed[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
+            ((is_user || selection->roots[i] || decl->statements) && has_device_code(outline->tokens, decl));
         selection->roots[i] =
             is_user ? wanted || !is_plain_function(decl) : selection->roots[i] && (wanted || must_stay(decl));
         bool body_matters =
@@ -278,8 +274,7 @@ static bool is_plain_body(const Tokens *tokens, const Decl *decl) {
 
 static bool *find_copied_bodies(const Reach *reach) {
     const Outline *outline = reach->outline;
-    const bool *is_space_name = find_space_names(outline),
-               *is_device_name = find_device_names(outline, is_space_name);
+    const bool *is_device_name = find_device_names(outline);
     bool *copied = NEW_ARRAY(outline->arena, bool, outline->decls.count);
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
@@ -289,8 +284,7 @@ static bool *find_copied_bodies(const Reach *reach) {
             return NULL;
         copied[i] = decl->statements && !(decl->flags & (IS_USER | IS_CONSTEXPR | IS_AUTO)) &&
                     (decl->parent || !is_device_name[decl->name]) &&
-                    !has_device_attribute(outline->tokens, decl->range, is_space_name) &&
-                    is_plain_body(outline->tokens, decl);
+                    !has_device_code(outline->tokens, decl) && is_plain_body(outline->tokens, decl);
     }
     return copied;
 }
@@ -311,16 +305,14 @@ static bool is_in_assertion(const Tokens *tokens, TokenIndex at) {
 bool device_code_has_file(const Reach *reach, const bool *hollow) {
     const Outline *outline = reach->outline;
     const Tokens *tokens = outline->tokens;
-    const bool *is_space_name = find_space_names(outline),
-               *is_device_name = find_device_names(outline, is_space_name);
-    const bool *is_host_class = find_host_classes(outline, is_space_name);
+    const bool *is_device_name = find_device_names(outline);
+    const bool *is_host_class = find_host_classes(outline);
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         if (!reach->decls[i].horizon || !(decl->flags & IS_USER)) continue;
         bool for_host =
             (decl->outside ? is_host_member(outline, decl, is_host_class) : !is_device_name[decl->name]) &&
-            !(decl->flags & (IS_CONSTEXPR | IS_AUTO)) &&
-            !has_device_attribute(tokens, decl->range, is_space_name);
+            !(decl->flags & (IS_CONSTEXPR | IS_AUTO)) && !has_device_code(tokens, decl);
         TokenIndex end = decl->statements && (for_host || hollow[i]) ? decl->statements : decl->range.end;
         for (TokenIndex at = decl->range.begin; at < end; at++) {
             const Token *token = &tokens->tokens.items[at];

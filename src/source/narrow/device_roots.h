@@ -11,6 +11,7 @@
 // Changes the selection that gave `whole`. Leaves it, and returns false, where a wrong guess would not be a
 // compile error; and if the code reaches a library's kernels, as with Thrust.
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection);
+bool has_device_code(const Tokens *tokens, const Decl *decl);
 bool device_code_has_file(const Reach *reach, const bool *hollow);
 
 // By declaration, the functions whose bodies the host pass does without. Each is NULL for none.

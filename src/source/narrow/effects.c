@@ -52,30 +52,15 @@ static bool declared_inline(const Outline *outline, const Decl *definition) {
     return any;
 }
 
-// gcc turns one call of the C library into another, as pow into exp, and then goes by what that one's
-// declaration says about vector forms and its symbol.
-static bool may_be_builtin(const Outline *outline, const Decl *decl) {
-    const Tokens *tokens = outline->tokens;
-    for (TokenIndex at = decl->range.begin; !decl->scope && !decl->body && at < decl->range.end; at++) {
-        Symbol symbol = symbol_at(tokens, at);
-        if (symbol == SYM_ASM || (symbol == SYM_ATTRIBUTE &&
-                                  is_spelled(tokens, symbol_at(tokens, at + 3), LIST("simd", "__simd__"))))
-            return true;
-    }
-    return false;
-}
-
 bool has_effect(const Outline *outline, const Decl *decl) {
     if (decl->flags & IS_INSTANTIATION) return !(decl->flags & IS_EXTERN);
     if (decl->kind == DECL_VARIABLE) return variable_has_effect(outline, decl);
     if (decl->kind != DECL_FUNCTION || decl->parent) return false;
     if ((decl->flags & IS_SPECIAL) && !decl->outside) return true; // operator new, which `new` calls
-    if (may_be_builtin(outline, decl)) return true;
     if (!decl->body || (decl->flags & IS_TEMPLATE)) return false;
     if (decl->outside && declared_inline(outline, decl)) return false;
-    bool emitted_if_unused = !(decl->flags & (IS_INLINE | IS_CONSTEXPR | IS_STATIC)) &&
-                             !outline->scopes.items[decl->scope].internal;
-    return emitted_if_unused || (decl->flags & IS_KERNEL);
+    // Unoptimised, gcc emits an unused static function too, and with it a copy of all that it calls.
+    return !(decl->flags & (IS_INLINE | IS_CONSTEXPR)) || (decl->flags & IS_KERNEL);
 }
 
 // Whether making an object of its type may run a constructor that does something.

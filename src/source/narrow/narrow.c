@@ -136,12 +136,39 @@ static void narrow_outline(Arena *arena, const Outline *outline, const NarrowOpt
     narrowed->bodies = buf_bytes(&bodies);
 }
 
+static bool is_message_argument(const Tokens *tokens, const Decl *decl, TokenIndex at) {
+    TokenIndex call = at;
+    while (call > decl->range.begin && (symbol_at(tokens, call) != '(' || tokens->closer[call] < at)) call--;
+    Symbol callee = symbol_at(tokens, call - 1);
+    return is_spelled(tokens, callee, LIST("__assert_fail", "__assertfail")) ||
+           (is_spelled(tokens, callee, LIST("printf")) && has_device_code(tokens, decl));
+}
+
+// Compilers spell a type in a function's signature as its first user did, which may be code that is dropped.
+static bool reads_signatures(const Outline *outline) {
+    const Tokens *tokens = outline->tokens;
+    Symbol pretty = find_symbol(tokens, bytes_of("__PRETTY_FUNCTION__"));
+    Symbol by_location = find_symbol(tokens, bytes_of("__builtin_source_location"))
+                             ? find_symbol(tokens, bytes_of("function_name"))
+                             : SYM_END;
+    EACH(i, outline->decls) {
+        const Decl *decl = &outline->decls.items[i];
+        for (TokenIndex at = decl->range.begin; (decl->flags & IS_USER) && at < decl->range.end; at++) {
+            Symbol symbol = symbol_at(tokens, at);
+            if (symbol == by_location || (symbol == pretty && !is_message_argument(tokens, decl, at)))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes text,
                           const NarrowOptions *options, Narrowed *narrowed) {
     Tokens tokens;
     Outline outline;
     if (setjmp(budget->exhausted)) return false;
-    if (!tokenize(scratch, budget, text, options, &tokens) || !outline_parse(scratch, &tokens, &outline))
+    if (!tokenize(scratch, budget, text, options, &tokens) || !outline_parse(scratch, &tokens, &outline) ||
+        reads_signatures(&outline))
         return false;
     narrow_outline(arena, &outline, options, narrowed);
     return true;

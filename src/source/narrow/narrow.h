@@ -36,6 +36,6 @@ typedef struct {
     Strs lost_names;           // that the user's code has and a dropped declaration had
 } Narrowed;
 
-// `text` is followed by a NUL. False if it is not balanced, preprocessed C++, or would take more than
-// linear time.
+// `text` is followed by a NUL. False if it is not balanced, preprocessed C++, if it would take more than
+// linear time, or if the user's code reads a function's signature.
 bool narrow(Arena *arena, Bytes text, const NarrowOptions *options, Narrowed *narrowed);

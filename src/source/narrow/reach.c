@@ -554,12 +554,6 @@ static void want_pragmas_names(Walk *walk) {
         if (str_starts_any(at, LIST("GCC diagnostic", "GCC visibility", "GCC target", "clang diagnostic",
                                     "nv_diag", "diag_", "message")))
             continue;
-        // It is about the function that follows, which gcc may call unasked (effects.c).
-        for (TokenIndex next = tokens->directives.items[i].next_token;
-             str_starts(at, "omp declare simd") && next < tokens->end && symbol_at(tokens, next) != ';' &&
-             symbol_at(tokens, next) != '{';
-             next = step_over(tokens, next))
-            if (is_name(symbol_at(tokens, next))) want_every(walk, symbol_at(tokens, next));
         // Its own first word is no name.
         while (is_name_char(*at)) at++;
         while (*at && *at != '\n') {
