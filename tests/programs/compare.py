@@ -182,11 +182,9 @@ class Bench:
             )
         if "main.cu" in program.sources:
             said = self.run(folder, self.cuweld, "verify", "--binaries", stock, tuned, "--json", check=False)
-            found = [
-                entry
-                for entry in json.loads(said.stdout)["differences"]
-                if entry["kind"] in DEVICE_DIFFERENCES
-            ]
+            report = json.loads(said.stdout)
+            unequal = report["differences"] + report.get("undecided", [])
+            found = [entry for entry in unequal if entry["kind"] in DEVICE_DIFFERENCES]
             if found:
                 return replace(
                     outcome, verdict="different", symptom=found[0]["kind"], detail=json.dumps(found)
