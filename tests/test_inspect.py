@@ -88,6 +88,28 @@ def test_no_kernel_image(warm_box):
     inspect(warm_box, DEMO, "--arch=sm_80")
 
 
+@needs_torch
+def test_code_runs_where_torch_says_that_it_does(warm_box):
+    rules = warm_box.python("""
+        import torch.cuda
+        table = torch.cuda.DEVICE_REQUIREMENT
+        for code in table:
+            print(code, *(gpu for gpu in table if gpu in table[code]))
+    """).stdout.splitlines()
+    runs_on = {int(line.split()[0]): set(line.split()[1:]) for line in rules}
+    warm_box.write("a.cu", module(before=KERNEL))
+    warm_box.build("a.cu", "--arch=sm_80")
+    binary = bytearray((warm_box.path / DEMO).read_bytes())
+    # No one toolkit compiles for them all, so the cubin is relabelled.
+    place = re.search(b"\x50\xed\x55\xba\x01\x00\x10\x00.{8}\x02\x00.{26}\x50\x00", binary, re.S).end() - 2
+    for code, gpus in runs_on.items():
+        binary[place] = code
+        warm_box.write(DEMO, bytes(binary))
+        problems = inspect(warm_box, DEMO, "--arch", ",".join(map(str, runs_on)), status=1)["problems"]
+        refused = {found["message"].rpartition("sm_")[2] for found in problems}
+        assert set(map(str, runs_on)) - refused == gpus, code
+
+
 def test_ptx_or_runtime_newer_than_the_driver(warm_box):
     warm_box.write("a.cu", module(before=KERNEL))
     warm_box.build("a.cu", "--arch=compute_80")

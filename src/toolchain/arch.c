@@ -58,14 +58,41 @@ bool archs_contain(Archs archs, Arch arch) {
     return false;
 }
 
-bool arch_cubin_runs_on(Arch arch, int gpu) {
-    if (arch.suffix == 'a') return arch.cubin && arch.number == gpu;
-    return arch.cubin && arch.number / 10 == gpu / 10 && arch.number <= gpu;
+// A cubin runs on the GPUs of its major version, from its own on. Tegra's stand apart: each takes only its
+// own code, which runs nowhere else. CUDA 13 renamed one of them.
+static const struct {
+    int number, renamed;
+} tegras[] = {{32, 32}, {53, 53}, {62, 62}, {72, 72}, {87, 87}, {88, 88}, {101, 110}};
+
+// The number that a Tegra has today; 0 for another GPU.
+static int as_tegra(int number) {
+    for (size_t i = 0; i < COUNT_OF(tegras); i++) {
+        if (tegras[i].number == number) return tegras[i].renamed;
+    }
+    return 0;
 }
 
+bool arch_is_tegra(int number) { return as_tegra(number); }
+
+// A family target covers the same GPUs as a plain cubin, and an `a` target only its own.
+static bool covers(Arch arch, int gpu) {
+    if (arch.number == gpu || as_tegra(arch.number) == gpu) return true;
+    return arch.suffix != 'a' && !as_tegra(arch.number) && !as_tegra(gpu) && arch.number / 10 == gpu / 10 &&
+           arch.number < gpu;
+}
+
+bool arch_cubin_runs_on(Arch arch, int gpu) { return arch.cubin && covers(arch, gpu); }
+
 bool arch_ptx_runs_on(Arch arch, int gpu) {
-    if (arch.suffix) return arch_cubin_runs_on((Arch){arch.number, arch.suffix, arch.ptx, false}, gpu);
-    return arch.ptx && arch.number <= gpu;
+    return arch.ptx && (arch.suffix ? covers(arch, gpu) : arch.number <= gpu);
+}
+
+int archs_next_after(Archs known, int number) {
+    EACH(i, known) {
+        if (known.items[i].number > number && !arch_is_tegra(known.items[i].number))
+            return known.items[i].number;
+    }
+    return 0;
 }
 
 static const char *target(Arena *arena, Arch arch) {

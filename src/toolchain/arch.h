@@ -21,6 +21,9 @@ bool archs_contain(Archs archs, Arch arch);
 // `gpu` is a compute capability such as 86.
 bool arch_cubin_runs_on(Arch arch, int gpu);
 bool arch_ptx_runs_on(Arch arch, int gpu);
+bool arch_is_tegra(int number);
+// Whose PTX comes nearest to serving the GPUs that a dropped architecture's did; 0 if there is none.
+int archs_next_after(Archs known, int number);
 
 const char *arch_name(Arena *arena, Arch arch);    // "sm_90a", or "compute_90" for PTX alone
 const char *archs_text(Arena *arena, Archs archs); // "sm_80, sm_90+PTX"

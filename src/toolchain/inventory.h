@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
     bool uses_cuda, compiles_cuda, chooses_archs, uses_torch;
     bool drops_aged_archs, confirms;
+    bool adds_newest_ptx;         // to the GPUs' own architectures, as torch's builder does
     bool overrides_library_check; // MSVC's, of the CUDA version
     int tensorflow_cuda;          // the major version that it was built with, or 0
     TrialKind trial;

@@ -49,22 +49,24 @@ static Objection arch_objection(Arena *arena, const Toolkit *toolkit, Arch arch)
                   like_release ? "; that looks like a CUDA version, not a GPU's compute capability" : "");
 }
 
-// The newest plain architecture up to that number, or 0.
-static int newest_up_to(const Toolkit *toolkit, int number) {
-    int newest = 0;
+// The newest architecture whose cubin runs on that GPU; failing that, whose PTX does; or 0.
+static int newest_for(const Toolkit *toolkit, int gpu) {
+    int by_cubin = 0, by_ptx = 0;
     EACH(i, toolkit->archs) {
         int known = toolkit->archs.items[i].number;
-        bool tegra = known == 53 || known == 62 || known == 72 || known == 87 || known == 88;
-        if (known == number || (known < number && !tegra)) newest = known;
+        if (arch_cubin_runs_on((Arch){.number = known, .cubin = true}, gpu)) by_cubin = known;
+        if (known < gpu && !arch_is_tegra(known)) by_ptx = known;
     }
-    return newest;
+    return by_cubin ? by_cubin : by_ptx;
 }
 
-static void add_native(Arena *arena, const Driver *driver, const Toolkit *toolkit, ToolkitFit *fit) {
+static void add_native(Arena *arena, const Driver *driver, const Wishes *wishes, const Toolkit *toolkit,
+                       ToolkitFit *fit) {
+    int newest = 0;
     EACH(i, driver->gpus) {
         Gpu gpu = driver->gpus.items[i];
         Arch own = {.number = gpu.capability, .cubin = true};
-        Arch arch = {.number = newest_up_to(toolkit, gpu.capability), .cubin = true};
+        Arch arch = {.number = newest_for(toolkit, gpu.capability), .cubin = true};
         if (!arch.number) {
             Objection objection = arch_objection(arena, toolkit, own);
             fit->objection =
@@ -81,9 +83,12 @@ static void add_native(Arena *arena, const Driver *driver, const Toolkit *toolki
                            release_text(arena, toolkit->version), gpu.name, arch_name(arena, own),
                            arch_name(arena, arch)));
         archs_add(arena, &fit->archs, arch);
+        if (arch.number > newest) newest = arch.number;
     }
+    if (newest && wishes->adds_newest_ptx)
+        archs_add(arena, &fit->archs, (Arch){.number = newest, .ptx = true});
     if (driver->gpus.count) return;
-    Arch arch = {.number = newest_up_to(toolkit, DEFAULT_ARCH), .cubin = true, .ptx = true};
+    Arch arch = {.number = newest_for(toolkit, DEFAULT_ARCH), .cubin = true, .ptx = true};
     if (!arch.number) arch.number = toolkit->archs.items[0].number;
     archs_add(arena, &fit->archs, arch);
     strs_add(arena, &fit->notes,
@@ -125,6 +130,17 @@ static void add_wanted(Arena *arena, const Wishes *wishes, const Toolkit *toolki
     EACH(i, known) archs_add(arena, &fit->archs, known.items[i]);
 }
 
+// A dropped entry's PTX was there for all later GPUs, so the oldest that remains takes it over.
+static void keep_aged_ptx(Arena *arena, const Toolkit *toolkit, Archs wanted, ToolkitFit *fit) {
+    EACH(i, wanted) {
+        Arch arch = wanted.items[i],
+             heir = {.number = archs_next_after(toolkit->archs, arch.number), .ptx = true};
+        if (arch.ptx && !arch.suffix && heir.number && !archs_contain(toolkit->archs, arch) &&
+            arch_objection(arena, toolkit, arch).code == ERR_ARCH_TOO_OLD)
+            archs_add(arena, &fit->archs, heir);
+    }
+}
+
 // nvcc refuses sm_100 beside sm_100f, whose code runs on the same GPUs.
 static void merge_family_targets(Archs *archs) {
     size_t kept = 0;
@@ -154,7 +170,11 @@ static void choose_archs(Arena *arena, const Driver *driver, const Wishes *wishe
         add_wanted(arena, wishes, toolkit, request->families.items[i].members, true, fit);
     if (request->all || request->all_major) add_all(arena, toolkit, !request->all, fit);
     if (!fit->objection.code && (request->native || !fit->archs.count))
-        add_native(arena, driver, toolkit, fit);
+        add_native(arena, driver, wishes, toolkit, fit);
+    if (wishes->drops_aged_archs) {
+        keep_aged_ptx(arena, toolkit, request->exact, fit);
+        EACH(i, request->families) keep_aged_ptx(arena, toolkit, request->families.items[i].members, fit);
+    }
     merge_family_targets(&fit->archs);
 }
 

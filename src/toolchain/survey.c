@@ -123,6 +123,7 @@ bool survey_begin(Arena *arena, const Machine *machine, const Needs *given, Surv
         .chooses_archs = needs->compiles_cuda && !needs->arch_in_flags,
         .uses_torch = needs->uses_torch,
         .drops_aged_archs = needs->torch_conventions,
+        .adds_newest_ptx = needs->torch_conventions,
         .confirms = needs->confirm,
     };
     wishes->overrides_library_check =

@@ -60,7 +60,7 @@ static void read_wishes(Case *c) {
     Wishes *wishes = &c->wishes;
     wishes->uses_cuda = wishes->compiles_cuda = wishes->chooses_archs = true;
     wishes->confirms = fact_get(facts, "confirm");
-    wishes->drops_aged_archs = fact_get(facts, "torch_conventions");
+    wishes->drops_aged_archs = wishes->adds_newest_ptx = fact_get(facts, "torch_conventions");
     wishes->trial = fact_get(facts, "compiler")    ? TRIAL_CLANG
                     : fact_get(facts, "unchecked") ? TRIAL_NVCC_UNCHECKED
                                                    : TRIAL_NVCC;

@@ -71,9 +71,14 @@ static void what_runs_where(void **state) {
         const char *arch;
         int gpu;
         bool runs;
-    } cases[] = {{"80", 86, true},          {"86", 80, false},        {"80", 90, false},
-                 {"compute_80", 120, true}, {"90a+ptx", 90, true},    {"90a+ptx", 100, false},
-                 {"100f", 103, true},       {"100f+ptx", 120, false}, {"100a", 103, false}};
+    } cases[] = {
+        {"80", 86, true},         {"86", 80, false},        {"80", 90, false},    {"compute_80", 120, true},
+        {"90a+ptx", 90, true},    {"90a+ptx", 100, false},  {"100f", 103, true},  {"100f+ptx", 120, false},
+        {"100a", 103, false},     {"87", 89, false},        {"86", 87, false},    {"87", 87, true},
+        {"compute_86", 87, true}, {"compute_87", 89, true}, {"101", 103, false},  {"100", 101, false},
+        {"100f", 101, false},     {"100f", 110, false},     {"101", 110, true},   {"101a", 110, true},
+        {"103f", 100, false},     {"120f+ptx", 121, true},  {"121f", 120, false}, {"70", 75, true},
+        {"72", 75, false}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Arch arch;
         assert_true(arch_read(cases[i].arch, &arch));
