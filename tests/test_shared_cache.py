@@ -8,6 +8,8 @@ import shutil
 import subprocess
 import sysconfig
 import threading
+import urllib.error
+import urllib.request
 import zlib
 from pathlib import Path
 
@@ -178,8 +180,46 @@ def test_read_only_mode_sends_nothing(nginx, new_user):
     assert outcome(new_user(nginx.url, CUWELD_REMOTE_READ_ONLY="1")) == (1, False, [])
 
 
+def test_the_example_server_takes_uploads_only_from_writers(nginx, new_user):
+    for url in nginx.anonymous_url, nginx.url.replace("-pw", "-wrong"), nginx.url_for("reader"):
+        status, ran, (warning,) = outcome(new_user(url))
+        assert (status, ran) == (1, True) and "HTTP 401" in warning
+    with pytest.raises(urllib.error.HTTPError, match="401"):
+        upload = urllib.request.Request(f"{nginx.anonymous_url}/{'0' * 64}", b"x", method="PUT")
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(upload)
+    assert not nginx.entries()
+    assert outcome(new_user(nginx.url)) == (1, True, [])
+    assert outcome(new_user(nginx.url_for("reader"))) == (1, False, [])
+
+
+def test_403_for_a_missing_entry_is_a_miss(start_nginx, new_user):
+    server = start_nginx(more="error_page 404 = @hidden; location @hidden { return 403; }")
+    assert [outcome(new_user(server.url)) for _ in range(2)] == [(1, True, []), (1, False, [])]
+    assert server.requests("GET 403") and not server.requests("GET 404")
+
+
+@pytest.mark.parametrize("status", [307, 308])
+def test_a_redirect_within_the_origin_keeps_the_credentials_and_the_upload(start_nginx, new_user, status):
+    server = start_nginx(more=f"location ~ ^/old/(.*) {{ return {status} /cuweld/$1; }}")
+    url = server.url.replace("/cuweld", "/old")
+    assert [outcome(new_user(url)) for _ in range(2)] == [(1, True, []), (1, False, [])]
+
+
+def test_redirects_that_are_not_followed(start_nginx, new_user):
+    with misbehaving(lambda *_: None) as (plain, seen):
+        moves = f"location /down/ {{ return 307 http://{plain}/; }} location ~ ^/old/(.*) {{ return 302 /cuweld/$1; }}"
+        server = start_nginx(tls=True, more=moves)
+        for folder, words in ("/down", "answered HTTP 307"), ("/old", "answered an upload with HTTP 302"):
+            box = new_user(server.url.replace("/cuweld", folder), SSL_CERT_FILE=server.certificate)
+            status, _, (warning,) = outcome(box)
+            assert status == 1 and words in warning
+    assert not seen
+
+
 def test_https_with_a_token(start_nginx, new_user):
-    server = start_nginx(tls=True, more=f'if ($http_authorization != "Bearer {TOKEN}") {{ return 401; }}')
+    server = start_nginx(
+        tls=True, accounts=False, more=f'if ($http_authorization != "Bearer {TOKEN}") {{ return 401; }}'
+    )
     trusting = {"SSL_CERT_FILE": server.certificate}
     box = new_user(server.url, CUWELD_REMOTE_TOKEN=TOKEN, **trusting)
     assert outcome(box, *EXE, "-v", "--trace=trace.json") == (1, True, [])
@@ -281,6 +321,18 @@ def test_a_dead_server_and_secrets_in_its_address(new_user):
     address = f"127.0.0.1:{free_port()}/cache"
     status, _, (warning,) = outcome(new_user(f"http://me:{TOKEN}@{address}?signature={TOKEN}"))
     assert status == 1 and f"http://{address} cannot be used" in warning and "refused" in warning
+
+
+def test_an_upload_that_is_redirected_to_another_origin_carries_no_credentials(start_nginx, new_user):
+    server = start_nginx(accounts=False, more="if ($http_authorization) { return 400; }")
+
+    def redirect(request, _):
+        request.rfile.read(int(request.headers["Content-Length"] or 0))
+        request.wfile.write(f"HTTP/1.0 307 Moved\r\nLocation: {server.url}{request.path}\r\n\r\n".encode())
+
+    with misbehaving(redirect) as (address, _):
+        results = [outcome(new_user(f"http://{address}", CUWELD_REMOTE_TOKEN=TOKEN)) for _ in range(2)]
+    assert results == [(1, True, []), (1, False, [])]
 
 
 def test_a_redirect_does_not_carry_the_credentials(new_user):

@@ -140,7 +140,7 @@ static void explain_status(Transfer transfer, bool upload, int status) {
                   str_format(transfer.arena,
                              "answered an upload with HTTP %d%s; CUWELD_REMOTE_READ_ONLY=1 only reads",
                              status, advice));
-    else if (status != 404)
+    else if (status != 404 && status != 403) // S3's word for a missing key, to those who may not list them
         give_up(transfer, str_format(transfer.arena, "answered HTTP %d%s", status, advice));
 }
 

@@ -13,7 +13,7 @@ import urllib.error
 import urllib.parse
 import urllib.request
 import zlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from serving import serve
@@ -30,13 +30,38 @@ def authorization() -> "str | None":
     return f"Basic {base64.b64encode(pair).decode()}"
 
 
+def origin(address: str) -> "tuple[str, str | None, int]":
+    parts = urllib.parse.urlsplit(address)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+class Redirects(urllib.request.HTTPRedirectHandler):
+    """urllib's own follows no upload, and cannot keep the credentials for one origin alone."""
+
+    http_error_308 = urllib.request.HTTPRedirectHandler.http_error_302
+
+    def redirect_request(
+        self, old: urllib.request.Request, reply: Any, status: int, reason: str, headers: Any, address: str
+    ) -> "urllib.request.Request | None":
+        here, there = origin(old.full_url), origin(address)
+        # Other statuses would make a GET of an upload. Plain HTTP would let the network choose the code.
+        if (old.method == "PUT" and status not in (307, 308)) or there[0] not in (here[0], "https"):
+            return None
+        new = urllib.request.Request(address, old.data, old.headers, method=old.method)
+        if there == here and (credentials := old.get_header("Authorization")):
+            new.add_unredirected_header("Authorization", credentials)
+        return new
+
+
 def make_opener() -> urllib.request.OpenerDirector:
     """Loading the certificates takes longer than a request, so it is done once, and only for HTTPS."""
     if URL.scheme != "https":
-        return urllib.request.build_opener()
+        return urllib.request.build_opener(Redirects)
     import ssl
 
-    return urllib.request.build_opener(urllib.request.HTTPSHandler(context=ssl.create_default_context()))
+    return urllib.request.build_opener(
+        Redirects, urllib.request.HTTPSHandler(context=ssl.create_default_context())
+    )
 
 
 OPENER = make_opener()
@@ -48,7 +73,7 @@ def request_for(method: str, name: str, body: "bytes | None") -> urllib.request.
     headers = {"User-Agent": "cuweld", "Content-Type": "application/octet-stream"}
     request = urllib.request.Request(address.geturl(), body, headers, method=method)
     if credentials := authorization():
-        request.add_unredirected_header("Authorization", credentials)  # a redirect may lead to another host
+        request.add_unredirected_header("Authorization", credentials)
     return request
 
 
