@@ -8,7 +8,9 @@ import zipfile
 
 import pytest
 from conftest import CASES, ROOT
+from packaging.requirements import Requirement
 from samples import KERNEL, module
+from wheels import PIP, Environment, requirements
 
 CLEAN = {"PYTHONPATH": None, "VIRTUAL_ENV": None, "LD_LIBRARY_PATH": None}
 VECTOR_ADD = (
@@ -36,6 +38,29 @@ def test_one_abi3_wheel_holds_everything(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     parts = ["_core.abi3.so", "_core.pyi", "py.typed", "bin/cuweld", "lib/libcuweld.so", "include/cuweld.h"]
     assert {f"cuweld/{part}" for part in parts} <= names
+
+
+def test_no_requirement_can_replace_an_installed_version(wheel):
+    needed = [Requirement(text) for text in requirements(wheel) if "extra ==" not in text]
+    assert {"pybind11", "setuptools"} <= {requirement.name for requirement in needed}
+    assert [str(requirement) for requirement in needed if requirement.specifier] == []
+
+
+@pytest.mark.slow
+def test_old_packages_stay_and_build_a_project(box, wheel):
+    user = Environment(box)
+    old = ["setuptools==65.5.0" if sys.version_info < (3, 12) else "setuptools==70.1.0", "pybind11==2.12.0"]
+    user.install(*old)
+    user.install(wheel)
+    listed = box.run(*PIP, "--python", user.executable, "list", "--format=freeze", env=CLEAN).stdout.split()
+    assert set(old) <= set(listed)
+    box.run(user.executable.with_name("cuweld"), "init", "sums", env=CLEAN)
+    for way in ["./sums"], ["-e", "./sums"]:
+        user.install("--no-build-isolation", *way)
+        assert user.python("import sums; print(sums.add_one(2, 3))").stdout == "5.0\n"
+    user.install("setuptools==68.2.2")
+    box.run(*PIP, "--python", user.executable, "uninstall", "-y", "wheel", env=CLEAN)
+    assert "setuptools 68.2.2 is too old" in user.install("--no-build-isolation", "./sums", status=1).stderr
 
 
 def test_the_source_package_is_made_without_following_links_in_build(box):

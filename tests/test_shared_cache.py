@@ -207,7 +207,8 @@ def test_a_redirect_within_the_origin_keeps_the_credentials_and_the_upload(start
 
 def test_redirects_that_are_not_followed(start_nginx, new_user):
     with misbehaving(lambda *_: None) as (plain, seen):
-        moves = f"location /down/ {{ return 307 http://{plain}/; }} location ~ ^/old/(.*) {{ return 302 /cuweld/$1; }}"
+        moves = f"location /down/ {{ return 307 http://{plain}/; }}"
+        moves += "location ~ ^/old/(.*) { return 302 /cuweld/$1; }"
         server = start_nginx(tls=True, more=moves)
         for folder, words in ("/down", "answered HTTP 307"), ("/old", "answered an upload with HTTP 302"):
             box = new_user(server.url.replace("/cuweld", folder), SSL_CERT_FILE=server.certificate)

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+import tarfile
 import zipfile
 
 import pytest
@@ -127,6 +128,93 @@ def test_nvidias_wheels_become_requirements(warm_box, cublas_wheel):
     warm_box.write(f"{folder}/{report['needed'][0]}", "")
     shown = elsewhere.python("import pkg.demo", status=1).stderr.splitlines()[-1]
     assert "needs libcublas.so" in shown and quoted(shown) == [f"pip install '{requirement}'"]
+
+
+def build_sdist(box):
+    box.python("import cuweld.build_meta as backend; backend.build_sdist('dist')")
+    return box.path / "dist/pkg-1.0.tar.gz"
+
+
+@pytest.mark.parametrize(
+    "project, dynamic",
+    [
+        ("", 'dynamic = ["dependencies"]'),
+        ("dynamic = []", 'dynamic = ["dependencies", ]'),
+        ('dynamic = ["dependencies"]', 'dynamic = ["dependencies"]'),
+        ('dependencies = ["numpy"]', None),
+    ],
+)
+def test_added_requirements_are_declared_dynamic(warm_box, project, dynamic):
+    warm_box.write("a.cpp", module("major()", before=CUBLAS))
+    write_project(warm_box, 'sources = ["a.cpp"]\nlibraries = ["cublas"]', project=project)
+    written = (warm_box.path / "pyproject.toml").read_text()
+    with tarfile.open(build_sdist(warm_box)) as archive:
+        metadata, packed = (
+            archive.extractfile(f"pkg-1.0/{name}").read().decode() for name in ("PKG-INFO", "pyproject.toml")
+        )
+    assert metadata.lower().count("\ndynamic: requires-dist\n") == 1
+    assert [line for line in packed.splitlines() if line.startswith("dynamic")] == [dynamic] * bool(dynamic)
+    assert (warm_box.path / "pyproject.toml").read_text() == written
+    assert requirements(build_wheel(warm_box))[-1].startswith("nvidia-cublas")
+    assert ("uv will not install" in warm_box.log) == (project != dynamic)
+
+
+@pytest.mark.slow
+def test_uv_sees_the_added_requirements(warm_box):
+    warm_box.run(*PIP, "install", "--no-deps", "--target", warm_box.root / "uv", "uv")
+
+    def resolved(target):
+        command = [warm_box.root / "uv/bin/uv", "pip", "compile", "-", "--python", sys.executable]
+        options = ["--no-build-isolation", "--no-cache", "--no-index", "--offline"]
+        return warm_box.run(*command, *options, input=str(target), status=1).stderr
+
+    warm_box.write("a.cpp", module("major()", before=CUBLAS))
+    settings = 'sources = ["a.cpp"]\nlibraries = ["cublas"]'
+    write_project(warm_box, settings)
+    assert "depends on nvidia-cublas" in resolved(build_sdist(warm_box))
+    warm_box.write("requirements.txt", "pkg")
+    settings += '\n[tool.setuptools.dynamic]\ndependencies = { file = "requirements.txt" }'
+    write_project(warm_box, settings, project='dynamic = ["dependencies"]')
+    assert "depends on nvidia-cublas" in resolved(warm_box.path)
+    assert requirements(build_wheel(warm_box))[0] == "pkg"
+
+
+@pytest.mark.parametrize(
+    "library, symbol, floor",
+    [
+        ("libz.so.1", "gzclose_r", 17),
+        ("libz.so.1", "inflateGetDictionary", 27),
+        ("libz.so.1", "uncompress2", 34),
+        ("libatomic.so.1", "__atomic_is_lock_free", 24),
+    ],
+)
+def test_the_tag_counts_every_versioned_library(warm_box, library, symbol, floor):
+    warm_box.write("a.c", module("probe()", before=f'int probe(void) __asm__("{symbol}");'))
+    write_project(warm_box, f'sources = ["a.c"]\nldflags = ["-l:{library}"]')
+    wheel = build_wheel(warm_box)
+    assert wheel.stem.endswith(f"-manylinux_2_{floor}_x86_64")
+    assert wheel.stem.endswith(audited_tag(warm_box, wheel))
+
+
+@pytest.mark.parametrize(
+    "soname, requirement, folder",
+    [
+        ("libcublasmp.so.0", "nvidia-cublasmp-cu{}>=0,<1", "nvidia/cublasmp/cu{}/lib"),
+        ("libcusolverMp.so.0", "nvidia-cusolvermp-cu{}>=0,<1", "nvidia/cu{}/lib"),
+        ("libcufftMp.so.12", "nvidia-cufftmp-cu{}>=12,<13", "nvidia/cufftmp/cu{}/lib"),
+    ],
+)
+def test_the_multi_process_libraries_have_wheels_of_their_own(warm_box, soname, requirement, folder):
+    """They take hundreds of megabytes, and only their names matter here, so the library is a stand-in."""
+    name = soname.partition(".")[0].removeprefix("lib")
+    warm_box.write("libs/lib.c", "int probe(void) { return 1; }")
+    warm_box.run("cc", "-shared", "libs/lib.c", f"-Wl,-soname={soname}", "-o", f"libs/lib{name}.so")
+    warm_box.write("a.c", module("probe()", before="#include <cuda_runtime_api.h>\nint probe(void);"))
+    write_project(warm_box, f'sources = ["a.c"]\nlibraries = ["{name}"]\nlibrary-dirs = ["libs"]')
+    wheel = build_wheel(warm_box)
+    major = json.loads(read(wheel, "/cuweld.json"))["cuda"].partition(".")[0]
+    assert requirements(wheel) == [requirement.format(major)]
+    assert folder.format(major).encode() in read(wheel, "pkg/demo/__init__.py")
 
 
 @pytest.mark.slow

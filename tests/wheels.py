@@ -21,8 +21,8 @@ ELSEWHERE = dict.fromkeys(["PYTHONPATH", "VIRTUAL_ENV", "LD_LIBRARY_PATH", "CUDA
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 
 
-def write_project(box, settings, folder="."):
-    box.write(f"{folder}/pyproject.toml", PROJECT + settings)
+def write_project(box, settings, folder=".", project=""):
+    box.write(f"{folder}/pyproject.toml", PROJECT.replace("[project]", f"[project]\n{project}") + settings)
     box.write(f"{folder}/src/pkg/__init__.py", "")
 
 

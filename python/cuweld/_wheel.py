@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import _core
+from . import _core, _requirements
 
 RECORD_VERSION = 1
 EARLIEST_ZIP_TIME = "315532800"  # 1980
@@ -29,6 +29,9 @@ class Contents:
             [r[key] for r in reports if r[key]] for key in ("cuda", "torch", "abi3")
         )
         self.abi3 = max((int(version.split(".")[1]) for version in abi3), default=sys.version_info.minor)
+        self.torch_floors = [
+            r.get("torch_target") or ".".join(r["torch"].split(".")[:2]) for r in reports if r["torch"]
+        ]
         self.cuda_major = int(self.cuda[0].split(".")[0]) if self.cuda else 0
         self.binaries = {}
         for path in sorted(filter(Path.is_file, root.rglob("*"))):
@@ -54,7 +57,8 @@ class Contents:
         if not self.torch or not self.libraries("torch"):
             return None
         release = ".".join(self.torch[0].split(".")[:2])
-        return f"torch=={release}.*" if self.uses_torch_cxx else f"torch>={release}"
+        floor = max(self.torch_floors, key=lambda text: [*map(int, text.split("."))])
+        return f"torch=={release}.*" if self.uses_torch_cxx else f"torch>={floor}"
 
     def requirements(self) -> list[str]:
         found = {self.torch_requirement(), *(library["requirement"] for library in self.libraries("nvidia"))}
@@ -129,12 +133,6 @@ class Contents:
                 guard.with_suffix(".pyi").write_bytes(stub.read_bytes())
 
 
-def _add_requirements(metadata: Path, requirements: list[str]) -> None:
-    headers, gap, description = metadata.read_bytes().partition(b"\n\n")
-    lines = [headers.rstrip(b"\n"), *(f"Requires-Dist: {text}".encode() for text in requirements)]
-    metadata.write_bytes(b"\n".join(lines) + (gap or b"\n") + description)
-
-
 def take_over(command: Any, reports: list[dict[str, Any]]) -> None:
     """Changes a bdist_wheel command that is running, and has yet to gather its files."""
     stock_tag, stock_write = command.get_tag, command.write_wheelfile
@@ -149,7 +147,7 @@ def take_over(command: Any, reports: list[dict[str, Any]]) -> None:
         contents = Contents(Path(command.bdist_dir), reports)
         if others := sorted({library["name"] for library in contents.libraries("other")}):
             sys.stderr.write(f"warning: the wheel needs {', '.join(others)}{_ABOUT_OTHER_LIBRARIES}\n")
-        _add_requirements(Path(folder, "METADATA"), contents.requirements())
+        _requirements.add(Path(folder, "METADATA"), contents.requirements())
         Path(folder, "cuweld.json").write_text(json.dumps(contents.record(), indent=1) + "\n")
         contents.write_guards(any(report["torch_cxx11_abi"] for report in reports))
         # The times and the builder's umask would make two builds differ.

@@ -5,6 +5,7 @@ hook an installer reads them from the finished wheel.
 """
 
 import functools
+import importlib.util
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,15 @@ from setuptools import build_meta
 
 from . import _core, _loading
 from .setuptools import BuildExtension, CUDAExtension
+
+
+def _check_setuptools() -> None:
+    """cuweld takes whichever is installed. Release 64 has all the hooks, and 70.1 makes wheels by itself."""
+    release = tuple(int(part) for part in setuptools.__version__.split(".")[:2])
+    if release < (64, 0) or (release < (70, 1) and not importlib.util.find_spec("wheel")):
+        message = f"setuptools {setuptools.__version__} is too old to build this project"
+        hint = 'run `pip install "setuptools==70.*"`, or a later one that your other packages allow'
+        raise SystemExit(str(_core.error("unsupported", message, None, hint)))
 
 
 def _extensions() -> list[CUDAExtension]:
@@ -40,6 +50,7 @@ def _with_extensions(hook: Callable[..., Any]) -> Callable[..., Any]:
 
         def setup(**attributes: Any) -> Any:
             attributes["ext_modules"] = [*(attributes.get("ext_modules") or []), *extensions]
+            attributes.setdefault("install_requires", [])  # setuptools wants a source for a dynamic field
             commands = attributes["cmdclass"] = dict(attributes.get("cmdclass") or {})
             theirs = commands.setdefault("build_ext", BuildExtension)
             if not issubclass(theirs, BuildExtension):
@@ -55,6 +66,7 @@ def _with_extensions(hook: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
+_check_setuptools()
 build_editable = _with_extensions(build_meta.build_editable)
 build_sdist = _with_extensions(build_meta.build_sdist)
 build_wheel = _with_extensions(build_meta.build_wheel)

@@ -17,7 +17,7 @@ import setuptools
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
-from . import _core, _loading, _request, _wheel
+from . import _core, _loading, _request, _requirements, _wheel
 
 __all__ = ["BuildExtension", "CUDAExtension"]
 
@@ -92,6 +92,8 @@ class BuildExtension(build_ext):  # type: ignore[misc]
     def get_source_files(self) -> list[str]:
         """With the headers that they include, without which a source package would not build."""
         files = list(super().get_source_files())
+        if sdist := self.distribution.command_obj.get("sdist"):
+            _requirements.declare_dynamic(sdist)
         for extension in self.extensions:
             if isinstance(extension, CUDAExtension):
                 request = {**self._request_for(extension), **_loading.this_python()}

@@ -3,40 +3,78 @@
 #include "base/path.h"
 #include "os/system.h"
 
+// zlib's versions have four numbers, one more than a Version.
+static bool is_later(const char *a, const char *b) {
+    while (is_digit(*a) || is_digit(*b)) {
+        int first = leading_number(a, &a), second = leading_number(b, &b);
+        if (first != second) return first > second;
+        a += *a == '.';
+        b += *b == '.';
+    }
+    return false;
+}
+
 const char *version_floor(const Contents *contents, const char *prefix) {
     const char *highest = NULL;
     EACH(i, contents->versions_needed) {
         const char *version = str_after(contents->versions_needed.items[i].name, prefix);
         if (str_equal(version, "ABI_DT_RELR")) version = "2.36"; // packed relocations, new in that glibc
-        if (version && is_digit(*version) && version_compare(version_of(version), version_of(highest)) > 0)
-            highest = version;
+        if (version && is_digit(*version) && is_later(version, highest ? highest : "")) highest = version;
     }
     return highest;
 }
 
-// What the mainstream distributions with each glibc have: GLIBCXX_3.4.N, CXXABI_1.3.N and GCC_N.
-// The figures are those of auditwheel's policies for x86-64.
-static const struct {
+// What the mainstream distributions with each glibc have: GLIBCXX_3.4.N, CXXABI_1.3.N, GCC_N, ZLIB_N and
+// LIBATOMIC_N. The figures are those of auditwheel's policies for x86-64.
+typedef struct {
     int glibc, glibcxx, cxxabi;
-    Version gcc;
-} policies[] = {
-    {5, 8, 1, {4, 2, 0}},     {12, 13, 3, {4, 3, 0}},   {17, 19, 7, {4, 8, 0}},   {24, 22, 10, {4, 8, 0}},
-    {26, 22, 10, {4, 8, 0}},  {27, 24, 11, {7, 0, 0}},  {28, 24, 11, {7, 0, 0}},  {31, 28, 12, {7, 0, 0}},
-    {34, 29, 13, {7, 0, 0}},  {35, 30, 13, {12, 0, 0}}, {36, 30, 13, {12, 0, 0}}, {38, 30, 13, {12, 0, 0}},
-    {39, 33, 15, {14, 0, 0}},
+    const char *gcc, *zlib, *atomic;
+} Policy;
+
+static const Policy policies[] = {
+    {5, 8, 1, "4.2.0", NULL, NULL},          {12, 13, 3, "4.3.0", "1.2.2.4", NULL},
+    {17, 19, 7, "4.8.0", "1.2.5.2", NULL},   {24, 22, 10, "4.8.0", "1.2.5.2", "1.2"},
+    {26, 22, 10, "4.8.0", "1.2.5.2", "1.2"}, {27, 24, 11, "7.0.0", "1.2.9", "1.2"},
+    {28, 24, 11, "7.0.0", "1.2.9", "1.2"},   {31, 28, 12, "7.0.0", "1.2.9", "1.2"},
+    {34, 29, 13, "7.0.0", "1.2.9", "1.2"},   {35, 30, 13, "12.0.0", "1.2.9", "1.2"},
+    {36, 30, 13, "12.0.0", "1.2.9", "1.2"},  {37, 30, 13, "12.0.0", "1.2.12", "1.2"},
+    {38, 30, 13, "12.0.0", "1.2.12", "1.2"}, {39, 33, 15, "14.0.0", "1.2.12", "1.2"},
 };
+
+// `newest` is NULL where no version of that library is promised.
+static bool needs_at_most(const Contents *contents, const char *prefix, const char *newest) {
+    const char *needed = version_floor(contents, prefix);
+    return !needed || (newest && !is_later(needed, newest));
+}
+
+static bool policy_serves(Policy policy, const Contents *contents) {
+    return version_of(version_floor(contents, "GLIBCXX_")).patch <= policy.glibcxx &&
+           version_of(version_floor(contents, "CXXABI_")).patch <= policy.cxxabi &&
+           needs_at_most(contents, "GCC_", policy.gcc) && needs_at_most(contents, "ZLIB_", policy.zlib) &&
+           needs_at_most(contents, "LIBATOMIC_", policy.atomic);
+}
+
+// What some systems lack although they have the versions, with the first policy that promises it.
+static int floor_of_extras(const Contents *contents) {
+    int floor = strs_contain(contents->imports, "uncompress2") ? 34 : 0;
+    EACH(i, contents->versions_needed) {
+        const char *name = contents->versions_needed.items[i].name;
+        int first = str_equal(name, "CXXABI_FLOAT128") ? 24 : str_equal(name, "CXXABI_TM_1") ? 17 : 0;
+        if (first > floor) floor = first;
+    }
+    return floor;
+}
 
 int manylinux_floor(const Contents *contents) {
     enum { FIRST_OTHER_CPU = 17 };
     if (contents->for_windows) return 0;
     int glibc = version_of(version_floor(contents, "GLIBC_")).minor;
     if (glibc < FIRST_OTHER_CPU && !str_equal(contents->cpu, "x86_64")) glibc = FIRST_OTHER_CPU;
+    if (glibc < floor_of_extras(contents)) glibc = floor_of_extras(contents);
     for (size_t i = 0; i < COUNT_OF(policies); i++) {
         // Later systems have at least what the last one here has.
         if ((glibc <= policies[i].glibc || i + 1 == COUNT_OF(policies)) &&
-            version_of(version_floor(contents, "GLIBCXX_")).patch <= policies[i].glibcxx &&
-            version_of(version_floor(contents, "CXXABI_")).patch <= policies[i].cxxabi &&
-            version_compare(version_of(version_floor(contents, "GCC_")), policies[i].gcc) <= 0)
+            policy_serves(policies[i], contents))
             return glibc > policies[i].glibc ? glibc : policies[i].glibc;
     }
     return 0;
@@ -53,23 +91,28 @@ bool is_manylinux_library(const char *name) {
 }
 
 // `apart`: released apart from the toolkit, so its name and folder go by the CUDA version in every release.
+// The first row that matches counts.
 static const struct {
     const char *prefix, *name;
     bool apart, torch_loads_it;
+    const char *folder; // under nvidia/ and before cuN, where it is not the usual one
 } nvidia_wheels[] = {
-    {"libcudart.", "cuda-runtime", false, true},
-    {"libcublas", "cublas", false, true},
-    {"libcufft", "cufft", false, true},
-    {"libcurand.", "curand", false, true},
-    {"libcusolver", "cusolver", false, true},
-    {"libcusparse.", "cusparse", false, true},
-    {"libnvrtc.", "cuda-nvrtc", false, true},
-    {"libnvJitLink.", "nvjitlink", false, true},
-    {"libcupti.", "cuda-cupti", false, true},
-    {"libnpp", "npp", false, false},
-    {"libnvjpeg.", "nvjpeg", false, false},
-    {"libcudnn", "cudnn", true, true},
-    {"libnccl.", "nccl", true, true},
+    {"libcublasmp.", "cublasmp", true, false, "cublasmp/"},
+    {"libcufftMp.", "cufftmp", true, false, "cufftmp/"},
+    {"libcusolverMp.", "cusolvermp", true, false, ""},
+    {"libcudart.", "cuda-runtime", false, true, NULL},
+    {"libcublas", "cublas", false, true, NULL},
+    {"libcufft", "cufft", false, true, NULL},
+    {"libcurand.", "curand", false, true, NULL},
+    {"libcusolver", "cusolver", false, true, NULL},
+    {"libcusparse.", "cusparse", false, true, NULL},
+    {"libnvrtc.", "cuda-nvrtc", false, true, NULL},
+    {"libnvJitLink.", "nvjitlink", false, true, NULL},
+    {"libcupti.", "cuda-cupti", false, true, NULL},
+    {"libnpp", "npp", false, false, NULL},
+    {"libnvjpeg.", "nvjpeg", false, false, NULL},
+    {"libcudnn", "cudnn", true, true, NULL},
+    {"libnccl.", "nccl", true, true, NULL},
 };
 
 // "libcublas.so.13" for cublas64_13.dll, and "libnvrtc.so.13" for nvrtc64_130_0.dll.
@@ -92,13 +135,14 @@ bool nvidia_wheel_with(Arena *arena, const char *library, int cuda_major, Nvidia
         bool shares_folder = cuda_major >= FIRST_WITH_ONE_FOLDER && !nvidia_wheels[i].apart;
         wheel->distribution = shares_folder ? str_format(arena, "nvidia-%s", name)
                                             : str_format(arena, "nvidia-%s-cu%d", name, cuda_major);
-        wheel->folder = shares_folder
-                            ? str_format(arena, "nvidia/cu%d/%s", cuda_major, below)
+        const char *own = nvidia_wheels[i].folder;
+        wheel->folder = shares_folder || own
+                            ? str_format(arena, "nvidia/%scu%d/%s", own ? own : "", cuda_major, below)
                             : str_format(arena, "nvidia/%s/%s", str_replace(arena, name, "-", "_"), below);
         // A wheel's major version is the number in its library's name.
         int major = number ? leading_number(number + strlen(".so."), NULL) : 0;
-        wheel->requirement = major ? str_format(arena, "%s>=%d,<%d", wheel->distribution, major, major + 1)
-                                   : wheel->distribution;
+        wheel->requirement = number ? str_format(arena, "%s>=%d,<%d", wheel->distribution, major, major + 1)
+                                    : wheel->distribution;
         wheel->torch_loads_it = nvidia_wheels[i].torch_loads_it;
         return true;
     }

@@ -7,7 +7,7 @@
 
 // What follows the prefix in the highest such version that a binary needs: "2.34" for "GLIBC_". NULL if none.
 const char *version_floor(const Contents *contents, const char *prefix);
-// The N of the oldest manylinux_2_N whose glibc, libstdc++ and libgcc serve it; 0 if none is known to.
+// The N of the oldest manylinux_2_N whose libraries serve it; 0 if none is known to.
 int manylinux_floor(const Contents *contents);
 // Every manylinux system has it.
 bool is_manylinux_library(const char *name);
