@@ -182,6 +182,15 @@ def test_only_listed_libraries_are_narrowed(warm_box, header, narrowed):
     warm_box.cuweld("build", "main.cpp", "--kind=exe", "--host-compiler", compiler, status=int(not narrowed))
 
 
+def test_a_library_may_specialise_a_member_of_the_users_class(warm_box):
+    warm_box.write("system/bits/late.h", "template <> inline int Own<int>::get() { return 2; }\n")
+    own = "template <class> struct Own { static int get() { return 1; } };"
+    warm_box.write(
+        "main.cpp", f"#include <stdio.h>\n{own}\n#include <bits/late.h>\n{SHOW % 'Own<int>::get()'}\n"
+    )
+    assert output(warm_box, "main.cpp", "--host-compiler", system_compiler(warm_box)) == "2"
+
+
 def test_an_explicit_instantiation_serves_other_units(warm_box):
     warm_box.write(
         "list.h", "#include <list>\nstruct A { int n; };\nextern template class std::list<long *>;\n"

@@ -161,6 +161,11 @@ static void tell_classes(Outline *outline, Decl *member) {
         outline->decls.items[above].flags |= IS_ROOT;
 }
 
+// Such classes are not parsed, so nothing would ask for a member that a library defines or specialises.
+static bool is_member_of_users_class(const Outline *outline, const Decl *decl) {
+    return decl->owner_path && outline->names[symbol_at(outline->tokens, decl->owner_path)].is_users_type;
+}
+
 static TokenIndex parse_declaration(Parser *parser, Range rest, Place place) {
     Outline *outline = parser->outline;
     const Tokens *tokens = parser->tokens;
@@ -178,7 +183,8 @@ static TokenIndex parse_declaration(Parser *parser, Range rest, Place place) {
         give_up(tokens, &decl, rest.end);
         parser->names.count = 0;
     }
-    if (has_user_tokens(tokens, decl.range)) decl.flags |= IS_USER;
+    if (has_user_tokens(tokens, decl.range) || is_member_of_users_class(outline, &decl))
+        decl.flags |= IS_USER;
     if (has_effect(outline, &decl)) decl.flags |= IS_ROOT;
     if (decl.parent) tell_classes(outline, &decl);
     if (decl.parent && decl.kind != DECL_UNKNOWN && (stays_with_class(&decl) || (decl.flags & IS_ROOT)))
@@ -191,8 +197,11 @@ static TokenIndex parse_declaration(Parser *parser, Range rest, Place place) {
         decl.kind != DECL_FIXED || (decl.parent && !(decl.flags & (IS_FRIEND | IS_OPERATOR | IS_SPECIAL)));
     if (decl.parent && (decl.kind == DECL_CLASS || decl.kind == DECL_FORWARD))
         outline->names[decl.name].is_nested_class = true;
-    if ((decl.flags & IS_USER) && decl.kind == DECL_FUNCTION && !decl.outside) {
-        EACH(i, parser->names) outline->names[parser->names.items[i]].is_users_function = true;
+    for (size_t i = 0; (decl.flags & IS_USER) && !decl.outside && i < parser->names.count; i++) {
+        NameInfo *info = &outline->names[parser->names.items[i]];
+        info->is_users_function |= decl.kind == DECL_FUNCTION;
+        info->is_users_type |=
+            decl.kind != DECL_FUNCTION && decl.body && info->is_class && !(decl.flags & IS_SPECIALISATION);
     }
     if (named) list_names(parser, index, decl.parent || decl.outside);
     if (decl.kind == DECL_CLASS && !(decl.flags & IS_USER))

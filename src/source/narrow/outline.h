@@ -92,7 +92,7 @@ typedef struct {
 typedef struct {
     uint32_t entries, member_entries; // the first of each list, or 0
     bool is_template, is_type, is_class, is_nested_class, is_namespace;
-    bool is_users_function;
+    bool is_users_function, is_users_type;
     bool is_other_type; // some alias or template parameter has this name
 } NameInfo;
 
