@@ -126,6 +126,12 @@ LIBRARY_CASES = {
         "int main() { fputs(name<Pair<char>>(), stdout); }",
         "const char* name() [with T = Pair<char, int>]",
     ),
+    "namespace after what is not understood": (
+        "namespace n { inline int pick(int) { return 2; } }",
+        "int pick(long) { return 1; }\nvoid odd() try {} catch (...) {}\nnamespace n { "
+        "int picked = pick(0); }\n" + SHOW % "n::picked",
+        "2",
+    ),
     "literal operators": (
         "#include <chrono>\n#include <string>",
         'using std::string_literals::operator""s; using namespace std::chrono_literals;\n'

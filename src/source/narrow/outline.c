@@ -143,11 +143,20 @@ static bool follow_qualifiers(const Outline *outline, Decl *decl) {
     return true;
 }
 
+static bool starts_block(const Tokens *tokens, TokenIndex at) {
+    Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
+    return symbol_at(tokens, at - 1) == '}' &&
+           (symbol == SYM_NAMESPACE || (symbol == SYM_INLINE && next == SYM_NAMESPACE) ||
+            (symbol == SYM_EXTERN && next == SYM_LITERAL));
+}
+
 static void give_up(const Tokens *tokens, Decl *decl, TokenIndex limit) {
     *decl = (Decl){.range = decl->range, .scope = decl->scope, .parent = decl->parent, .flags = IS_TEMPLATE};
     TokenIndex at = decl->range.begin;
-    while (at < limit && symbol_at(tokens, at) != ';') at = step_over(tokens, at);
-    decl->range.end = at < limit ? at + 1 : limit;
+    // It may be a function, with no semicolon. Names in a namespace after it are looked up there.
+    do at = step_over(tokens, at);
+    while (at < limit && symbol_at(tokens, at - 1) != ';' && !starts_block(tokens, at));
+    decl->range.end = at < limit ? at : limit;
 }
 
 static void tell_classes(Outline *outline, Decl *member) {

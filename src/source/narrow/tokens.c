@@ -31,7 +31,7 @@ static const Spelling synonyms[] = {
      "__signed__",
      SYM_BUILTIN_TYPE},
     {"__volatile __volatile__ __restrict __restrict__ __extension__ mutable thread_local __thread register "
-     "constinit _Complex __complex__ _Nonnull _Nullable",
+     "constinit __noinline__ _Complex __complex__ _Nonnull _Nullable",
      SYM_QUALIFIER},
     {"noexcept throw alignof __alignof__", SYM_SIZEOF},
     {"and", SYM_AND},
