@@ -139,6 +139,8 @@ void guard() { try { one(); } catch (PICK(int, unsigned)) { puts("b"); } } // fu
 void sealed() PICK(, noexcept) { one(); puts("c"); } // function sealed()
 PICK(, __attribute__((destructor))) void finish() { puts("d"); } // initialiser finish()
 __attribute__((used, section("hooks"))) static int PICK(hook = 1, rival = 2); // data section hooks
+asm(".text; .globl raw; raw: mov $" PICK("1", "2") ", %eax; ret"); // function raw
+asm(".section .rodata; .globl blob; blob: .ascii \"" PICK("brim", "brow") "\"; .text"); // data blob
 """
 # The same, where the binaries alone do not settle it.
 HOST_DOUBTS = r"""
@@ -338,6 +340,14 @@ def test_the_unoptimised_builds_excuse_only_the_optimiser(box, edit, condition):
     assert differences(done) == {("function", "main", None)} and not json.loads(done.stdout)["stale"]
 
 
+def test_a_unit_that_falls_back_only_without_optimisation_proves_nothing(box):
+    box.write("a.cpp", COUNTER)
+    compiler = faulty_compiler(box, "s/12345/@/", 'echo "$*" | grep -q -- -O0')
+    env = {"CUWELD_VERIFY_UNOPTIMISED": "1"}
+    done = box.cuweld("verify", "a.cpp", "--kind=exe", compiler, env=env, status=1)
+    assert "a.cpp does not take the same speed-ups" in done.stdout and "cannot tell whether" in done.stderr
+
+
 def test_what_the_optimiser_alone_changes_is_the_same(box):
     box.write("a.cpp", COUNTER)
     report = json.loads(
@@ -413,6 +423,8 @@ def test_says_what_it_cannot_compare(module_box, stock):
         "1.so is stripped" in json.loads(compare(module_box, *pair, "cannot-tell").stdout)["not_compared"][0]
     )
     compare(module_box, "1.so", host_library(module_box, "named.so", hidden % 2), "cannot-tell")
+    pair = [host_library(module_box, f"{number}.so", hidden % number, "-Wl,-x") for number in (1, 2)]
+    compare(module_box, *pair, "cannot-tell")
     with open(stock, "rb") as whole:
         module_box.write("cut.so", whole.read(5000))
     module_box.write("empty.so", "")

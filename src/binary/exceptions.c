@@ -75,12 +75,11 @@ ExceptionTables exception_tables_read(Arena *arena, const Elf *elf) {
         uint64_t back = read_fixed(&reader, 4);
         if (!back || reader.at > end) continue;
         Encodings encodings = read_encodings((Reader){reader.section, reader.at - back + 4});
-        if (encodings.table == OMITTED) continue;
         ExceptionTable entry = {.function = read_number(&reader, encodings.function)};
         read_number(&reader, encodings.function & 15); // its size
         read_number(&reader, ULEB);
-        entry.table = read_number(&reader, encodings.table);
-        if (entry.table) PUSH(arena, &tables, entry);
+        if (encodings.table != OMITTED) entry.table = read_number(&reader, encodings.table);
+        PUSH(arena, &tables, entry);
     }
     if (tables.count) qsort(tables.items, tables.count, sizeof(ExceptionTable), order_tables);
     return tables;
@@ -106,7 +105,7 @@ bool exception_call_sites(Arena *arena, const Elf *elf, ExceptionTables tables, 
                                       ? bsearch(&(ExceptionTable){.function = function}, tables.items,
                                                 tables.count, sizeof(ExceptionTable), order_tables)
                                       : NULL;
-    const ElfSection *section = found ? elf_section_at(elf, found->table) : NULL;
+    const ElfSection *section = found && found->table ? elf_section_at(elf, found->table) : NULL;
     if (!section) return false;
     Reader reader = {section, found->table - section->address}, types = reader;
     uint64_t base_encoding = read_fixed(&reader, 1),

@@ -5,7 +5,7 @@
 #include "binary/elf.h"
 
 typedef struct {
-    uint64_t function, table;
+    uint64_t function, table; // the second is 0 if there is none
 } ExceptionTable;
 
 typedef VEC(ExceptionTable) ExceptionTables;
@@ -18,6 +18,7 @@ typedef struct {
 
 typedef VEC(CallSite) CallSites;
 
+// One for each function that can be unwound, which is any that a compiler made.
 ExceptionTables exception_tables_read(Arena *arena, const Elf *elf);
 // False if the function has no table, and so lets all pass. With one, a throw outside the sites terminates.
 bool exception_call_sites(Arena *arena, const Elf *elf, ExceptionTables tables, uint64_t function,

@@ -48,6 +48,23 @@ static void add_definitions(Host *host) {
             add_variable(host, symbol);
     }
     EACH(i, host->layout.thread_locals) add_variable(host, &host->layout.thread_locals.items[i]);
+    EACH(i, host->layout.labels) {
+        if (is_toolkits(host->layout.labels.items[i].name)) continue;
+        Meaning meaning = meaning_begin(host->layout.arena);
+        layout_describe_label(&host->layout, &meaning, &host->layout.labels.items[i]);
+        fingerprint_add(host->fingerprint, PART_DATA, host->layout.labels.items[i].name, NULL, &meaning);
+    }
+}
+
+// As after `strip -x`, which leaves a symbol table without the local ones.
+static bool has_nameless_function(const Host *host) {
+    EACH(i, host->exceptions) {
+        uint64_t address = host->exceptions.items[i].function;
+        const ElfSection *section = elf_section_at(host->layout.elf, address);
+        if (section && str_equal(section->name, ".text") && !layout_symbol_at(&host->layout, address))
+            return true;
+    }
+    return false;
 }
 
 static void add_sections(Host *host) {
@@ -105,14 +122,14 @@ static void note_units(Arena *arena, ElfSymbols symbols, Map *units) {
 
 void fingerprint_host_code(Arena *arena, const Elf *elf, const char *path, Fingerprint *fingerprint) {
     ElfSymbols symbols = elf_symbols(arena, elf, SECTION_SYMTAB);
-    if (!symbols.count) {
-        symbols = elf_symbols(arena, elf, SECTION_DYNSYM);
-        fingerprint->is_stripped = true;
+    fingerprint->is_stripped = !symbols.count;
+    if (!symbols.count) symbols = elf_symbols(arena, elf, SECTION_DYNSYM);
+    Host host = {fingerprint, layout_read(arena, elf, symbols), exception_tables_read(arena, elf)};
+    fingerprint->is_stripped |= has_nameless_function(&host);
+    if (fingerprint->is_stripped)
         strs_add(
             arena, &fingerprint->gaps,
-            str_format(arena, "%s is stripped, so of its host code only what it exports was compared", path));
-    }
-    Host host = {fingerprint, layout_read(arena, elf, symbols), exception_tables_read(arena, elf)};
+            str_format(arena, "%s is stripped, so of its host code only what has a name was compared", path));
     fingerprint->surroundings.constants = host.layout.constants;
     note_units(arena, symbols, &fingerprint->surroundings.units);
     add_exports(&host);

@@ -52,6 +52,7 @@ static void find_constants(Layout *layout) {
     buf_add(&copy, section->content.data, section->content.size);
     layout->constants = buf_bytes(&copy);
     EACH(i, layout->placed) note_start(layout, layout->placed.items[i].symbol->value);
+    EACH(i, layout->labels) note_start(layout, layout->labels.items[i].value);
     EACH(i, layout->relocations) {
         if (layout->relocations.items[i].type == RELOCATION_RELATIVE)
             note_start(layout, layout->relocations.items[i].addend);
@@ -74,6 +75,40 @@ static void add_thread_local(Layout *layout, const ElfSymbol *symbol) {
     PUSH(layout->arena, &layout->thread_locals, variable);
 }
 
+// The linker's own labels, and those of the C library's start files, are not the program's.
+static bool is_label(const ElfSymbol *symbol) {
+    return symbol->section && !symbol->size && is_word_char(*symbol->name) && *symbol->name != '_' &&
+           str_in(symbol->section->name, LIST(".text", ".rodata")) &&
+           !str_in(symbol->name, LIST("etext", "frame_dummy", "register_tm_clones", "deregister_tm_clones"));
+}
+
+static int order_symbols(const void *first, const void *second) {
+    return order_addresses(&((const ElfSymbol *)first)->value, &((const ElfSymbol *)second)->value);
+}
+
+// Code after a label reaches up to the next symbol.
+static void place_labelled_code(Layout *layout, ElfSymbols symbols) {
+    ElfSymbols code = {0};
+    EACH(i, symbols) {
+        if (symbols.items[i].section && symbols.items[i].section->flags & SECTION_CODE)
+            PUSH(layout->arena, &code, symbols.items[i]);
+    }
+    if (code.count) qsort(code.items, code.count, sizeof(ElfSymbol), order_symbols);
+    uint64_t covered = 0;
+    EACH(i, code) {
+        ElfSymbol *symbol = &code.items[i];
+        uint64_t end = symbol->section->address + symbol->section->size;
+        if (i + 1 < code.count && code.items[i + 1].value < end) end = code.items[i + 1].value;
+        if (is_label(symbol) && symbol->value >= covered && symbol->value < end) {
+            symbol->size = end - symbol->value;
+            symbol->type = SYMBOL_FUNCTION;
+            PUSH(layout->arena, &layout->placed,
+                 (Placed){symbol, stable_symbol(layout->arena, symbol->name)});
+        }
+        if (symbol->value + symbol->size > covered) covered = symbol->value + symbol->size;
+    }
+}
+
 Layout layout_read(Arena *arena, const Elf *elf, ElfSymbols symbols) {
     Layout layout = {
         .arena = arena, .elf = elf, .constants = {"", 0}, .dynamic = elf_symbols(arena, elf, SECTION_DYNSYM)};
@@ -81,12 +116,15 @@ Layout layout_read(Arena *arena, const Elf *elf, ElfSymbols symbols) {
         const ElfSymbol *symbol = &symbols.items[i];
         if (symbol->section && symbol->size && symbol->type == SYMBOL_THREAD_LOCAL)
             add_thread_local(&layout, symbol);
+        if (is_label(symbol) && !(symbol->section->flags & SECTION_CODE))
+            PUSH(arena, &layout.labels, *symbol);
         // gold gives the linker's own tables a size.
         if (symbol->section && symbol->size &&
             !str_in(symbol->name, LIST("_GLOBAL_OFFSET_TABLE_", "_DYNAMIC")) &&
             (symbol->type == SYMBOL_FUNCTION || symbol->type == SYMBOL_OBJECT))
             PUSH(arena, &layout.placed, (Placed){symbol, stable_symbol(arena, symbol->name)});
     }
+    place_labelled_code(&layout, symbols);
     for (const char *const *name = LIST(".rela.dyn", ".rela.plt"); *name; name++) {
         const ElfSection *section = elf_section_named(elf, *name);
         ElfRelocations more = section ? elf_relocations(arena, section) : (ElfRelocations){0};
@@ -277,6 +315,13 @@ void layout_describe_target(const Layout *layout, Meaning *meaning, uint64_t add
 
 void layout_describe_value(const Layout *layout, Meaning *meaning, const ElfSymbol *variable) {
     describe_value(layout, meaning, variable, 0);
+}
+
+void layout_describe_label(const Layout *layout, Meaning *meaning, const ElfSymbol *label) {
+    if (label->section != layout->constants_section) return;
+    Bytes all = bytes_from(layout->constants, label->value - label->section->address);
+    size_t size = 1 + unclaimed_from(layout, label->value + 1).size;
+    meaning_add_literal(meaning, (Literal){.text = "", .rest = bytes_part(all, 0, size)});
 }
 
 void layout_describe_thread_local(const Layout *layout, Meaning *meaning, uint64_t slot) {

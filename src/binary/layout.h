@@ -15,6 +15,7 @@ typedef struct {
     VEC(Placed) placed;         // the functions and variables, by address
     ElfRelocations relocations; // the loader's, by address
     ElfSymbols thread_locals;   // with the addresses of their initial values
+    ElfSymbols labels;          // of constants: assembly need not give a symbol a size
     uint64_t thread_local_start;
     const ElfSection *constants_section; // or NULL
     Bytes constants;                     // a copy of it
@@ -36,5 +37,7 @@ bool layout_is_copy(const Layout *layout, const ElfSymbol *variable);
 void layout_describe_target(const Layout *layout, Meaning *meaning, uint64_t address, size_t size);
 // Adds a variable's size and initial value, with the pointers in it as their targets.
 void layout_describe_value(const Layout *layout, Meaning *meaning, const ElfSymbol *variable);
+// Adds the bytes after a label.
+void layout_describe_label(const Layout *layout, Meaning *meaning, const ElfSymbol *label);
 // Adds the variable that a slot for __tls_get_addr stands for, if the loader knows it by no name.
 void layout_describe_thread_local(const Layout *layout, Meaning *meaning, uint64_t slot);

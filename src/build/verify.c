@@ -14,6 +14,7 @@
 typedef struct {
     const char *path;
     Fingerprint fingerprint;
+    const UnitOutcome *units; // how they were built, if that is known
 } Binary;
 
 typedef struct {
@@ -49,8 +50,10 @@ static bool build_afresh(Verifier *self, const Plan *plans, size_t count, Binary
     Outcome *outcomes = NEW_ARRAY(self->arena, Outcome, count);
     if (!execute(self->arena, &self->fresh, plans, count, &self->options, outcomes, self->error))
         return false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (!keep_binary(self, outcomes[i].binary, &binaries[i])) return false;
+        binaries[i].units = outcomes[i].units;
+    }
     return true;
 }
 
@@ -176,7 +179,7 @@ static bool allow_other_copies(Verifier *self, Plan stock_plan, const Binary *tu
 // What an optimiser inlines, and how it orders instructions, depends on all else in the file, even on what
 // is unused. Unoptimised, a function's code follows from its own text alone. Only the stock build gets line
 // tables, since debug information turns some speed-ups off.
-static bool compare_unoptimised(Verifier *self) {
+static bool compare_unoptimised(Verifier *self, const Binary *delivered) {
     Plan plans[] = {as_stock(plan_with_unoptimised_host(self->arena, self->plan, true)),
                     plan_with_unoptimised_host(self->arena, self->plan, false)};
     Binary pair[2];
@@ -187,6 +190,13 @@ static bool compare_unoptimised(Verifier *self) {
     EACH(i, differences) differences.items[i].match = judge_unoptimised(&differences.items[i], origins[i]);
     if (!allow_other_copies(self, plans[0], &pair[1], differences, origins)) return false;
     report(self, &pair[0], &pair[1], &comparison);
+    EACH(i, self->plan.units) {
+        const UnitOutcome *given = &delivered->units[i], *now = &pair[1].units[i];
+        if ((now->fallback && !given->fallback) || (given->narrowed && !now->narrowed))
+            strs_add(self->arena, &self->verdict->gaps,
+                     str_format(self->arena, "%s does not take the same speed-ups without optimisation",
+                                self->plan.units.items[i].source));
+    }
     return true;
 }
 
@@ -208,7 +218,7 @@ static bool judge(Verifier *self, const Binary *delivered) {
         emit(self->machine->events, EVENT_NOTE,
              "host code differs; building it again without optimisation, to see whether that is the cause");
     Verdict optimised = *verdict;
-    if (!compare_unoptimised(self)) {
+    if (!compare_unoptimised(self, delivered)) {
         // Some code needs the optimiser, as C's inline functions do.
         if (self->error->code != ERR_COMPILE_FAILED && self->error->code != ERR_LINK_FAILED) return false;
         if (!optimised_too) return false;
@@ -261,7 +271,7 @@ static bool verify_built(Arena *arena, const Machine *machine, const Built *buil
     // Intermediate files come from the stock commands, and only the delivered build's are wanted.
     self.plan.plain |= self.plan.keep_dir != NULL;
     self.plan.keep_dir = NULL;
-    Binary delivered;
+    Binary delivered = {.units = built->outcome.units};
     bool is_that_binary;
     if (!read_delivered(&self, built, &delivered, &is_that_binary) ||
         !judge_with_fresh_cache(&self, &delivered))
