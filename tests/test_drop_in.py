@@ -97,6 +97,74 @@ def test_dlink_and_an_extension_that_links_another(warm_box):
     assert value_of(warm_box, "pkg.a", cwd=warm_box.path / "out") == "8"
 
 
+def test_a_device_link_for_a_static_library_alone(warm_box):
+    warm_box.write("lib.cu", KERNEL + "int in_library() { return 3; }")
+    warm_box.write("a.cu", module("in_library()", "a", "int in_library();"))
+    warm_box.write("b.cpp", module("in_library()", "b", "int in_library();"))
+    write_setup(
+        warm_box,
+        """
+        import os, subprocess, cuweld.torch
+        nvcc = [cuweld.torch.CUDA_HOME + "/bin/nvcc", "-arch=sm_80", "-rdc=true", "-Xcompiler", "-fPIC"]
+        subprocess.run([*nvcc, "-lib", "lib.cu", "-o", "libparts.a"], check=True)
+        extensions = [
+            CUDAExtension(f"pkg.{source[0]}", [source], libraries=["parts"], library_dirs=[os.getcwd()],
+                          extra_compile_args={"nvcc_dlink": ["-dlink", "-L" + os.getcwd(), "-lparts"]})
+            for source in ("a.cu", "b.cpp")
+        ]
+        command = BuildExtension
+        """,
+    )
+    build_in_place(warm_box, env={"TORCH_CUDA_ARCH_LIST": "8.0"})
+    assert (
+        warm_box.python("import torch, pkg.a, pkg.b; print(pkg.a.value(), pkg.b.value())").stdout == "3 3\n"
+    )
+
+
+@pytest.mark.parametrize(("use_ninja", "values"), [(False, "2 12 0"), (True, "1 11 3")])
+def test_variables_count_where_they_do_under_torch(warm_box, use_ninja, values):
+    is_current = "static_assert(__cplusplus >= 201703 && __cplusplus <= 202002);"
+    warm_box.write("a.cpp", module("V", "a", is_current))
+    warm_box.write("b.cpp", module("V + in_c()", "b", 'extern "C" int in_c();'))
+    warm_box.write("part.c", '#ifdef __cplusplus\nextern "C"\n#endif\nint in_c(void) { return 10 * V; }')
+    warm_box.write("c.cu", module("V", "c", "#ifndef V\n#define V 0\n#endif"))
+    write_setup(
+        warm_box,
+        f"""
+        extensions = [CppExtension("pkg.a", ["a.cpp"]), CppExtension("pkg.b", ["b.cpp", "part.c"])]
+        extensions.append(CUDAExtension("pkg.c", ["c.cu"]))
+        command = BuildExtension.with_options(use_ninja={use_ninja})
+        """,
+    )
+    env = {
+        "CFLAGS": "-DV=1",
+        "CXXFLAGS": "-DV=2 -std=c++2b",
+        "PYTORCH_NVCC": "nvcc -DV=3",
+        "MAX_JOBS": "auto",
+    }
+    build_in_place(warm_box, env=env)
+    code = "import torch, pkg.a, pkg.b, pkg.c; print(pkg.a.value(), pkg.b.value(), pkg.c.value())"
+    assert warm_box.python(code).stdout == values + "\n"
+
+
+def test_an_optional_extension_may_fail_and_lists_stay_the_script_s(warm_box):
+    warm_box.write("late/value.h", "#define VALUE 4")
+    warm_box.write("a.cpp", module("VALUE", "a", "#include <value.h>"))
+    warm_box.write("b.cpp", module("no_such_name", "b"))
+    write_setup(
+        warm_box,
+        """
+        folders = []
+        extensions = [CppExtension("pkg.a", ["a.cpp"], include_dirs=folders)]
+        extensions.append(CppExtension("pkg.b", ["b.cpp"], optional=True))
+        folders.append("late")
+        command = BuildExtension.with_options(use_ninja=False)
+        """,
+    )
+    assert "no_such_name" in build_in_place(warm_box).stderr
+    assert value_of(warm_box, "pkg.a") == "4" and not list(warm_box.path.glob("pkg/b.*"))
+
+
 def test_a_failed_setup_keeps_the_compilers_message(warm_box):
     warm_box.write("a.cpp", module("no_such_name", "a"))
     write_setup(warm_box, "extensions, command = [CppExtension('pkg.a', ['a.cpp'])], BuildExtension")
@@ -141,6 +209,13 @@ def test_run_leaves_other_programs_alone(box):
     done = box.cuweld("run", *nested, env={"PYTHONPATH": box.path / "site"}, status=3)
     assert (done.stdout, done.stderr) == ("still runs set()\n", "")
     assert box.cuweld("run", sys.executable, "-c", "pass").stderr == ""
+
+
+def test_run_reaches_a_child_that_is_given_sys_path(box):
+    child = "import sys; print([type(finder).__name__ for finder in sys.meta_path].count('_Watcher'))"
+    code = "import os, subprocess, sys; os.environ['PYTHONPATH'] = os.pathsep.join(sys.path)\n"
+    code += f"subprocess.run([sys.executable, '-c', {child!r}])"
+    assert box.cuweld("run", sys.executable, "-c", code).stdout == "1\n"
 
 
 def test_run_also_serves_a_script_that_uses_cuweld_itself(box):

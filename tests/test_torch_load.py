@@ -1,5 +1,6 @@
 """cuweld.torch.load and load_inline. Torch's headers are slow to compile, so most sources here avoid them."""
 
+import os
 import re
 
 import pytest
@@ -68,19 +69,89 @@ def test_flags_folders_and_results_are_as_in_torch(warm_box):
 
 def test_failures_are_runtime_errors_in_torchs_words(warm_box):
     warm_box.write("typo.cpp", module("no_such_name"))
-    run(
+    warm_box.write("fine.cpp", module())
+    done = run(
         warm_box,
         """
         with pytest.raises(RuntimeError, match="^Error building extension 'demo'") as caught:
             ours.load("demo", ["typo.cpp"])
         assert "no_such_name" in str(caught.value)
         assert isinstance(caught.value, cuweld.Error) and caught.value.code == "compile-failed"
+        with pytest.raises(RuntimeError) as caught:
+            ours.load("demo", ["typo.cpp"], verbose=True)
+        assert str(caught.value) == "Error building extension 'demo'"
+        assert "no_such_name" in caught.value.output
+        with pytest.raises(FileNotFoundError):
+            ours.load("demo", ["absent.cpp"])
+        with pytest.raises(ImportError, match="PyInit_other"):
+            ours.load("other", ["fine.cpp"])
         with pytest.raises(ValueError, match="mutually exclusive"):
             ours.load("demo", ["typo.cpp"], is_standalone=True)
         with pytest.raises(ValueError, match="functions"):
             ours.load_inline("demo", "", functions=3)
         with pytest.raises(TypeError, match="no_such_keyword"):
             ours.load("demo", ["typo.cpp"], no_such_keyword=1)
+        """,
+    )
+    assert done.stdout.count("typo.cpp:3:") == 1
+
+
+def test_flags_mean_what_ninja_and_the_shell_make_of_them(warm_box):
+    headers = ("home/inc/a.h", "from variable/b.h", "out/gen/c.h", "up/d.h", "spaced/e.h")
+    for header in headers:
+        warm_box.write(header, "")
+    includes = "".join(f"#include <{header[-3:]}>\n" for header in headers)
+    text = includes + 'extern "C" int helper();\nextern "C" int value() { return A + B + C + D + helper(); }'
+    warm_box.write("$(name) `stays`.cpp", text)
+    warm_box.write("k.cu", '#include "c.h"\nextern "C" int kernel() { return E; }')
+    warm_box.write("helper.c", "int helper(void) { return 10000; }")
+    warm_box.run("gcc", "-shared", "helper.c", "-o", "out/libhelper.so")
+    run(
+        warm_box,
+        r"""
+        import ctypes
+        os.environ.update(HOME=os.path.abspath("home"), FOLDER=os.path.abspath("from variable"))
+        os.environ.update(MAX_JOBS="auto", CXX="g++ -DD=1000", PYTORCH_NVCC="nvcc -DE=5")
+        flags = ["-I ~/inc", '"-I$$FOLDER"', "-Igen", "-I../up\n", "`echo -DA=1`", "$$(echo '-DB=(10)')"]
+        flags += ["-DC='50", "+", "50'", "$nothing"]
+        def load(flags, *more):
+            return ours.load("lib", ["$(name) `stays`.cpp", *more], flags, ["-Igen"], build_directory="out",
+                             extra_ldflags=["libhelper.so", "-Wl,-rpath,'$$ORIGIN'"],
+                             extra_include_paths=["  spaced\n"], is_python_module=False)
+        library = ctypes.CDLL(load(flags, "k.cu"))
+        assert (library.value(), library.kernel()) == (11111, 5)
+
+        with pytest.raises(RuntimeError):
+            load([*flags, "; touch", os.path.abspath("ran")])
+        assert not os.path.exists("ran")
+        with pytest.raises(RuntimeError, match=r"write \$\$"):
+            load(["$(echo)"])
+        """,
+    )
+
+
+def test_a_cu_file_that_a_cpp_file_includes_is_cxx_there(warm_box):
+    both = "#ifdef __CUDACC__\nint on_gpu() { return 1; }\n#else\nint on_cpu() { return 20; }\n#endif"
+    warm_box.write("both.cu", both)
+    warm_box.write("a.cpp", module("on_cpu() + on_gpu()", before='#include "both.cu"\nint on_gpu();'))
+    run(warm_box, """assert ours.load("demo", ["a.cpp", "both.cu"]).value() == 21""")
+
+
+def test_extensions_share_inline_statics_but_an_edit_gets_new_ones(warm_box):
+    statics = "inline int &shared() { static int count; return count; }\n"
+    statics += "#ifdef OWN\ninline int &own() { static int start = OWN; return start; }\n#endif\n"
+    warm_box.write("a.cpp", module("own() + ++shared()", before=statics))
+    warm_box.write("b.cpp", statics + 'extern "C" int value() { return VALUE + ++shared(); }')
+    run(
+        warm_box,
+        """
+        import ctypes
+        def library(value):
+            return ctypes.CDLL(ours.load("other", "b.cpp", [f"-DVALUE={value}"], is_python_module=False))
+        assert ours.load("demo", "a.cpp", ["-DOWN=100"]).value() == 101
+        assert library(0).value() == 2
+        assert ours.load("demo", "a.cpp", ["-DOWN=200"]).value() == 203
+        assert [library(value).value() for value in (10, 10, 0)] == [14, 15, 6]
         """,
     )
 
@@ -144,6 +215,54 @@ def test_an_op_registered_twice_asks_for_a_restart(warm_box):
         assert torch.ops.sample.value() == 2
         """,
     )
+
+
+def test_kernels_and_ops_follow_the_sources_back_and_forth(warm_box):
+    # One source for both, since torch's header takes long to compile.
+    warm_box.write(
+        "ops.cpp",
+        """
+        #include <torch/library.h>
+        extern "C" int64_t number();
+        #define DEFINE(name, m) TORCH_LIBRARY(name, m)
+        #ifdef NAMED
+        DEFINE(TORCH_EXTENSION_NAME, m) { m.def("value", &number); }
+        #else
+        TORCH_LIBRARY_IMPL(sample, CompositeExplicitAutograd, m) { m.impl("value", &number); }
+        #endif
+        """,
+    )
+    for number in 1, 2:
+        warm_box.write(f"{number}.cpp", f'extern "C" long number() {{ return {number}; }}')
+    run(
+        warm_box,
+        """
+        torch.library.define("sample::value", "() -> int")
+        for number in 1, 2, 1, 1, 2:
+            ours.load("kernels", ["ops.cpp", f"{number}.cpp"], is_python_module=False)
+            assert torch.ops.sample.value() == number
+        for number, name in (1, "ops"), (2, "ops_v1"), (2, "ops_v1"):
+            path = ours.load("ops", ["ops.cpp", f"{number}.cpp"], ["-DNAMED"], is_python_module=False)
+            torch.ops.load_library(path)
+            assert os.path.basename(path) == name + ".so" and getattr(torch.ops, name).value() == number
+        """,
+    )
+
+
+def test_a_library_is_loaded_once_with_the_cache_on_another_filesystem(warm_box):
+    if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == os.stat(warm_box.path).st_dev:
+        pytest.skip("needs a second filesystem")
+    if os.statvfs("/dev/shm").f_flag & os.ST_NOEXEC:
+        pytest.skip("needs a second filesystem that may hold programs")
+    warm_box.write("a.cpp", '#include <stdio.h>\nstatic int shown = dprintf(1, "%d ", VALUE);')
+    code = """
+        import ctypes, tempfile
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+            for value, below in (1, "a"), (1, "a"), (1, "b"), (2, "a"), (1, "a"):
+                options = dict(build_directory=os.path.join(folder, below), is_python_module=False)
+                ctypes.CDLL(ours.load("lib", "a.cpp", [f"-DVALUE={value}"], **options))
+        """
+    assert run(warm_box, code).stdout == "1 2 1 "
 
 
 def test_aged_flags_are_adjusted_with_a_warning(warm_box):

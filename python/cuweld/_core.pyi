@@ -16,6 +16,7 @@ class Built(TypedDict):
     binary: str  # in the cache, under a path that no other content ever has
     path: str  # in the output folder, if the request named one
     dll_dirs: list[str]  # on Windows: where the DLLs of its libraries may be
+    uses_origin: bool  # its run path starts from the folder that it is loaded from
     uses_torch: bool
     uses_nanobind: bool
     registers_ops: bool
@@ -46,11 +47,28 @@ class Toolkit(TypedDict):
     root: str
     include_dirs: list[str]
     library_dirs: list[str]
+    arch_flags: list[str]  # nvcc's, if the request has with_cuda
+    notes: list[str]
 
 def build(
     requests: list[dict[str, object]], write: Callable[[str], None], width: int, verbose: bool, jobs: int, /
 ) -> list[Built]:
     """Build as one graph. A request has the keys of cuweld.h; a list sets its key once for each item."""
+
+def run_commands(
+    request: dict[str, object],
+    lines: list[str],
+    has_ninja: bool,
+    write: Callable[[str], None],
+    width: int,
+    verbose: bool,
+    jobs: int,
+    /,
+) -> bool:
+    """Run the lines in the request's flags_dir, or else the build.ninja there. False if ninja should."""
+
+def copy_for_reload(binary: str, others: list[str], serial: int, write: Callable[[str], None], /) -> str:
+    """A copy in the cache that shares statics with `others`, but not with its own earlier builds."""
 
 def toolkit_for_torch(request: dict[str, object], write: Callable[[str], None], /) -> Toolkit:
     """The toolkit that a torch extension would be built with."""

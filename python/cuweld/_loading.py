@@ -19,12 +19,20 @@ if TYPE_CHECKING:
 
 _NOTEBOOK_WIDTH = 100
 
-_lock = _thread.RLock()
+
+class Opening:
+    """A library that was loaded: its build, unless torch made that or it failed; the file; its other name."""
+
+    def __init__(self, built: "Built | None", file: str, path: str) -> None:
+        self.built, self.file, self.path = built, file, path
+
+
+lock = _thread.RLock()
 _modules: "dict[str, ModuleType]" = {}  # by binary
 _failures: "dict[str, _core.Error]" = {}  # by binary: a library cannot be initialised a second time
-_opened: "set[str]" = set()  # binaries whose static initialisers have run
+_taken: "dict[str, ModuleType]" = {}  # what we have put in sys.modules
+openings: "dict[str, list[Opening]]" = {}  # by name, in order
 _loads_of_name: "dict[str, int]" = {}
-_op_namespaces: "set[str]" = set()
 
 
 def as_list(value: object) -> "list[object]":
@@ -66,30 +74,51 @@ def status_width() -> int:
     return _core.terminal_width() if is_terminal and is_terminal() and os.getenv("TERM") != "dumb" else 0
 
 
-def import_built(built: "Built") -> "ModuleType":
-    name, binary = built["name"], built["binary"]
+def import_built(
+    built: "Built", torch_name: "str | None" = None, folder: "str | None" = None
+) -> "ModuleType":
+    """The last two are the name and the build directory that were given to torch's `load`."""
+    name, binary = torch_name or built["name"], built["binary"]
     if built["uses_torch"]:
         __import__("torch")
-    with _lock:
+    with lock:
         if binary in _failures:
             raise _failures[binary].with_traceback(None)
-        if binary not in _modules:
-            prepare(built)
-            try:
-                _modules[binary] = _import(built)
-            except _core.Error as error:
-                if error.code == "restart-needed":
-                    _failures[binary] = error
-                raise
+        if built["registers_ops"] or (torch_name and (built["uses_origin"] or name in openings)):
+            _import_with_care(built, name, torch_name is not None, folder)
+        elif binary not in _modules:
+            load_dlls(built)
+            openings.setdefault(name, []).append(Opening(built, binary, built["path"]))
+            _import_once(built, binary)
         if _may_take(name):
-            sys.modules[name] = _modules[binary]
+            sys.modules[name] = _taken[name] = _modules[binary]
         return _modules[binary]
+
+
+def _import_with_care(built: "Built", name: str, as_torch: bool, folder: "str | None") -> None:
+    from . import _libraries
+
+    has_ops, binary = built["registers_ops"], built["binary"]
+    if binary not in _modules or (has_ops and _libraries.is_overridden(built, name)):
+        with _libraries.opening(
+            built, name, as_torch, folder if has_ops or built["uses_origin"] else None
+        ) as entry:
+            _import_once(built, entry.file)
+
+
+def _import_once(built: "Built", file: str) -> None:
+    try:
+        _modules[built["binary"]] = _import(built, file)
+    except _core.Error as error:
+        if error.code == "restart-needed":
+            _failures[built["binary"]] = error
+        raise
 
 
 def _may_take(name: str) -> bool:
     """Whether `import name` may give a module of ours without hiding someone else's."""
     if name in sys.modules:
-        return any(sys.modules[name] is module for module in _modules.values())
+        return sys.modules[name] is _taken.get(name)
     return name not in sys.stdlib_module_names
 
 
@@ -102,31 +131,10 @@ def restart_needed(name: str, what: str, output: str) -> _core.Error:
     )
 
 
-def prepare(built: "Built") -> None:
-    """What comes before a binary is loaded."""
+def load_dlls(built: "Built") -> None:
     if os.name == "nt":
         folders = [*built["dll_dirs"], sys.base_prefix]
         _core.load_dlls({"name": built["name"], "file_name": built["binary"], "library_dir": folders})
-    _check_ops(built)
-
-
-def _check_ops(built: "Built") -> None:
-    """Torch aborts the process when an op is registered twice, so try that in a copy of it first."""
-    binary, namespaces = built["binary"], built["op_namespaces"]
-    if not built["registers_ops"] or binary in _opened:
-        return
-    if not namespaces or _op_namespaces.intersection(namespaces) or _has_ops_in(namespaces):
-        last_words = _core.trial_load(binary)
-        if last_words is not None:
-            reason = last_words.partition("what():")[2].strip().partition("\n")[0]
-            raise restart_needed(built["name"], "a torch op or library", reason or last_words)
-    _opened.add(binary)
-    _op_namespaces.update(namespaces)
-
-
-def _has_ops_in(namespaces: "list[str]") -> bool:
-    names = "\n".join(["", *sys.modules["torch"]._C._dispatch_get_all_op_names()])
-    return any(f"\n{namespace}::" in names for namespace in namespaces)
 
 
 def _create(name: str, binary: str) -> "ModuleType":
@@ -160,15 +168,15 @@ def _initialise(name: str, binary: str) -> "ModuleType":
     return module
 
 
-def _import(built: "Built") -> "ModuleType":
+def _import(built: "Built", file: str) -> "ModuleType":
     if not built["uses_nanobind"]:
-        return _initialise(built["name"], built["binary"])
+        return _initialise(built["name"], file)
     import warnings
 
     # nanobind only warns about a class that it has already, and keeps the old one.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        module = _initialise(built["name"], built["binary"])
+        module = _initialise(built["name"], file)
     for warning in caught:
         if "already registered" in str(warning.message):
             raise restart_needed(built["name"], "a class", str(warning.message))

@@ -87,6 +87,38 @@ bool shell_split_command(Arena *arena, const char *text, Strs variables, Strs *w
     return split(arena, text, &variables, words);
 }
 
+// The end of the escape, quotation or substitution that starts at `at`, or else of its one character.
+static const char *skip_part(const char *at, bool in_quotes, int depth) {
+    enum { DEEPEST = 64 };
+    if (*at == '\\') return at + 1 + (at[1] != 0);
+    char close = 0;
+    if (*at == '`' || (!in_quotes && strchr("\"'", *at))) close = *at;
+    if (*at == '$' && (at[1] == '(' || at[1] == '{')) close = *++at == '(' ? ')' : '}';
+    if (*at == '(' && depth && !in_quotes) close = ')';
+    if (!close || depth == DEEPEST) return at + 1;
+    for (at++; *at && *at != close;)
+        at = close == '\'' ? at + 1 : skip_part(at, close == '"' || close == '`', depth + 1);
+    return at + (*at != 0);
+}
+
+ShellText shell_read(Arena *arena, const char *text) {
+    ShellText read = {0};
+    Buf escaped = {.arena = arena};
+    for (const char *at = text, *end; *at; at = end) {
+        end = skip_part(at, false, 0);
+        bool starts_word = at == text || is_space(at[-1]);
+        if (strchr(";|&<>()", *at) || (*at == '#' && starts_word)) {
+            read.has_operators = true;
+            buf_add_char(&escaped, '\\');
+        }
+        read.expands |= strchr("$`*?[{", *at) || (*at == '~' && starts_word) ||
+                        (*at == '"' && strcspn(at, "$`") < (size_t)(end - at));
+        buf_add(&escaped, *at == '\n' ? " " : at, (size_t)(end - at));
+    }
+    read.arguments = buf_str(&escaped);
+    return read;
+}
+
 const char *shell_quote(Arena *arena, const char *word) {
     if (ON_WINDOWS) return quote_for_windows(arena, word);
     const char *at = word;

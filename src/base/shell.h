@@ -1,5 +1,5 @@
-// Words as a POSIX shell, or on Windows a program's start-up code, reads and writes them. No shell is ever
-// run.
+// Words as a POSIX shell, or on Windows a program's start-up code, reads and writes them. Nothing here
+// runs a shell.
 #pragma once
 
 #include "base/text.h"
@@ -10,6 +10,15 @@ bool shell_split(Arena *arena, const char *text, Strs *words);
 // The same, for a line that a tool would have given to a shell: $NAME is taken from `variables`.
 // False on anything else that a shell would act on (other expansions, redirections, globs).
 bool shell_split_command(Arena *arena, const char *text, Strs variables, Strs *words);
+
+typedef struct {
+    const char *arguments; // the text with its operators escaped, so that it is only a list of arguments
+    bool has_operators;    // such as ; | > and #, outside quotes and substitutions
+    bool expands; // shell_split cannot tell its words: it has a variable, a substitution or a pattern
+} ShellText;
+
+// What a POSIX shell would do with the text.
+ShellText shell_read(Arena *arena, const char *text);
 
 const char *shell_quote(Arena *arena, const char *word);
 const char *shell_join(Arena *arena, Strs words);

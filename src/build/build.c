@@ -98,8 +98,8 @@ static bool write_text(Arena *arena, const Machine *machine, const char *given, 
 }
 
 // One file for each result, since many processes of one command may build at once.
-static bool write_reports(Arena *arena, const Machine *machine, const Built *built, size_t count,
-                          Error *error) {
+bool build_write_reports(Arena *arena, const Machine *machine, const Built *built, size_t count,
+                         Error *error) {
     const char *folder = env_get(machine->env, "CUWELD_REPORT_DIR");
     for (size_t i = 0; folder && i < count; i++) {
         const char *path = str_format(arena, "%s/%s.json", folder, built[i].plan.name);
@@ -160,7 +160,7 @@ static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *c
             !deliver_companions(arena, machine, &built[i], error))
             return false;
     }
-    return write_reports(arena, machine, built, count, error);
+    return build_write_reports(arena, machine, built, count, error);
 }
 
 bool build_job(Arena *arena, const Machine *machine, void *context, Error *error) {

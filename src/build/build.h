@@ -22,3 +22,6 @@ typedef struct {
 
 // A JobWork whose context is a BuildJob.
 bool build_job(Arena *arena, const Machine *machine, void *context, Error *error);
+// To CUWELD_REPORT_DIR, if that is set.
+bool build_write_reports(Arena *arena, const Machine *machine, const Built *built, size_t count,
+                         Error *error);

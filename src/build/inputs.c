@@ -1,6 +1,5 @@
 #include "build/inputs.h"
 
-#include "base/env.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "build/flags.h"
@@ -79,7 +78,7 @@ static bool add_source(Reader *self, const char *given) {
     } else if (path_is_cxx(path)) {
         source.language = LANGUAGE_CXX;
     } else if (str_equal(suffix, ".c")) {
-        source.language = torch && !self->request->c_as_c ? LANGUAGE_CXX : LANGUAGE_C;
+        source.language = torch && !self->request->without_ninja ? LANGUAGE_CXX : LANGUAGE_C;
     } else if (str_in(suffix, LIST(".s", ".S")) && !ON_WINDOWS) {
         source.language = LANGUAGE_ASSEMBLY;
     } else if (str_in(suffix, LIST(".o", ".a", ".so")) ||
@@ -112,7 +111,8 @@ static Strs own_include_dirs(Reader *self) {
     Strs folders = strs_copy(self->arena, self->inputs->include_dirs), own = {0};
     strs_extend(self->arena, &folders, all_flag_values(self, LIST("-I", "--include-path")));
     EACH(i, folders) {
-        const char *folder = path_absolute(self->arena, self->machine->cwd, folders.items[i]);
+        const char *folder =
+            path_absolute(self->arena, flags_folder(self->machine, self->request), folders.items[i]);
         bool of_a_tool = os_is_file(path_join(self->arena, folder, "Python.h")) ||
                          os_is_file(path_join(self->arena, folder, "cuda_runtime.h"));
         if (!is_installed(folder) && !of_a_tool) strs_add_new(self->arena, &own, folder);
@@ -173,7 +173,8 @@ static bool scan_one(Reader *self, Arena *scratch, Source *source, ScanOptions o
         return error_hint(self->error, "include the headers side by side");
     }
     merge_scan(self->arena, &self->found, &scan);
-    if (scan.includes_cu && !options.as_cuda) {
+    bool follows_includes = self->request->style == STYLE_CUWELD;
+    if (scan.includes_cu && !options.as_cuda && follows_includes) {
         source->language = LANGUAGE_CUDA;
         return scan_one(self, scratch, source, options);
     }
@@ -186,7 +187,8 @@ static bool scan_one(Reader *self, Arena *scratch, Source *source, ScanOptions o
     return true;
 }
 
-// A .cpp that includes a .cu becomes CUDA, and that .cu is not compiled a second time.
+// A .cpp that includes a .cu becomes CUDA, and that .cu is not compiled a second time. Not so under
+// torch's builder, where the file may be written for both compilers.
 static bool scan_sources(Reader *self, Strs own_dirs) {
     Arena *arena = self->arena;
     Inputs *inputs = self->inputs;
@@ -199,7 +201,7 @@ static bool scan_sources(Reader *self, Strs own_dirs) {
         strs_extend(arena, &options.include_dirs, all_flag_values(self, LIST("-isystem")));
     EACH(i, inputs->sources) {
         Source *source = &inputs->sources.items[i];
-        // Torch's styles fix the headers and the name, so only the choice of compiler is open.
+        // Torch's styles fix the headers and the name, so it is only open whether C++ files use CUDA.
         if (source->language == LANGUAGE_ASSEMBLY || (torch && source->language != LANGUAGE_CXX)) continue;
         Arena *scratch = arena_new();
         bool scanned = scan_one(self, scratch, source, options);
@@ -207,7 +209,7 @@ static bool scan_sources(Reader *self, Strs own_dirs) {
         if (!scanned) return false;
     }
     size_t kept = 0;
-    for (size_t i = 0; self->included.count && i < inputs->sources.count; i++) {
+    for (size_t i = 0; !torch && self->included.count && i < inputs->sources.count; i++) {
         const char *real = os_real_path(arena, inputs->sources.items[i].path);
         if (!real || !path_is_cu(real) || !map_get(&self->included, real))
             inputs->sources.items[kept++] = inputs->sources.items[i];
@@ -271,18 +273,6 @@ static bool is_cuda_library(const char *name) {
                                "cupti", "nccl", "npp", "nvrtc", "nvjpeg", "nvJitLink", "nvToolsExt"));
 }
 
-// PYTORCH_NVCC is a command such as "ccache /opt/cuda/bin/nvcc". Of that, only the toolkit matters here.
-static const char *chosen_toolkit(Reader *self) {
-    const char *command = env_get(self->machine->env, "PYTORCH_NVCC");
-    if (self->request->cuda || self->request->style == STYLE_CUWELD || !command) return self->request->cuda;
-    Strs words = str_split(self->arena, command, " ");
-    EACH(i, words) {
-        if (path_has_folder(words.items[i]) && path_equal(path_name(words.items[i]), "nvcc" EXE))
-            return words.items[i];
-    }
-    return NULL;
-}
-
 Needs request_choices(const Request *request) {
     return (Needs){.cuda = request->cuda,
                    .cudnn = request->cudnn,
@@ -300,7 +290,6 @@ static Needs find_needs(Reader *self) {
     const Request *request = self->request;
     const Scan *found = &self->found;
     Needs needs = request_choices(request);
-    needs.cuda = chosen_toolkit(self);
     needs.libraries = flag_values(self->arena, request->ldflags, LIST("-l"));
     strs_extend(self->arena, &needs.libraries, request->libraries);
     EACH(i, self->inputs->sources)

@@ -23,6 +23,11 @@ typedef struct {
     Needs needs;
 } Inputs;
 
+// Where a request's commands run, and so what the paths in its flags start from.
+static inline const char *flags_folder(const Machine *machine, const Request *request) {
+    return request->flags_dir ? request->flags_dir : machine->cwd;
+}
+
 // The part of its needs that does not depend on the sources.
 Needs request_choices(const Request *request);
 // Writes the request's texts to files, then reads the sources.

@@ -22,8 +22,8 @@ static const char *host_compiler_of_nvcc(Arena *arena, const Machine *machine, S
     return !named ? "gcc" : os_is_folder(named) ? path_join(arena, named, "gcc") : named;
 }
 
-static bool identify_tools(Arena *arena, const Machine *machine, const Unit *unit, Toolchain *tools,
-                           Error *error) {
+bool launcher_identify_tools(Arena *arena, const Machine *machine, const Unit *unit, Toolchain *tools,
+                             Error *error) {
     const char *host = unit->command.items[0];
     if (unit->kind == UNIT_NVCC) {
         tools->toolkit = toolkit_of_nvcc(arena, machine, unit->command.items[0], error);
@@ -56,6 +56,13 @@ static void add_named_libraries(Arena *arena, const Unit *unit, Plan *plan) {
         const char *folder = path_absolute(arena, plan->cwd, folders.items[i]);
         if (is_known_library(arena, folder)) library_dirs_add(arena, &plan->narrowable_dirs, folder);
     }
+}
+
+// No source root: every path stays as the compiler would have it.
+void launcher_complete_plan(Arena *arena, const Machine *machine, const Toolchain *tools, Plan *plan) {
+    plan->plain = env_flag(machine->env, "CUWELD_PLAIN");
+    plan_describe_tools(arena, tools, plan);
+    EACH(i, plan->units) add_named_libraries(arena, &plan->units.items[i], plan);
 }
 
 static bool take_token(void *server) { return os_jobserver_take(server); }
@@ -94,12 +101,10 @@ bool launcher_job(Arena *arena, const Machine *machine, void *context, Error *er
     LauncherJob *job = context;
     const Unit *unit = &job->call.unit;
     Toolchain tools = {0};
-    if (!identify_tools(arena, machine, unit, &tools, error)) return false;
-    // No source root: every path stays as the compiler would have it.
-    Plan plan = {.name = unit->object, .cwd = machine->cwd, .plain = env_flag(machine->env, "CUWELD_PLAIN")};
+    if (!launcher_identify_tools(arena, machine, unit, &tools, error)) return false;
+    Plan plan = {.name = unit->object, .cwd = machine->cwd};
     PUSH(arena, &plan.units, *unit);
-    plan_describe_tools(arena, &tools, &plan);
-    add_named_libraries(arena, unit, &plan);
+    launcher_complete_plan(arena, machine, &tools, &plan);
 
     ExecuteOptions options = {
         .verbose = job->verbose, .list_headers = job->call.depfile.wanted, .replay_output = true};

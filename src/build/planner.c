@@ -30,10 +30,9 @@ static void add_system_dirs(const Planning *p, Common *common, Strs folders) {
 static void add_torch_defines(const Planning *p, Common *common) {
     Arena *arena = p->arena;
     const Request *request = p->request;
-    const char *name = p->inputs->name, *dot = strrchr(name, '.');
-    if (request->style == STYLE_TORCH_SETUP && dot) name = dot + 1;
+    if (request->style == STYLE_TORCH_SETUP) return; // torch has put them among the flags
     if (request->kind != KIND_EXE) {
-        STRS_ADD(arena, &common->defines, str_format(arena, "TORCH_EXTENSION_NAME=%s", name));
+        STRS_ADD(arena, &common->defines, str_format(arena, "TORCH_EXTENSION_NAME=%s", p->inputs->name));
         if (request->style != STYLE_CUWELD || (request->kind == KIND_MODULE && !request->abi3))
             strs_add(arena, &common->defines, "TORCH_API_INCLUDE_EXTENSION_H");
     }
@@ -82,8 +81,9 @@ static Common common_settings(const Planning *p) {
 
     if (request->kind != KIND_EXE || request->style != STYLE_CUWELD)
         strs_add(arena, &common.host_flags, "-fPIC");
-    // gcc's unique symbols would make a reloaded module share its statics with the old one.
-    bool reloadable = request->style != STYLE_TORCH_SETUP && request->kind != KIND_EXE &&
+    // gcc's unique symbols would make a reloaded module share its statics with the old one. Torch's
+    // extensions share theirs with each other, so there reload.h does this.
+    bool reloadable = request->style == STYLE_CUWELD && request->kind != KIND_EXE &&
                       (request->kind == KIND_MODULE || tools->torch);
     if (reloadable && tools->host->family == COMPILER_GCC &&
         (!tools->cuda_host || tools->cuda_host->family == COMPILER_GCC))
@@ -314,7 +314,7 @@ void plan_build(const Planning *p, Plan *plan) {
     Arena *arena = p->arena;
     const Request *request = p->request;
     *plan = (Plan){.name = p->inputs->name,
-                   .cwd = p->machine->cwd,
+                   .cwd = flags_folder(p->machine, request),
                    .source_root = p->inputs->source_root,
                    .plain = request->plain || is_msvc(p) || env_flag(p->machine->env, "CUWELD_PLAIN"),
                    .keep_dir =

@@ -75,7 +75,7 @@ static void add_user_libraries(Libraries *libraries) {
     }
     strs_extend(p->arena, &folders, flag_values(p->arena, request->ldflags, LIST("-L")));
     EACH(i, folders) {
-        const char *folder = path_absolute(p->arena, p->machine->cwd, folders.items[i]);
+        const char *folder = path_absolute(p->arena, flags_folder(p->machine, request), folders.items[i]);
         strs_add_new(p->arena, &libraries->user_dirs, folder);
         strs_add_new(p->arena, &libraries->run_paths, folder);
     }
@@ -149,10 +149,12 @@ static void add_run_paths(Libraries *libraries) {
     }
 }
 
-static const Unit *relocatable_unit(const Plan *plan) {
+static const Unit *cuda_unit(const Plan *plan, bool relocatable) {
     EACH(i, plan->units) {
         const Unit *unit = &plan->units.items[i];
-        if (unit->kind == UNIT_NVCC && str_equal(flag_last(unit->command, RDC_FLAGS), "true")) return unit;
+        if (unit->kind == UNIT_NVCC &&
+            (!relocatable || str_equal(flag_last(unit->command, RDC_FLAGS), "true")))
+            return unit;
     }
     return NULL;
 }
@@ -177,7 +179,9 @@ static const char *msvc_runtime_flag(Strs command) {
 // The device link takes the architectures, host compiler and debug settings that the units had.
 Strs device_link_command(const Planning *p, const Plan *plan) {
     Arena *arena = p->arena;
-    const Unit *unit = relocatable_unit(plan);
+    const Unit *unit = cuda_unit(plan, true);
+    // The relocatable code may all be in a static library.
+    if (!unit && p->request->dlink_flags.count) unit = cuda_unit(plan, false);
     // A setup.py that does not ask for the device link may do it by other means.
     if (!unit || (p->request->style == STYLE_TORCH_SETUP && !p->request->dlink_flags.count)) return (Strs){0};
     Strs command = {0}, archs = {0}, own = p->request->dlink_flags;
@@ -225,10 +229,9 @@ static Strs link_command(const Planning *p, const Plan *plan) {
     Strs command = {0};
     strs_add(arena, &command, p->toolchain->host->cxx);
     if (request->kind != KIND_EXE) strs_add(arena, &command, "-shared");
-    if (request->style == STYLE_TORCH_SETUP) return command;
+    if (request->style != STYLE_CUWELD) return command;
     // Without this, a reloaded module would call the old one's functions if that was loaded RTLD_GLOBAL.
     if (request->kind == KIND_MODULE) strs_add(arena, &command, "-Wl,-Bsymbolic");
-    if (request->style != STYLE_CUWELD) return command;
     // The symbol table names the compiler's scratch files.
     if (request->wheel_root && !request->debug && !request->lineinfo) strs_add(arena, &command, "-s");
     if (request->kind == KIND_SHARED)

@@ -49,7 +49,8 @@ static const Field fields[] = {
     FIELD("ldflags", FIELD_WORDS, ldflags),
     FIELD("dlink_flag", FIELD_ARGUMENT, dlink_flags),
     FIELD("torch_cuda_flags", FIELD_WORDS, torch_cuda_flags),
-    FIELD("c_as_c", FIELD_SWITCH, c_as_c),
+    FIELD("without_ninja", FIELD_SWITCH, without_ninja),
+    FIELD("flags_dir", FIELD_TEXT, flags_dir),
     FIELD("debug", FIELD_SWITCH, debug),
     FIELD("lineinfo", FIELD_SWITCH, lineinfo),
     FIELD("rdc", FIELD_SWITCH, rdc),
@@ -110,6 +111,11 @@ static bool holds_several_arguments(Arena *arena, const char *item) {
 static bool set_field(Arena *arena, Request *request, const Field *field, const char *value, Error *error) {
     void *member = (char *)request + field->offset;
     if (field->type == FIELD_SWITCH) return parse_switch(field->key, value, member, error);
+    // Torch joins the items before anything splits them: see torch/conventions.h.
+    if (!ON_WINDOWS && request->style == STYLE_TORCH_LOAD && field->type == FIELD_WORDS) {
+        strs_add(arena, member, str_trim(arena, value));
+        return true;
+    }
     // On Windows torch quotes each item that has a space.
     bool quoted_by_torch = ON_WINDOWS && request->style == STYLE_TORCH_LOAD && !strchr(value, '"');
     bool is_item = field->type == FIELD_WORDS

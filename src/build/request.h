@@ -38,7 +38,8 @@ typedef struct {
     Strs cflags, cuda_flags, ldflags, dlink_flags;
     Strs torch_cuda_flags; // torch's COMMON_NVCC_FLAGS, if the caller has edited it
     bool has_torch_cuda_flags;
-    bool c_as_c; // under torch's styles a .c file is otherwise C++, as it is with torch's ninja
+    bool without_ninja;    // torch's use_ninja=False, under which a .c file is C
+    const char *flags_dir; // where the commands run, for the sake of paths in the flags; NULL for here
     bool debug, lineinfo, rdc, plain;
 
     const char *project, *extension; // its pyproject.toml and its name there, which give it features

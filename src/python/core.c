@@ -4,7 +4,10 @@
 #include "build/build.h"
 #include "build/progress.h"
 #include "build/project.h"
+#include "build/reload.h"
 #include "build/report.h"
+#include "build/torch/commands.h"
+#include "build/torch/conventions.h"
 #include "os/system.h"
 
 static PyObject *error_type;
@@ -130,9 +133,11 @@ bool run_job(Arena *arena, PyObject *write, int width, JobWork work, void *conte
 }
 
 static PyObject *describe_built(Arena *arena, const Built *built) {
-    return Py_BuildValue("{sNsNsNsNsNsNsNsNsN}", "dll_dirs", path_list(built->plan.dll_dirs), "name",
-                         PyUnicode_DecodeFSDefault(built->plan.name), "binary",
-                         PyUnicode_DecodeFSDefault(built->outcome.binary), "path",
+    const char *ldflags = strs_join(arena, built->request.ldflags, " ");
+    bool uses_origin = strstr(ldflags, "$ORIGIN") || strstr(ldflags, "${ORIGIN}");
+    return Py_BuildValue("{sNsNsNsNsNsNsNsNsNsN}", "uses_origin", PyBool_FromLong(uses_origin), "dll_dirs",
+                         path_list(built->plan.dll_dirs), "name", PyUnicode_DecodeFSDefault(built->plan.name),
+                         "binary", PyUnicode_DecodeFSDefault(built->outcome.binary), "path",
                          PyUnicode_DecodeFSDefault(built->path), "uses_torch",
                          PyBool_FromLong(built->toolchain.torch != NULL), "uses_nanobind",
                          PyBool_FromLong(built->inputs.needs.binding == BINDING_NANOBIND), "registers_ops",
@@ -157,7 +162,7 @@ static PyObject *build_in(Arena *arena, PyObject *arguments) {
             return raise_error(&error);
     }
     job.requests = requests;
-    if (!run_job(arena, write, width, build_job, &job, &error)) return raise_error(&error);
+    if (!run_job(arena, write, width, torch_aware_build_job, &job, &error)) return raise_error(&error);
     PyObject *results = PyList_New(0);
     for (size_t i = 0; results && i < job.count; i++) {
         PyObject *result = describe_built(arena, &job.built[i]);
@@ -165,6 +170,45 @@ static PyObject *build_in(Arena *arena, PyObject *arguments) {
         Py_XDECREF(result);
     }
     return results;
+}
+
+static bool read_strings(Arena *arena, PyObject *list, const char *what, Strs *strings, Error *error) {
+    for (Py_ssize_t i = 0; i < PyList_Size(list); i++) {
+        const char *text = option_text(arena, what, PyList_GetItem(list, i), error);
+        if (!text) return false;
+        strs_add(arena, strings, text);
+    }
+    return true;
+}
+
+static PyObject *run_commands_in(Arena *arena, PyObject *arguments) {
+    PyObject *options, *lines, *write;
+    int has_ninja, width, verbose;
+    CommandsJob job = {0};
+    Error error = {.arena = arena};
+    if (!PyArg_ParseTuple(arguments, "O!O!pOipi", &PyDict_Type, &options, &PyList_Type, &lines, &has_ninja,
+                          &write, &width, &verbose, &job.options.jobs))
+        return NULL;
+    job.has_ninja = has_ninja;
+    job.options.verbose = verbose;
+    if (!read_request(arena, options, &job.request, &error) ||
+        !read_strings(arena, lines, "a command", &job.lines, &error) ||
+        !run_job(arena, write, width, commands_job, &job, &error))
+        return raise_error(&error);
+    return PyBool_FromLong(!job.left_to_ninja);
+}
+
+static PyObject *copy_for_reload_in(Arena *arena, PyObject *arguments) {
+    PyObject *binary, *others, *write;
+    ReloadJob job = {0};
+    Error error = {.arena = arena};
+    if (!PyArg_ParseTuple(arguments, "OO!iO", &binary, &PyList_Type, &others, &job.serial, &write))
+        return NULL;
+    job.binary = option_text(arena, "a path", binary, &error);
+    if (!job.binary || !read_strings(arena, others, "a path", &job.others, &error) ||
+        !run_job(arena, write, 0, reload_job, &job, &error))
+        return raise_error(&error);
+    return PyUnicode_DecodeFSDefault(job.copy);
 }
 
 typedef struct {
@@ -187,6 +231,7 @@ static PyObject *toolkit_for_torch_in(Arena *arena, PyObject *arguments) {
                                .python = request.python,
                                .python_search_path = request.python_path,
                                .uses_cuda = true,
+                               .compiles_cuda = request.with_cuda,
                                .uses_torch = true,
                                .torch_conventions = true}};
     if (!run_job(arena, write, 0, choose, &choice, &error)) return raise_error(&error);
@@ -195,8 +240,10 @@ static PyObject *toolkit_for_torch_in(Arena *arena, PyObject *arguments) {
          library_dirs = strs_copy(arena, toolkit->library_dirs);
     strs_extend(arena, &include_dirs, choice.toolchain.library_include_dirs);
     strs_extend(arena, &library_dirs, choice.toolchain.library_dirs);
-    return Py_BuildValue("{sNsNsN}", "root", PyUnicode_DecodeFSDefault(toolkit->root), "include_dirs",
-                         path_list(include_dirs), "library_dirs", path_list(library_dirs));
+    return Py_BuildValue("{sNsNsNsNsN}", "arch_flags",
+                         path_list(arch_nvcc_flags(arena, choice.toolchain.archs)), "notes",
+                         path_list(choice.toolchain.notes), "root", PyUnicode_DecodeFSDefault(toolkit->root),
+                         "include_dirs", path_list(include_dirs), "library_dirs", path_list(library_dirs));
 }
 
 static PyObject *error_in(Arena *arena, PyObject *arguments) {
@@ -237,6 +284,8 @@ static PyObject *terminal_width_in(Arena *arena, PyObject *arguments) {
     { #name, name##_entry, METH_VARARGS, NULL }
 
 WITH_ARENA(build)
+WITH_ARENA(run_commands)
+WITH_ARENA(copy_for_reload)
 WITH_ARENA(toolkit_for_torch)
 WITH_ARENA(error)
 WITH_ARENA(trial_load)
@@ -248,6 +297,8 @@ WITH_ARENA(explain_import)
 WITH_ARENA(load_dlls)
 
 static PyMethodDef methods[] = {METHOD(build),
+                                METHOD(run_commands),
+                                METHOD(copy_for_reload),
                                 METHOD(toolkit_for_torch),
                                 METHOD(error),
                                 METHOD(trial_load),

@@ -66,7 +66,8 @@ class _Watcher:
 
 
 def _run_hidden_sitecustomize() -> None:
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _HERE]
+    places = [at for at, entry in enumerate(sys.path) if os.path.abspath(entry) == _HERE]
+    sys.path[:] = [entry for at, entry in enumerate(sys.path) if at not in places]
     ours = sys.modules.pop("sitecustomize")
     try:
         import sitecustomize  # noqa: F401
@@ -74,6 +75,9 @@ def _run_hidden_sitecustomize() -> None:
         sys.modules["sitecustomize"] = ours
         if error.name != "sitecustomize":
             raise
+    finally:
+        # Programs give their sys.path to their children as PYTHONPATH.
+        sys.path.insert(places[0] if places else 0, _HERE)
 
 
 sys.meta_path.insert(0, _Watcher())

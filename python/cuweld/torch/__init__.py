@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
     from typing import Any, TypeVar
 
+    from .._core import Built
     from .._types import Flags, Path, Paths
     from ._install import install
     from ._setup import (
@@ -56,8 +57,9 @@ __all__ = [
     "verify_ninja_availability",
 ]
 
+_SUBMODULES = ("_build_ext", "_changes", "_commands", "_errors", "_install", "_setup")
 _STOCK = "torch.utils.cpp_extension"
-_replaced: "dict[str, Any]" = {}  # what torch's module held before install()
+_replaced: "dict[str, Any]" = {}  # what torch's module held before it was switched over
 
 
 class Error(_core.Error, RuntimeError):
@@ -65,7 +67,7 @@ class Error(_core.Error, RuntimeError):
 
 
 def __getattr__(name: str) -> "Any":
-    if name.startswith("__") or name in ("_setup", "_install"):
+    if name.startswith("__") or name in _SUBMODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     # First, since under `cuweld run` importing it imports the modules below.
     __import__(_STOCK)
@@ -97,20 +99,55 @@ def _is_for_torch(sources: "Iterable[object]") -> bool:
     )
 
 
+def _has_wrapped_nvcc() -> bool:
+    """Whether PYTORCH_NVCC runs anything but nvcc, perhaps behind a compiler cache."""
+    command = os.environ.get("PYTORCH_NVCC", "").partition(" -")[0]
+    names = [os.path.basename(word) for word in ([command] if os.path.isfile(command) else command.split())]
+    programs = [name for name in names if name not in ("ccache", "sccache")]
+    return programs not in ([], ["nvcc"], ["nvcc.exe"])
+
+
+def _needs_torchs_commands(arguments: "Mapping[str, Any]") -> bool:
+    """Whether this call depends on a part of torch's builder that cuweld's own commands would miss."""
+    sources = arguments.get("sources", ())
+    if arguments.get("cuda_sources") or any(str(source).endswith((".cu", ".cuh")) for source in sources):
+        # Without CUDA torch gives such files to the C++ compiler, which takes them after -x.
+        flags = _loading.as_list(arguments.get("extra_cflags"))
+        as_cxx = arguments.get("with_cuda") is False and any(str(flag).startswith("-x") for flag in flags)
+        if as_cxx or _has_wrapped_nvcc():
+            return True
+    if _STOCK not in sys.modules:
+        return False
+    from . import _changes
+
+    return _changes.has_replaced(*_changes.OF_LOAD) or _changes.has_moved_folders()
+
+
+def _has_replaced(*names: str) -> bool:
+    if _STOCK not in sys.modules:
+        return False
+    from . import _changes
+
+    return _changes.has_replaced(*names)
+
+
 def _edited_settings() -> "dict[str, object]":
     """Torch reads COMMON_NVCC_FLAGS and CUDA_HOME when it builds, and callers change them before that."""
-    stock = vars(sys.modules[_STOCK]) if _STOCK in sys.modules else {}
-    flags = globals().get("COMMON_NVCC_FLAGS", stock.get("COMMON_NVCC_FLAGS"))
-    home = globals().get("CUDA_HOME")
-    if "CUDA_HOME" in _replaced and stock.get("CUDA_HOME") != __getattr__("CUDA_HOME"):
-        home = stock.get("CUDA_HOME")
+    flags, home = globals().get("COMMON_NVCC_FLAGS"), globals().get("CUDA_HOME")
+    if _STOCK in sys.modules:
+        from . import _changes
+
+        flags = sys.modules[_STOCK].COMMON_NVCC_FLAGS if flags is None else flags
+        home = _changes.edited_cuda_home() or home
     return {"torch_cuda_flags": None if flags is None else ["", *flags], "cuda": home}
 
 
-def _as_torch_error(error: _core.Error, heading: str) -> Error:
-    converted = Error(f"{heading}: {error}")
-    vars(converted).update(vars(error))
-    return converted
+def _in_this_release(parameters: "Iterable[str]") -> "list[str]":
+    """Release 2.7 put the SYCL arguments in the middle of the list."""
+    import torch
+
+    has_sycl = [int(part) for part in str(torch.__version__).split(".")[:2]] >= [2, 7]
+    return [name for name in parameters if has_sycl or "sycl" not in name]
 
 
 def _called_as_in_torch(function: "Loader") -> "Loader":
@@ -118,11 +155,7 @@ def _called_as_in_torch(function: "Loader") -> "Loader":
     known = function.__code__.co_varnames[: function.__code__.co_argcount]
 
     def call(*positional: "Any", **keywords: "Any") -> "Any":
-        import torch
-
-        # Release 2.7 put the SYCL arguments in the middle of the list.
-        has_sycl = [int(part) for part in str(torch.__version__).split(".")[:2]] >= [2, 7]
-        names = known if has_sycl else [name for name in known if "sycl" not in name]
+        names = _in_this_release(known)
         given = dict(zip(names, positional, strict=False))
         regular = len(positional) <= len(names) and all(key in known and key not in given for key in keywords)
         given.update(keywords)
@@ -157,7 +190,7 @@ def load(
     keep_intermediates: bool = True,
 ) -> "Any":
     """Build and import an extension. Without is_python_module, load its ops and return its path."""
-    return _load(locals(), {"source": _loading.as_list(sources)})
+    return _load_either_way(locals(), {"source": _loading.as_list(sources)})
 
 
 @_called_as_in_torch
@@ -194,7 +227,7 @@ def load_inline(
         headers = () if no_implicit_headers else ("torch/types.h", "cuda.h", "cuda_runtime.h")
         cuda = [f"#include <{header}>" for header in headers] + _lines(cuda_sources)
         texts.append(("cuda.cu", "\n".join(cuda)))
-    return _load(arguments, {"text": texts, "text_dir": build_directory})
+    return _load_either_way(arguments, {"text": texts, "text_dir": build_directory})
 
 
 def _lines(texts: "str | Iterable[str]") -> "list[str]":
@@ -224,6 +257,8 @@ def _default_build_directory(name: str) -> "str | None":
     """Where torch would leave the library, since some callers look there. None if that is read-only."""
     import torch
 
+    if _has_replaced("_get_build_directory", "get_default_build_root"):
+        return str(_stock("_get_build_directory")(name, False))
     root = os.environ.get("TORCH_EXTENSIONS_DIR")
     if root is None:
         if os.name == "nt":
@@ -244,13 +279,24 @@ def _default_build_directory(name: str) -> "str | None":
     return folder if os.access(folder, os.W_OK) else None
 
 
-def _load(arguments: "Mapping[str, Any]", sources: "dict[str, object]") -> "Any":
-    import torch
+def _load_either_way(arguments: "Mapping[str, Any]", sources: "dict[str, Any]") -> "Any":
+    if not _needs_torchs_commands(arguments) and not _has_replaced("_jit_compile"):
+        return _load(arguments, sources)
+    __import__(_STOCK)
+    from ._install import load_through_torch
 
+    return load_through_torch(arguments, sources)
+
+
+def _load(arguments: "Mapping[str, Any]", sources: "dict[str, object]") -> "Any":
+    __import__("torch")
     name, is_module = arguments["name"], arguments["is_python_module"]
     is_standalone = arguments.get("is_standalone")
     if is_module and is_standalone:
         raise ValueError("`is_python_module` and `is_standalone` are mutually exclusive.")
+    folder = arguments["build_directory"] or _default_build_directory(name)
+    folder = folder and os.path.abspath(folder)
+    include_dirs = _loading.as_list(arguments["extra_include_paths"])
     request = {
         "style": "torch-load",
         "name": name,
@@ -259,18 +305,51 @@ def _load(arguments: "Mapping[str, Any]", sources: "dict[str, object]") -> "Any"
         "cflags": _loading.as_list(arguments["extra_cflags"]),
         "cuda_flags": _loading.as_list(arguments["extra_cuda_cflags"]),
         "ldflags": _loading.as_list(arguments["extra_ldflags"]),
-        "include_dir": _loading.as_list(arguments["extra_include_paths"]),
+        "include_dir": [path.strip() if isinstance(path, str) else path for path in include_dirs],
         "with_cuda": bool(arguments["with_cuda"]),
-        "output_dir": arguments["build_directory"] or _default_build_directory(name),
+        "flags_dir": folder,
+        "output_dir": folder,
         **_edited_settings(),
     }
+    verbose = bool(arguments["verbose"])
     try:
-        (built,) = _loading.build([request], verbose=bool(arguments["verbose"]))
-        if is_module:
-            return _loading.import_built(built)
-        if not is_standalone:
-            _loading.prepare(built)
-            torch.ops.load_library(built["binary"])
-        return built["path"]
+        return _build_and_open(request, verbose)
     except _core.Error as error:
-        raise _as_torch_error(error, f"Error building extension '{name}'") from error.__cause__
+        from ._errors import as_torch_error
+
+        raise as_torch_error(error, f"Error building extension '{name}'", verbose) from error.__cause__
+
+
+def _build_and_open(request: "dict[str, Any]", verbose: bool) -> "Any":
+    """Torch renames each later build to NAME_v1 and so on. cuweld does so where ops are named after it."""
+    name, folder = request["name"], request["output_dir"]
+
+    def build_as(new_name: str) -> "Built":
+        renamed = {} if new_name == name else {"name": new_name, "output_dir": None}
+        return _loading.build([{**request, **renamed}], verbose=verbose)[0]
+
+    def open_built(built: "Built") -> "Any":
+        if request["kind"] == "module":
+            return _loading.import_built(built, name, folder)
+        from .. import _libraries
+
+        return _libraries.load_library(built, name, folder)
+
+    if request["kind"] == "exe":
+        return build_as(name)["path"]
+    earlier = _loading.openings.get(name, [])
+    last = earlier[-1].built if earlier else None
+    built = build_as(last["name"] if last else name)
+    try:
+        return open_built(built)
+    except _core.Error as error:
+        if (
+            error.code != "restart-needed"
+            or not earlier
+            or built["name"] not in " ".join(built["op_namespaces"])
+        ):
+            raise
+        renamed = build_as(f"{name}_v{len(earlier)}")
+        if renamed["op_namespaces"] == built["op_namespaces"]:
+            raise
+    return open_built(renamed)

@@ -10,6 +10,8 @@ static const char *const registering_symbols[] = {
     "??0Library@torch@@",           "@RegisterOperators@c10@@",
     "??0class_base@detail@torch@@", NULL};
 
+#define STABLE "STABLE_" // starts the names of the macros for the stable ABI
+
 // The macros define a function that is named after the namespace and then some other words.
 static const struct {
     const char *prefix;
@@ -19,6 +21,8 @@ static const struct {
 
 // In a mangled name an identifier follows its length.
 static char *identifier_at(Arena *arena, Bytes object, const char *at) {
+    if (at - object.data >= (ptrdiff_t)strlen(STABLE) && str_starts(at - strlen(STABLE), STABLE))
+        at -= strlen(STABLE);
     const char *digits = at;
     while (digits > object.data && at - digits < 3 && is_digit(digits[-1])) digits--;
     size_t size = strtoul(str_slice(arena, digits, (size_t)(at - digits)), NULL, 10);
@@ -30,6 +34,7 @@ static void add_namespaces(Arena *arena, Bytes object, Strs *namespaces) {
     for (const char *at; (at = bytes_find(rest, "TORCH_LIBRARY_"));) {
         rest = (Bytes){at + 1, (size_t)(object.data + object.size - at - 1)};
         char *function = identifier_at(arena, object, at);
+        if (str_starts(function, STABLE)) function += strlen(STABLE);
         for (size_t i = 0; i < COUNT_OF(initialisers); i++) {
             char *name = (char *)str_after(function, initialisers[i].prefix);
             if (!name) continue;
