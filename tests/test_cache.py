@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -224,7 +225,9 @@ def test_a_file_that_a_flag_asks_for_is_written_each_time(warm_box, flag):
 
 def test_the_time_of_the_build_is_new_whenever_the_compiler_would_run(warm_box):
     box = warm_box
-    source = box.write("main.cpp", "#include <stdio.h>\nint main() { puts(__TIMESTAMP__); }\n")
+    source = box.write(
+        "main.cpp", "#define WHEN __TIMESTAMP__\n#include <stdio.h>\nint main() { puts(WHEN); }\n"
+    )
     for year, seconds in ("2001", 10**9), ("2033", 2 * 10**9):
         os.utime(source, (seconds, seconds))
         box.cuweld("compile", "g++", "-c", "main.cpp")
@@ -232,6 +235,76 @@ def test_the_time_of_the_build_is_new_whenever_the_compiler_would_run(warm_box):
         assert box.run("./main").stdout.split()[-1] == year
     result(box)
     assert result(box) == (0, 0)
+
+
+@pytest.mark.parametrize("how", ["text", "-Wp,-DPLACE={}", "--define-macro=PLACE={}"])
+def test_a_clone_keeps_its_own_path_where_it_spells_it(warm_box, how):
+    for clone in warm_box.path / "first", warm_box.path / "second":
+        defined = f"#define PLACE {clone}/data\n" * (how == "text")
+        spelled = "#define TEXT(x) #x\n#define SPELL(x) TEXT(x)\nint main() { puts(SPELL(PLACE)); }\n"
+        source = warm_box.write(clone / "main.cpp", f"{defined}#include <stdio.h>\n{spelled}")
+        flags = [] if defined else [f"--cflags={how.format(clone / 'data')}"]
+        assert (
+            warm_box.run(warm_box.build(source, "--kind=exe", *flags)["module"]).stdout == f"{clone}/data\n"
+        )
+
+
+@pytest.mark.parametrize("how", ["source", "header", "variable"])
+def test_a_clone_that_reads_the_originals_header_sees_its_edits(warm_box, how):
+    first = warm_box.path / "first"
+    include = '#include "value.h"' if how == "variable" else f'#include "{first}/inc/value.h"'
+    warm_box.write("first/between.h", include + "\n")
+    warm_box.write("first/main.cpp", program(before=include if how == "source" else '#include "between.h"'))
+    header = warm_box.write("first/inc/value.h", "#define VALUE 1\n")
+    env = {"CPATH": header.parent if how == "variable" else None}
+    assert value(warm_box, source="first/main.cpp", env=env) == 1
+    shutil.copytree(first, warm_box.path / "second")
+    header.write_text("#define VALUE 2\n")
+    assert value(warm_box, source="second/main.cpp", env=env) == 2
+
+
+@pytest.mark.parametrize(
+    ("before", "flags"),
+    [
+        ('#define HAS __has_include\n#include <stddef.h>\n#if HAS("new/extra.h")', ""),
+        ("#if HAS", """'-DHAS=__has_include("new/extra.h")'"""),
+        (
+            "#include <extra.h>\n#ifndef OLD",
+            "--include-directory-after={0}/new --include-directory-after={0}/old",
+        ),
+        ("#include <extra.h>\n#ifndef OLD", "-Idangling -Iold"),
+    ],
+)
+def test_a_new_header_is_seen_however_it_is_looked_for(warm_box, before, flags):
+    box = warm_box
+    box.write("main.cpp", program(before=f"{before}\n#define VALUE 2\n#else\n#define VALUE 1\n#endif"))
+    box.write("old/extra.h", "#define OLD\n")
+    for name in "new", "dangling":
+        (box.path / name).mkdir()
+    (box.path / "dangling/extra.h").symlink_to("../new/extra.h")
+    for number in 1, 2:
+        box.run(
+            box.build("main.cpp", "--kind=exe", f"--cflags={flags.format(box.path)}")["module"], status=number
+        )
+        box.write("new/extra.h", "")
+
+
+def test_a_linker_script_that_another_includes_is_seen(warm_box):
+    warm_box.write("main.cpp", program("(long)&number", 'extern "C" char number;'))
+    script = warm_box.write("outer.ld", f"INCLUDE {warm_box.path}/inner.ld\n")
+    for number in 1, 2:
+        warm_box.write("inner.ld", f"number = {number};\n")
+        assert value(warm_box, f"--ldflags={script} -no-pie") == number
+
+
+def test_an_option_file_of_ptxas_is_seen(warm_box):
+    warm_box.write("k.cu", "__global__ void k(int *x) { x[1] = x[0] * x[0]; }")
+    binaries = set()
+    for level in 0, 3:
+        options = warm_box.write("ptxas.txt", f"-O{level}")
+        built = warm_box.build("k.cu", "--kind=shared", f"--cuda-flags=-Xptxas --options-file={options}")
+        binaries.add(Path(built["module"]).read_bytes())
+    assert len(binaries) == 2
 
 
 def test_a_rebuilt_static_library_is_linked_again(warm_box):

@@ -1,5 +1,7 @@
 """A build never writes over a file that it reads."""
 
+from pathlib import Path
+
 import pytest
 
 pytestmark = pytest.mark.sanitized
@@ -44,3 +46,12 @@ def test_a_library_is_not_replaced_by_one_that_links_it(warm_box):
     warm_box.write("b.c", "int a(void); int b(void) { return a(); }")
     done = warm_box.cuweld("build", "b.c", library, "--kind=shared", "--name=liba", status=1)
     assert "error[output-is-input]" in done.stderr
+
+
+@pytest.mark.parametrize("options", [["--kind=shared"], ["--kind=exe", "--ldflags=-Wl,-u,main"]])
+def test_an_earlier_output_is_replaced_though_a_flag_has_its_name(warm_box, options):
+    built = set()
+    for number in range(3):
+        warm_box.write("main.c", f"int main(void) {{ return {number}; }}")
+        built.add(Path(warm_box.build("main.c", *options)["module"]).read_bytes())
+    assert len(built) == 3

@@ -231,6 +231,20 @@ def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box,
     assert output(warm_box, name, "--cflags=-std=c++20", tuned=False) == warm_box.run("./stock").stdout
 
 
+@pytest.mark.parametrize("route", ["-Wp,", "-Xpreprocessor "])
+def test_a_flag_for_the_preprocessor_reaches_the_compiler_too(warm_box, route):
+    warm_box.write("char.cpp", "#include <stdio.h>\n" + SHOW % "int(char(200))")
+    assert output(warm_box, "char.cpp", f"--cflags={route}-funsigned-char", tuned=False) == "200"
+
+
+def test_files_of_one_name_that_are_compiled_in_two_folders_link_together(warm_box):
+    for folder in "a", "b":
+        warm_box.write(f"{folder}/k.cu", f"__global__ void kernel_{folder}() {{}}\n")
+        warm_box.cuweld("compile", "nvcc", "-c", "k.cu", cwd=warm_box.path / folder)
+    warm_box.run("ld", "-r", "a/k.o", "b/k.o", "-o", "both.o")
+    assert {"kernel_a()", "kernel_b()"} <= set(warm_box.run("nm", "-C", "both.o").stdout.split())
+
+
 def test_a_raw_string_may_hold_a_line_marker(warm_box):
     marker = f'\n# 1 "{warm_box.path}/a.h"\n'
     warm_box.write("raw.cpp", f'#include <stdio.h>\nint main() {{ fputs(R"({marker})", stdout); }}\n')
@@ -272,6 +286,14 @@ KERNEL_CASES = {
     "Put<2>(); }\n"
     "template <class K, int N = get(K())> __device__ int read(int) { return N; }\n"
     "template <class K> __device__ int read(long) { return 1; }\n" + STORE % "read<Key>(0)",
+    "operator that host code brings about": "struct Key { friend constexpr int operator-(Key); };\n"
+    "template <int N> struct Put { friend constexpr int operator-(Key) { return N; } };\nvoid host() { "
+    "Put<2>(); }\n"
+    "template <class K, int N = -K()> __device__ int read(int) { return N; }\n"
+    "template <class K> __device__ int read(long) { return 1; }\n" + STORE % "read<Key>(0)",
+    "trait that host code asks first": "template <class, int = 1> struct Whole { enum { n = 1 }; };\n"
+    "template <class T> struct Whole<T, !!sizeof(T)> { enum { n = 2 }; };\n"
+    "struct Late;\nint host() { return Whole<Late>::n; }\nstruct Late {};\n" + STORE % "Whole<Late>::n",
     "constant in a pragma": "#include <limits>\nconstexpr int rounds() { return 2; }\n"
     "__global__ void sum(int *x, int n) {\n#pragma unroll(rounds() * std::numeric_limits<char>::radix)\n"
     "for (int i = 0; i < n; i++) x[i] += x[i + 7] * i; }\n",

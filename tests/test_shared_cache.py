@@ -65,7 +65,7 @@ def test_another_user_gets_the_same_bytes_without_a_compiler(nginx, new_user):
     first, second = new_user(nginx.url), new_user(nginx.url + "/")
     modules = []
     for box in first, second:
-        box.write("demo.cu", samples.text_module("__FILE__", before=samples.KERNEL))
+        box.write("demo.cu", samples.text_module("__FILE_NAME__", before=samples.KERNEL))
         modules.append(box.build("demo.cu"))
     assert [bool(built["steps_run"]) for built in modules] == [True, False]
     assert len({Path(built["module"]).read_bytes() for built in modules}) == 1
@@ -139,7 +139,7 @@ def test_a_header_behind_a_link_is_checked_where_each_user_has_it(nginx, new_use
         assert outcome(box, *EXE, f"--cflags=-isystem {package}")[0] == value
 
 
-@pytest.mark.parametrize("how", [("--debug",), ("--cflags=-g3",), ("--cflags=-P",)])
+@pytest.mark.parametrize("how", [(), ("--debug",), ("--cflags=-g3",), ("--cflags=-P",)])
 def test_results_that_name_the_checkout_stay_with_it(nginx, new_user, how):
     for box in new_user(nginx.url), new_user(nginx.url):
         box.write("main.cpp", "#include <stdio.h>\nint main() { puts(__FILE__); }\n")

@@ -25,12 +25,23 @@ bool add_included_names(Arena *arena, Bytes text, Strs *names) {
     return all_known;
 }
 
+// As in `#define HAS __has_include`, and not in `#ifdef __has_include`.
+static bool ends_definition(Bytes text, const char *word) {
+    enum { FARTHEST = 200 };
+    const char *line = word;
+    while (line > text.data && line[-1] != '\n' && word - line < FARTHEST) line--;
+    line = skip_blanks(line);
+    return *line == '#' && str_starts(skip_blanks(line + 1), "define");
+}
+
 bool add_probed_names(Arena *arena, Bytes text, Strs *names) {
     bool all_known = true;
     for (const char *at = text.data; (at = find_from(text, at, "has_include"));) {
+        const char *word = at;
         while (is_word_char(*at)) at++;
         at = skip_blanks(at);
-        if (*at == '(') all_known &= add_name_at(arena, skip_blanks(at + 1), names);
+        all_known &=
+            *at == '(' ? add_name_at(arena, skip_blanks(at + 1), names) : !ends_definition(text, word);
     }
     return all_known;
 }

@@ -63,22 +63,30 @@ static bool read_change(Reader *reader, Bytes line) {
     return true;
 }
 
+// The rest of the source is read from another file, and without the macros that were pushed.
+static bool needs_whole_source(Bytes definition) {
+    for (const char *const *word = LIST("pop_macro", "has_include", "__TIMESTAMP__");
+         definition.size && *word; word++)
+        if (bytes_find(definition, *word)) return true;
+    return false;
+}
+
 static void write_directives(const Reader *reader, const PushedMacros *pushed, MacroState *state) {
     Buf out = {.arena = reader->arena};
     const char *flags = NULL;
     EACH(i, reader->macros) {
         const Macro *macro = reader->macros.items[i];
-        // What it would pop is not carried over.
-        bool pops = macro->definition.size && bytes_find(macro->definition, "pop_macro");
-        if (!macro->changed && !pops) continue;
+        bool unusable = needs_whole_source(macro->definition);
+        if (!macro->changed && !unusable) continue;
         if (macro->flags != flags) buf_format(&out, "# 1 \"<macros>\"%s\n", flags = macro->flags);
         // Those such as __COUNTER__ are predefined without being printed.
         if (macro->predefined || !macro->definition.size) buf_format(&out, "#undef %s\n", macro->name);
-        if (macro->definition.size && !pops) {
+        if (macro->definition.size && !unusable) {
             buf_add(&out, macro->definition.data, macro->definition.size);
             // The comment keeps a last backslash from joining the next line.
             buf_add_str(&out, macro->definition.data[macro->definition.size - 1] == '\\' ? "/**/\n" : "\n");
-        } else if (pops || (macro->was_defined && (pushed->any || map_get(&pushed->names, macro->name)))) {
+        } else if (unusable ||
+                   (macro->was_defined && (pushed->any || map_get(&pushed->names, macro->name)))) {
             buf_format(&out, "#define %s " UNKNOWN_VALUE "\n", macro->name);
             strs_add(reader->arena, &state->unknown, macro->name);
         }

@@ -66,7 +66,7 @@ bool preamble_find(Arena *arena, Bytes source, const char *source_folder, Preamb
     }
     if (!finder.end || finder.depth) return false;
 
-    Buf text = {.arena = arena};
+    Buf text = {.arena = arena}, found_beside = {.arena = arena};
     size_t copied = 0, size = tokens_source_offset(source, &finder.tokens, finder.end, &(SourceCursor){0});
     SourceCursor cursor = {0};
     size += strcspn(source.data + size, "\n");
@@ -74,14 +74,19 @@ bool preamble_find(Arena *arena, Bytes source, const char *source_folder, Preamb
     EACH(i, finder.quoted_names) {
         const char *name =
             str_slice(arena, finder.quoted_names.items[i].data, finder.quoted_names.items[i].size);
-        if (path_is_absolute(name) || !os_is_file(path_join(arena, source_folder, name))) continue;
+        bool beside = !path_is_absolute(name) && os_is_file(path_join(arena, source_folder, name));
+        buf_add_char(&found_beside, beside ? 'y' : 'n');
+        if (!beside) continue;
         size_t at = tokens_source_offset(source, &finder.tokens, finder.quoted_names.items[i].data, &cursor);
         buf_add(&text, source.data + copied, at - copied);
         buf_format(&text, "%s/", source_folder);
         copied = at;
     }
     buf_add(&text, source.data + copied, size - copied);
-    *preamble = (Preamble){.text = buf_str(&text), .body = {source.data + size, source.size - size}};
+    *preamble = (Preamble){.text = buf_str(&text),
+                           .own_text = {str_slice(arena, source.data, size), size},
+                           .found_beside = buf_bytes(&found_beside),
+                           .body = {source.data + size, source.size - size}};
     for (size_t i = 0; i < size; i++) preamble->lines += source.data[i] == '\n';
     return true;
 }

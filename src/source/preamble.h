@@ -7,6 +7,8 @@
 typedef struct {
     // As a file that can lie anywhere: headers that it takes from the source's folder have their whole path.
     const char *text;
+    Bytes own_text;     // the same as it stands in the source
+    Bytes found_beside; // for each quoted name, whether it is in the source's folder
     uint32_t lines;
     Bytes body; // the rest of the source
 } Preamble;

@@ -32,7 +32,7 @@ static void read_source(const char *path, bool system, Reader *reader) {
     found->names_file |= found->asks_location || names_own_file(source);
     found->quotes_marker |= may_quote_marker(source);
     // Installed libraries only define such functions.
-    for (const char *const *word = LIST("COLUMN", "column(", "column (", "::column"); !system && *word;
+    for (const char *const *word = LIST("COLUMN", "column()", "column ()", "::column"); !system && *word;
          word++)
         reader->names_column |= bytes_find(source, *word) != NULL;
     arena_free(scratch);

@@ -32,8 +32,13 @@ static bool read_preamble(Arena *arena, const UnitBuild *unit, Preamble *preambl
     if (!os_read_file(arena, path, &source) ||
         !preamble_find(arena, source, path_parent(arena, path), preamble))
         return false;
-    *digest = unit->relocatable ? code_digest(bytes_of(alias_root(arena, &unit->build->site, preamble->text)))
-                                : digest_of(bytes_of(preamble->text));
+    Hasher hasher = hash_begin();
+    const char *folder = strchr(preamble->found_beside.data, 'y') ? path_parent(arena, path) : "";
+    hash_digest(&hasher, "text",
+                unit->relocatable ? code_digest(preamble->own_text) : digest_of(preamble->own_text));
+    hash_field(&hasher, "beside", preamble->found_beside);
+    hash_str(&hasher, "folder", unit->relocatable ? alias_root(arena, &unit->build->site, folder) : folder);
+    *digest = hash_end(&hasher);
     return true;
 }
 
@@ -136,7 +141,8 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     unit_track_sources(unit, first);
     STRS_ADD(arena, &first->argv, "-dD", "-o", step_path(arena, first, OUTPUT_NAME));
     first->source = NULL;
-    add_included_names(arena, bytes_of(preamble.text), &first->looked_for);
+    add_included_names(arena, preamble.own_text, &first->looked_for);
+    first->shows_root = unit->relocatable && bytes_find(preamble.own_text, build->site.root);
     first->env = step->env;
     first->rank = step->rank;
     first->memory = step->memory;

@@ -181,7 +181,8 @@ static bool write_portable_witness(Arena *scratch, Step *step, Observation seen)
 static bool write_witness(Arena *scratch, Step *step, Strs linked_files) {
     Observation seen = {.other_files = linked_files,
                         .code_only = step->relocatable,
-                        .shows_root = step->shows_root,
+                        .shows_root =
+                            step->shows_root || (step->relocatable && step_key_has_root(scratch, step)),
                         .scans_installed = step->assembles};
     bool listed = true;
     strs_extend(scratch, &seen.other_files, step->survey->named_files);

@@ -113,7 +113,7 @@ struct Step {
     int status;
     const char *output; // what the tool printed
     const char *note;   // left by `perform`, and cached with the outputs
-    bool shows_root;    // likewise: the outputs hold the root's place after all
+    bool shows_root;    // the outputs hold the root's place after all; `perform` may set it
     Error error;        // set if it could not be run
     Bytes witness;
     WitnessQuality quality;

@@ -26,6 +26,31 @@ const char *restore_root(Arena *arena, const Site *site, const char *text) {
     return site->root ? str_replace(arena, text, ROOT_ALIAS, site->root) : text;
 }
 
+// Only where the compiler takes it for a file or folder: in a macro's value, a path ends up in the program.
+static const char *with_path_aliased(Arena *arena, const Site *site, const char *word) {
+    for (const char *const *flag = LIST("", "-I", "-isystem", "-iquote", "-idirafter", "-fmacro-prefix-map=");
+         *flag; flag++) {
+        const char *path = str_after(word, *flag), *rest = path ? str_after(path, site->root) : NULL;
+        if (rest && (!*rest || *rest == '/') && !site_is_installed(site, path))
+            return str_format(arena, "%s" ROOT_ALIAS "%s", *flag, rest);
+    }
+    return word;
+}
+
+bool step_key_has_root(Arena *arena, const Step *step) {
+    const char *root = step->site->root;
+    EACH(i, step->argv) {
+        const char *word = with_path_aliased(arena, step->site, step->argv.items[i]),
+                   *found = strstr(word, root);
+        if (found && !site_is_installed(step->site, found) && !path_below(found, step->folder)) return true;
+    }
+    EACH(i, step->survey->indirect) {
+        const char *found = strstr(step->survey->indirect.items[i], root);
+        if (found && !site_is_installed(step->site, found)) return true;
+    }
+    return false;
+}
+
 static Digest command_digest(Arena *arena, const Step *step) {
     const Survey *survey = step->survey;
     Hasher hasher = hash_begin();
@@ -36,9 +61,7 @@ static Digest command_digest(Arena *arena, const Step *step) {
     if (step->source) strs_add(arena, &words, path_absolute(arena, step->site->cwd, step->source));
     EACH(i, words) {
         const char *word = str_replace(arena, words.items[i], step->folder, "\1");
-        // A path in a macro's value ends up in the program.
-        bool is_macro = str_starts(word, "-D") || (i && str_equal(words.items[i - 1], "-D"));
-        hash_str(&hasher, "", step->relocatable && !is_macro ? alias_root(arena, step->site, word) : word);
+        hash_str(&hasher, "", step->relocatable ? with_path_aliased(arena, step->site, word) : word);
     }
     hash_digest(&hasher, "settings", step->settings);
     if (step->places) hash_digest(&hasher, "places", places_digest(step->places));

@@ -14,6 +14,9 @@ typedef struct {
 } StepKey;
 
 Digest source_digest(Arena *arena, const Step *step);
+// Whether a relocatable step names its source root in a way that another copy of the sources could repeat,
+// and then mean this copy's files.
+bool step_key_has_root(Arena *arena, const Step *step);
 StepKey step_key(Arena *arena, const Step *step);
 // What differs from the last time that this step ran; remembers this time for the next.
 const char *step_key_explain(Arena *arena, const Cache *cache, const Step *step, const StepKey *key);

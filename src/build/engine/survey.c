@@ -37,6 +37,8 @@ static const char *const uncached_prefixes[] = {"-save-temps",
                                                 "-fdevice-time-trace",
                                                 "--fdevice-time-trace",
                                                 "-fsave-optimization-record",
+                                                "-iwithprefix",
+                                                "--include-with-prefix",
                                                 "-aux-info",
                                                 "-wrapper",
                                                 "-fdiagnostics-format=sarif-file",
@@ -61,6 +63,27 @@ static const char *const uncached_prefixes[] = {"-save-temps",
                                                 "--gen-opt-lto",
                                                 NULL};
 static const char *const uncached_words[] = {"native", "-v", "--verbose", "-H", "-###", "-MMD", NULL};
+
+// Their values name no file, even if one is called so, as the last build's output is.
+static const char *const naming_options[] = {"-soname",
+                                             "--soname",
+                                             "-h",
+                                             "-e",
+                                             "--entry",
+                                             "-u",
+                                             "--undefined",
+                                             "--wrap",
+                                             "-wrap",
+                                             "-init",
+                                             "-fini",
+                                             "--require-defined",
+                                             "--export-dynamic-symbol",
+                                             "-z",
+                                             "-x",
+                                             "--x",
+                                             "-cudart",
+                                             "--cudart",
+                                             NULL};
 
 // An assembler's other flags may write listings or read files.
 static const char *const plain_assembler_prefixes[] = {"-m",
@@ -152,6 +175,25 @@ static void note_assembler_flags(Reader *reader, Strs flags) {
     }
 }
 
+// gcc's compiler proper gets them too, unless it compiles preprocessed text.
+static void flatten_for_preprocessor(Reader *reader, Strs flags, int depth) {
+    EACH(i, flags) {
+        const char *flag = flags.items[i];
+        if (*flag == '-' && !str_starts_any(flag, LIST("-D", "-U", "-I", "-M", "-isystem", "-iquote")))
+            reader->survey.stock_only = flag;
+    }
+    flatten(reader, flags, false, depth + 1);
+}
+
+static void flatten_for_device_tool(Reader *reader, Strs flags, int depth) {
+    Strs kept = {0};
+    EACH(i, flags) {
+        // That is only output, which the cache keeps.
+        if (!str_in(flags.items[i], LIST("-v", "--verbose"))) strs_add(reader->arena, &kept, flags.items[i]);
+    }
+    flatten(reader, kept, true, depth + 1);
+}
+
 // Opens option files and the lists that a driver hands on, so that every flag stands alone.
 static void flatten(Reader *reader, Strs words, bool is_nvcc, int depth) {
     Arena *arena = reader->arena;
@@ -163,18 +205,24 @@ static void flatten(Reader *reader, Strs words, bool is_nvcc, int depth) {
             note_assembler_flags(reader, str_split(arena, word + 4, ","));
         } else if ((value = option_value(words, &i, LIST("-Xassembler", "--for-assembler"), false))) {
             note_assembler_flags(reader, (Strs){&value, 1, 1});
-        } else if (str_starts_any(word, LIST("-Wl,", "-Wp,"))) {
+        } else if (str_starts(word, "-Wl,")) {
             flatten(reader, str_split(arena, word + 4, ","), false, depth + 1);
+        } else if (str_starts(word, "-Wp,")) {
+            flatten_for_preprocessor(reader, str_split(arena, word + 4, ","), depth);
+        } else if ((value = option_value(words, &i, LIST("-Xpreprocessor"), false))) {
+            flatten_for_preprocessor(reader, (Strs){&value, 1, 1}, depth);
         } else if (!is_nvcc) {
-            if (!str_in(word, LIST("-Xlinker", "-Xpreprocessor"))) strs_add(arena, &reader->words, word);
+            if (!str_equal(word, "-Xlinker")) strs_add(arena, &reader->words, word);
         } else if ((value = option_value(words, &i, LIST("-optf", "--options-file"), false))) {
             Strs files = str_split(arena, value, ",");
             EACH(j, files) flatten_file(reader, files.items[j], true, depth);
         } else if ((value = option_value(words, &i, LIST("-Xcompiler", "--compiler-options"), false))) {
             flatten_text(reader, str_replace(arena, value, ",", " "), false, depth);
-        } else if (option_value(words, &i, LIST("-Xptxas", "--ptxas-options", "-Xnvlink", "-ccbin"), false)) {
-            continue; // their -v is only output, which the cache keeps
-        } else {
+        } else if ((value = option_value(words, &i,
+                                         LIST("-Xptxas", "--ptxas-options", "-Xnvlink", "--nvlink-options"),
+                                         false))) {
+            flatten_for_device_tool(reader, str_split(arena, value, ", "), depth);
+        } else if (!option_value(words, &i, LIST("-ccbin"), false)) {
             strs_add(arena, &reader->words, word);
         }
     }
@@ -261,9 +309,16 @@ static void note_program_prefix(Reader *reader, const char *flag, const char *pr
     if (os_is_file(path_join(arena, reader->cwd, specs))) note_specs(reader, flag, specs);
 }
 
+static void note_system_root(Reader *reader, const char *flag, const char *root) {
+    if (!path_is_absolute(root)) reader->survey.stock_only = flag;
+    for (const char *const *name = LIST("usr/local/include", "usr/include", "include"); *name; name++)
+        note_path(reader, &reader->survey.include_dirs, path_join(reader->arena, root, *name));
+}
+
 static void note_define(Reader *reader, const char *flag, const char *value) {
     STRS_ADD(reader->arena, &reader->survey.defines, flag, value);
     reader->survey.names_file |= names_own_file(bytes_of(value));
+    if (strstr(value, "has_include")) reader->survey.uncached = flag;
     reader->survey.names_time |= names_build_time(bytes_of(value));
 }
 
@@ -279,9 +334,14 @@ static void read_flags(Reader *reader, bool is_nvcc) {
     Strs words = reader->words;
     EACH(i, words) {
         const char *word = words.items[i], *value;
-        if ((value = option_value(words, &i, LIST("-isystem", "-iquote", "-idirafter", "-I"), true)) ||
+        if ((value = option_value(words, &i,
+                                  LIST("-isystem-after", "-isystem", "-cxx-isystem", "-stdlib++-isystem",
+                                       "-iquote", "-idirafter", "-I"),
+                                  true)) ||
             (value = option_value(words, &i,
-                                  LIST("--include-path", "--system-include", "--include-directory"), false)))
+                                  LIST("--include-path", "--system-include", "--include-directory",
+                                       "--include-directory-after"),
+                                  false)))
             note_folders(reader, &survey->include_dirs, value, is_nvcc);
         else if ((value = option_value(words, &i, LIST("--library-path", "-L"), true)))
             note_folders(reader, &survey->library_dirs, value, is_nvcc);
@@ -291,6 +351,10 @@ static void read_flags(Reader *reader, bool is_nvcc) {
         else if ((value = option_value(words, &i, LIST("-include", "--include", "--pre-include", "-imacros"),
                                        !str_starts_any(word, LIST("--", "-include-")))))
             note_forced_include(reader, word, value);
+        else if (option_value(words, &i, naming_options, false))
+            continue;
+        else if ((value = option_value(words, &i, LIST("--sysroot", "-isysroot"), false)))
+            note_system_root(reader, word, value);
         else if ((value = option_value(words, &i, LIST("-specs", "--specs"), false)))
             note_specs(reader, word, value);
         else if (!str_starts_any(word, LIST("-Bs", "-Bd", "-Bno-", "-Bgroup")) &&
@@ -308,6 +372,7 @@ static void note_search_variable(Reader *reader, Strs *list, const char *value) 
     if (!value) return;
     Strs folders = str_split(reader->arena, value, ":");
     if (*value == ':' || str_ends(value, ":") || strstr(value, "::")) strs_add(reader->arena, &folders, ".");
+    strs_extend(reader->arena, &reader->survey.indirect, folders);
     EACH(i, folders) note_path(reader, list, folders.items[i]);
 }
 
@@ -317,6 +382,7 @@ Survey survey_command(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, St
     for (const char *const *name = LIST("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); is_nvcc && *name; name++)
         if (env_get(env, *name)) flatten_text(&reader, env_get(env, *name), true, 0);
     flatten(&reader, wrapped, false, 0);
+    strs_extend(arena, &reader.survey.indirect, wrapped);
     reader.survey.words = reader.words;
     read_flags(&reader, is_nvcc);
     for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"); *name; name++)

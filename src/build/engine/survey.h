@@ -9,6 +9,7 @@ typedef struct {
     Strs forced_includes;            // as written
     Strs defines;                    // -D and -U
     Strs libraries;                  // the file names that -l looks for
+    Strs indirect;                   // the folders and flags that come from variables and wrappers
     Strs words;                      // every flag, with option files and forwarded lists opened
     bool uses_cwd;
     bool debug_info;        // the output holds the sources' paths and columns

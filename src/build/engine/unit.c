@@ -28,6 +28,8 @@ static const char *make_module_id(const UnitBuild *unit) {
         const char *object = path_absolute(arena, plan->cwd, unit->unit->object),
                    *below = path_below(object, plan->cwd);
         hash_str(&hasher, "object", below ? below : object);
+        // A recursive make compiles files of one name in several folders.
+        hash_str(&hasher, "path", path_absolute(arena, plan->cwd, unit->unit->source));
     }
     hash_strs(&hasher, "defines", unit->survey.defines);
     const char *hex = digest_hex(arena, hash_end(&hasher));

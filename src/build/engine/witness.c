@@ -112,7 +112,9 @@ typedef struct {
     const Places *places; // for a portable witness
     Buf entries;
     Map recorded, is_base, real_bases, outside;
-    bool has_computed_include;
+    bool has_computed_include, shows_root, relocatable;
+    Strs beside;     // such names, from the folder of the file that has them
+    Strs open_bases; // where a name with ".." may be looked for, whichever file has it
     Strs bases, looked_for, outside_names;
     Names names;
     WitnessQuality quality;
@@ -167,9 +169,16 @@ static Bytes record_file(Writer *writer, const char *path, Check check) {
     if (!os_read_file(writer->arena, path, &content)) doubt(writer, WITNESS_UNSURE, path);
     FileInfo info = os_file_info(path); // after reading, so that an edit between the two shows
     check_age(writer, path, info);
+    // A copy of this file elsewhere would still mean the files here.
+    writer->shows_root |= writer->relocatable && bytes_find(content, writer->site->root);
     record(writer, check, path, NULL, stamp_of(info),
            check == BY_CODE ? code_digest(content) : digest_of(content));
     return content;
+}
+
+// The linker does not list those.
+static bool includes_linker_script(Bytes content) {
+    return strlen(content.data) == content.size && bytes_find(content, "INCLUDE ");
 }
 
 static void record_other_file(Writer *writer, const char *path) {
@@ -179,8 +188,8 @@ static void record_other_file(Writer *writer, const char *path) {
     else if (info.kind != FILE_REGULAR || info.size > LARGEST_HASHED_FILE ||
              site_is_installed(writer->site, path))
         record_stamp(writer, path);
-    else
-        record_file(writer, path, BY_CONTENT);
+    else if (includes_linker_script(record_file(writer, path, BY_CONTENT)))
+        doubt(writer, WITNESS_UNSURE, path);
 }
 
 static void add_base(Writer *writer, const char *folder) {
@@ -210,13 +219,20 @@ static void record_precompiled(Writer *writer, const char *path) {
 
 static void record_user_source(Writer *writer, const char *path, bool code_only) {
     Bytes text = record_file(writer, path, code_only ? BY_CODE : BY_CONTENT);
-    add_base(writer, path_parent(writer->arena, path));
+    const char *folder = path_parent(writer->arena, path);
+    add_base(writer, folder);
     size_t first = writer->looked_for.count;
-    writer->has_computed_include |= !add_included_names(writer->arena, text, &writer->looked_for);
+    bool all_included = add_included_names(writer->arena, text, &writer->looked_for);
+    writer->has_computed_include |= !all_included;
+    if (!all_included) strs_add(writer->arena, &writer->open_bases, folder);
     add_precompiled_names(writer, first);
     if (names_build_time(text)) doubt(writer, WITNESS_DATED, path);
     if (!add_probed_names(writer->arena, text, &writer->looked_for) || reads_unlisted_files(text))
         doubt(writer, WITNESS_UNSURE, path);
+    for (size_t i = first; i < writer->looked_for.count; i++)
+        if (strstr(writer->looked_for.items[i], "../"))
+            strs_add(writer->arena, &writer->beside,
+                     path_absolute(writer->arena, folder, writer->looked_for.items[i]));
 }
 
 static void record_installed_header(Writer *writer, const char *path) {
@@ -288,13 +304,15 @@ static bool record_listing(Writer *writer, const char *folder, const char *prefi
 
 // gcc lists a system header under its real path, so the file's own entry may not show that a link has turned.
 // The stamp of an installed folder does.
-static void watch_link(Writer *writer, const char *path) {
+// False if it leads nowhere.
+static bool watch_link(Writer *writer, const char *path) {
     const Site *site = writer->site;
-    if (site_is_installed(site, path)) return;
+    if (site_is_installed(site, path)) return true;
     const char *target = target_of(writer->arena, site, path),
                *below = site->root ? path_below(path, site->root) : NULL;
     if (target && !str_equal(target, below ? below : path))
         record(writer, BY_TARGET, path, NULL, stamp_of(os_file_info(path)), digest_of(bytes_of(target)));
+    return target;
 }
 
 static void watch_folder(Writer *writer, const char *folder, const char *prefix) {
@@ -303,7 +321,7 @@ static void watch_folder(Writer *writer, const char *folder, const char *prefix)
     bool recent = record_listing(writer, folder, prefix, entries);
     EACH(i, entries) {
         const char *path = path_join(arena, folder, entries.items[i]);
-        if (!map_get(&writer->recorded, path)) watch_link(writer, path);
+        if (!map_get(&writer->recorded, path) && !watch_link(writer, path)) record_other_file(writer, path);
         if (!recent && str_ends(path, ".h")) continue; // spares thousands of stat calls
         FileInfo entry = os_file_info(path);
         if (str_in(path_suffix(path), PRECOMPILED_SUFFIXES))
@@ -312,6 +330,23 @@ static void watch_folder(Writer *writer, const char *folder, const char *prefix)
             watch_folder(writer, path, path_join(arena, prefix, entries.items[i]));
         else if (recent)
             check_age(writer, path, entry);
+    }
+}
+
+// No listing shows these.
+static void record_outside_names(Writer *writer) {
+    Arena *arena = writer->arena;
+    Map seen = {0};
+    EACH(i, writer->beside) record_other_file(writer, writer->beside.items[i]);
+    EACH(i, writer->outside_names) {
+        if (path_is_absolute(writer->outside_names.items[i]))
+            record_other_file(writer, writer->outside_names.items[i]);
+    }
+    EACH(i, writer->open_bases) {
+        const char *base = writer->open_bases.items[i];
+        if (site_is_installed(writer->site, base) || !map_add(arena, &seen, base)) continue;
+        EACH(j, writer->outside_names)
+            record_other_file(writer, path_absolute(arena, base, writer->outside_names.items[j]));
     }
 }
 
@@ -325,16 +360,22 @@ static bool depends_on_location(const Writer *writer, const Observation *seen, S
             (site_is_installed(writer->site, path) || !path_below_any(path, seen->search_dirs)))
             return true;
     }
-    return !seen->code_only || seen->shows_root;
+    return !seen->code_only || writer->shows_root;
 }
 
 WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *seen, Buf *witness,
                              const char **detail) {
-    Writer writer = {.arena = arena, .site = site, .places = seen->places, .entries = {.arena = arena}};
+    Writer writer = {.arena = arena,
+                     .site = site,
+                     .places = seen->places,
+                     .entries = {.arena = arena},
+                     .shows_root = seen->shows_root,
+                     .relocatable = seen->code_only && site->root};
     bool searches_user_dirs = false;
     EACH(i, seen->search_dirs) {
         const char *folder = path_absolute(arena, site->cwd, seen->search_dirs.items[i]);
         add_base(&writer, folder);
+        strs_add(arena, &writer.open_bases, folder);
         searches_user_dirs |= !site_is_installed(site, folder) && !path_below(folder, "/usr/local/include");
     }
     // nvcc searches its toolkit unasked. Here a stamp covers that; elsewhere it may hold other headers.
@@ -344,7 +385,10 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
     bool reads_installed = searches_user_dirs || seen->places || seen->scans_installed;
     strs_extend(arena, &writer.looked_for, seen->forced_includes);
     add_precompiled_names(&writer, 0);
-    if (seen->forced_includes.count) add_base(&writer, site->cwd);
+    if (seen->forced_includes.count) {
+        add_base(&writer, site->cwd);
+        strs_add(arena, &writer.open_bases, site->cwd);
+    }
     strs_extend(arena, &writer.looked_for, seen->names);
     Strs files = {0};
     if (seen->source)
@@ -368,13 +412,11 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
         const char *base = writer.bases.items[i];
         watch_link(&writer, base);
         watch_folder(&writer, base, "");
-        if (site_is_installed(site, base)) continue;
-        EACH(j, writer.outside_names)
-            record_other_file(&writer, path_absolute(arena, base, writer.outside_names.items[j]));
     }
+    record_outside_names(&writer);
     if (seen->places && depends_on_location(&writer, seen, files))
         pack_entry(witness, SAME_PLACES, "", NULL, 0, location_digest(seen->places));
-    if (seen->shows_root) pack_entry(witness, SAME_ROOT, "", NULL, 0, root_digest(site));
+    if (writer.shows_root) pack_entry(witness, SAME_ROOT, "", NULL, 0, root_digest(site));
     pack_names(witness, writer.names);
     buf_add(witness, writer.entries.data, writer.entries.size);
     *detail = writer.detail;

@@ -13,8 +13,14 @@ typedef struct {
 
 static void read_command(Asker *self, const char *line) {
     Strs words = {0};
-    hash_str(&self->commands, "command", str_replace(self->arena, line, self->machine->cwd, "."));
-    if (!shell_split(self->arena, line, &words) || !words.count) return;
+    if (!shell_split(self->arena, line, &words) || !words.count) {
+        self->result.unknown = true;
+        return;
+    }
+    EACH(i, words) {
+        // clang's note of the current folder
+        if (!strstr(words.items[i], "-compilation-dir=")) hash_str(&self->commands, "word", words.items[i]);
+    }
     const char *program = os_find_program(self->arena, self->machine->env, words.items[0]);
     if (program) hash_stamp(&self->local, program);
 }

@@ -211,10 +211,7 @@ static Hasher shared_key(Arena *arena, const KernelSources *sources, const Nvrtc
     EACH(i, nvrtc->include_dirs) hash_stamp(&key, nvrtc->include_dirs.items[i]);
     hash_strs(&key, "header names", headers.names);
     hash_strs(&key, "headers", headers.texts);
-    hash_digest(&key, "sources",
-                env_flag(sources->env, "CUWELD_STRICT")
-                    ? kernel_sources_digest(arena, sources, nvrtc->include_dirs)
-                    : sources->content);
+    hash_digest(&key, "sources", kernel_sources_digest(arena, sources, nvrtc->include_dirs));
     return key;
 }
 

@@ -69,6 +69,7 @@ static bool has_generic_lambda(const Tokens *tokens, Range range) {
 typedef struct {
     bool *needed;      // by declaration: the user's code that decides what is emitted
     bool calls_back;   // a library's template could instantiate some of it
+    bool has_nameless; // such as an operator, whose users cannot be found
     bool has_template; // among its host code, so callers that do not name it may decide too
 } Deciders;
 
@@ -82,38 +83,36 @@ static bool is_unguarded(const Outline *outline, const Decl *decl) {
             outline->scopes.items[decl->scope].internal);
 }
 
-// Follows the names upwards from the declarations that `is_start` picks. False where a step has no name.
-static bool find_deciders(const Outline *outline, bool (*is_start)(const Outline *, const Decl *),
-                          Deciders *found) {
+// Follows the names upwards from the declarations that `is_start` picks.
+static Deciders find_deciders(const Outline *outline, bool (*is_start)(const Outline *, const Decl *)) {
     const Tokens *tokens = outline->tokens;
     bool *decisive = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
-    *found = (Deciders){.needed = NEW_ARRAY(outline->arena, bool, outline->decls.count)};
+    Deciders found = {.needed = NEW_ARRAY(outline->arena, bool, outline->decls.count)};
     for (bool spreading = true; spreading;) {
         spreading = false;
         spend(tokens, outline->decls.count);
         EACH(i, outline->decls) {
             const Decl *decl = &outline->decls.items[i];
-            if (!(decl->flags & IS_USER) || found->needed[i] ||
+            if (!(decl->flags & IS_USER) || found.needed[i] ||
                 (!is_start(outline, decl) && !names_any(tokens, decl->range, decisive)))
                 continue;
             bool is_device_code = decl->flags & (IS_DEVICE | IS_KERNEL);
-            found->needed[i] = spreading = true;
-            found->calls_back |= decl->kind != DECL_FUNCTION
-                                     ? !is_device_code
-                                     : decl->outside || (decl->flags & IS_SPECIALISATION) ||
-                                           has_generic_lambda(tokens, decl->range);
-            found->has_template |=
-                (decl->flags & IS_TEMPLATE) &&
-                (decl->kind != DECL_FUNCTION || !is_device_code || (decl->flags & IS_HOST));
+            found.needed[i] = spreading = true;
+            found.calls_back |= decl->kind != DECL_FUNCTION
+                                    ? !is_device_code
+                                    : decl->outside || (decl->flags & IS_SPECIALISATION) ||
+                                          has_generic_lambda(tokens, decl->range);
+            found.has_template |= (decl->flags & IS_TEMPLATE) &&
+                                  (decl->kind != DECL_FUNCTION || !is_device_code || (decl->flags & IS_HOST));
             // What instantiates a kernel template is the guarded search's business.
             if (!passes_on(outline, decl) || ((decl->flags & IS_KERNEL) && !is_start(outline, decl)))
                 continue;
-            if (!is_name(decl->name) || (decl->flags & IS_COMPOUND)) return false;
-            decisive[decl->name] = true;
+            found.has_nameless |= !is_name(decl->name) || (decl->flags & IS_COMPOUND);
+            decisive[decl->name] = is_name(decl->name);
             if (decl->outside) decisive[decl->owner] = true;
         }
     }
-    return true;
+    return found;
 }
 
 static bool decides_emission(const Outline *outline, const Decl *decl) {
@@ -168,21 +167,34 @@ static bool injects_friend(const Outline *outline) {
     const Tokens *tokens = outline->tokens;
     enum { DEFINED = 1, DECLARED = 2 };
     uint8_t *seen = NEW_ARRAY(outline->arena, uint8_t, tokens->spellings.count);
+    EACH(i, outline->decls) {
+        const Decl *decl = &outline->decls.items[i];
+        if ((decl->flags & IS_USER) && decl->kind == DECL_FUNCTION && !decl->statements)
+            seen[decl->name] = DECLARED;
+    }
     EACH(i, tokens->user_ranges) {
         Range range = tokens->user_ranges.items[i];
-        Symbol name = SYM_END;
-        bool in_friend = false;
-        for (TokenIndex at = range.begin; at < range.end && at < tokens->end;
-             at = in_friend ? step_over(tokens, at) : at + 1) {
-            Symbol symbol = symbol_at(tokens, at);
-            if (symbol == SYM_FRIEND) in_friend = true, name = SYM_END;
-            if (in_friend && !name && is_name(symbol) && symbol_at(tokens, at + 1) == '(') name = symbol;
-            if (!in_friend || (symbol != ';' && symbol != '{')) continue;
-            in_friend = false;
-            seen[name] |= (symbol == '{' ? DEFINED : DECLARED) |
-                          (outline->names[name].is_users_function ? DECLARED : 0);
+        for (TokenIndex at = range.begin; at < range.end && at < tokens->end; at++) {
+            if (symbol_at(tokens, at) != SYM_FRIEND) continue;
+            Symbol name = SYM_END, symbol;
+            for (; (symbol = symbol_at(tokens, at)) && symbol != ';' && symbol != '{';
+                 at = step_over(tokens, at)) {
+                if (!name && symbol == SYM_OPERATOR) name = symbol_at(tokens, at + 1);
+                if (!name && is_name(symbol) && symbol_at(tokens, at + 1) == '(') name = symbol;
+            }
+            seen[name] |= symbol == '{' ? DEFINED : DECLARED;
             if (name && seen[name] == (DEFINED | DECLARED)) return true;
         }
+    }
+    return false;
+}
+
+// A trait keeps the answer that it gave at its first use, even if later declarations would change it.
+static bool may_test_declarations(const Outline *outline, const Decl *decl) {
+    for (TokenIndex at = decl->range.begin;
+         decl->kind != DECL_FUNCTION && (decl->flags & IS_TEMPLATE) && at < decl->range.end; at++) {
+        Symbol symbol = symbol_at(outline->tokens, at);
+        if (symbol == SYM_DECLTYPE || symbol == SYM_SIZEOF || symbol == SYM_REQUIRES) return true;
     }
     return false;
 }
@@ -195,10 +207,10 @@ static bool can_tell_what_is_emitted(const Reach *whole, Deciders *deciders) {
                                   : whole->decls[i].horizon && (decl->flags & IS_KERNEL))
             return false;
     }
-    Deciders unguarded;
-    return !injects_friend(outline) && find_deciders(outline, is_unguarded, &unguarded) &&
-           !unguarded.calls_back && !unguarded.has_template &&
-           find_deciders(outline, decides_emission, deciders);
+    Deciders unguarded = find_deciders(outline, is_unguarded);
+    *deciders = find_deciders(outline, decides_emission);
+    return !unguarded.calls_back && !unguarded.has_template && !unguarded.has_nameless &&
+           !deciders->has_nameless && !injects_friend(outline);
 }
 
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection) {
@@ -207,6 +219,7 @@ bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *sel
     if (!can_tell_what_is_emitted(whole, &deciders)) return false;
     const bool *is_device_name = find_device_names(outline);
     const bool *is_host_class = find_host_classes(outline);
+    const bool *uses_trait = find_deciders(outline, may_test_declarations).needed;
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         bool is_user = decl->flags & IS_USER;
@@ -214,7 +227,7 @@ bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *sel
         bool may_be_device_code =
             decl->outside ? !is_host_member(outline, decl, is_host_class) : is_device_name[decl->name];
         bool wanted =
-            deciders.needed[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
+            deciders.needed[i] || uses_trait[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
             ((is_user || selection->roots[i] || decl->statements) && has_device_code(outline->tokens, decl));
         selection->roots[i] =
             is_user ? wanted || !is_plain_function(decl) : selection->roots[i] && (wanted || must_stay(decl));
