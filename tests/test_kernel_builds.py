@@ -4,6 +4,7 @@ import gc
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,6 +60,18 @@ def test_nvrtc_takes_the_usual_headers_beside_libcudacxx(cuweld, capsys):
     kernel = cuweld.load_source(headers + source, compiler="nvrtc").k
     assert "array of complex64" in refusal("bad-argument", kernel[1, 1], np.zeros(2, "float32"), 1)
     assert "warning" not in capsys.readouterr().err
+
+
+def test_an_edit_to_one_of_nvrtcs_own_headers_is_seen(cuweld, tmp_path):
+    from nvidia import cu13
+
+    (tmp_path / "lib").symlink_to(Path(cu13.__path__[0], "lib"))
+    (tmp_path / "include").mkdir()
+    source = "#include <cuda_fp16.h>\n__global__ void k() {}"
+    for name, steps in ("first", 1), ("other", 1), ("other", 0):
+        (tmp_path / "include/cuda_fp16.h").write_text(f"__global__ void {name}_() {{}}\n")
+        module = cuweld.load_source(source, compiler="nvrtc", cuda=tmp_path)
+        assert module.__build__["steps_run"] == steps
 
 
 @pytest.mark.slow

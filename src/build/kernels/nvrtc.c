@@ -205,13 +205,14 @@ typedef struct {
     Error *error;
 } Builds;
 
-static Hasher shared_key(Arena *arena, const KernelSources *sources, const Nvrtc *nvrtc, Headers headers) {
+static Hasher shared_key(Arena *arena, const Cache *cache, const KernelSources *sources, const Nvrtc *nvrtc,
+                         Headers headers) {
     Hasher key = cache_key("nvrtc build");
     hash_stamp(&key, nvrtc->library);
     EACH(i, nvrtc->include_dirs) hash_stamp(&key, nvrtc->include_dirs.items[i]);
     hash_strs(&key, "header names", headers.names);
     hash_strs(&key, "headers", headers.texts);
-    hash_digest(&key, "sources", kernel_sources_digest(arena, sources, nvrtc->include_dirs));
+    hash_digest(&key, "sources", kernel_sources_whole_digest(arena, cache, sources, nvrtc->include_dirs));
     return key;
 }
 
@@ -329,7 +330,7 @@ bool nvrtc_build(Arena *arena, const Machine *machine, KernelJob *job, Error *er
         return fail(error, ERR_TOOLKIT_NOT_FOUND, "%s", reason);
     Compilation compilation = {.headers = headers_for(arena, sources),
                                .options = options_of(arena, sources, &self.nvrtc)};
-    self.key = shared_key(arena, sources, &self.nvrtc, compilation.headers);
+    self.key = shared_key(arena, &machine->cache, sources, &self.nvrtc, compilation.headers);
     program->builder = BUILT_BY_NVRTC;
     program->codes = NEW_ARRAY(arena, DeviceCodes, sources->files.count);
     Hasher identity = self.key;

@@ -2,9 +2,12 @@
 
 #include "base/env.h"
 #include "base/map.h"
+#include "base/pack.h"
 #include "base/path.h"
+#include "build/engine/disk_memo.h"
 #include "build/flags.h"
 #include "os/files.h"
+#include "os/system.h"
 #include "source/lookups.h"
 #include "toolchain/places.h"
 #include "toolchain/search.h"
@@ -46,12 +49,14 @@ static bool choose_cpu_arch(Arena *arena, const Machine *machine, KernelSources 
 }
 
 // Every name that looks included counts, whatever #if is around it, so a wrong guess there hides no change.
-Digest kernel_sources_digest(Arena *arena, const KernelSources *sources, Strs more_dirs) {
+// `watched` gets the files and folders that the answer depends on.
+static Digest read_digest(Arena *arena, const KernelSources *sources, Strs more_dirs, Strs *watched) {
     Strs files = {0}, folders = strs_copy(arena, sources->include_dirs);
     strs_extend(arena, &folders, more_dirs);
     EACH(i, sources->files) strs_extend(arena, &files, sources->files.items[i].expansion.files);
     Hasher hasher = hash_begin();
     Map seen = {0};
+    strs_extend(arena, watched, folders);
     for (size_t i = 0; i < files.count; i++) {
         const char *path = files.items[i], *real = os_real_path(arena, path);
         const char *folder = os_real_path(arena, path_parent(arena, path));
@@ -61,6 +66,8 @@ Digest kernel_sources_digest(Arena *arena, const KernelSources *sources, Strs mo
             !os_read_file(arena, path, &text))
             continue;
         hash_field(&hasher, "content", text);
+        strs_add(arena, watched, path);
+        if (map_add(arena, &seen, folder)) strs_add(arena, watched, folder);
         Strs names = {0};
         add_included_names(arena, text, &names);
         add_probed_names(arena, text, &names);
@@ -74,9 +81,42 @@ Digest kernel_sources_digest(Arena *arena, const KernelSources *sources, Strs mo
     return hash_end(&hasher);
 }
 
+static Digest stamps_digest(Strs paths) {
+    Hasher hasher = hash_begin();
+    EACH(i, paths) hash_stamp(&hasher, paths.items[i]);
+    return hash_end(&hasher);
+}
+
+// Reading CUB's headers takes a quarter of a second, so the answer is kept while their stamps stand.
+Digest kernel_sources_whole_digest(Arena *arena, const Cache *cache, const KernelSources *sources,
+                                   Strs compiler_dirs) {
+    Hasher hasher = cache_key("kernel headers");
+    hash_digest(&hasher, "sources", sources->content);
+    hash_strs(&hasher, "own folders", sources->include_dirs);
+    hash_strs(&hasher, "compiler's folders", compiler_dirs);
+    Digest key = hash_end(&hasher);
+    Unpacker in = {0};
+    if (cache_get_record(arena, cache, key, &in.rest)) {
+        Digest whole = unpack_digest(&in), stamps = unpack_digest(&in);
+        if (digest_equal(stamps, stamps_digest(unpack_strs(arena, &in))) && !in.failed) return whole;
+    }
+    int64_t last_tick = os_file_clock() - 1;
+    Strs watched = {0};
+    Digest whole = read_digest(arena, sources, compiler_dirs, &watched);
+    Buf record = {.arena = arena};
+    pack_digest(&record, whole);
+    pack_digest(&record, stamps_digest(watched));
+    pack_strs(&record, watched);
+    EACH(i, watched) {
+        if (may_postdate(os_file_info(watched.items[i]), last_tick)) return whole;
+    }
+    cache_put_record(arena, cache, key, buf_bytes(&record));
+    return whole;
+}
+
 bool kernel_sources_unchanged(const KernelSources *sources, Error *error) {
     Arena *scratch = arena_new();
-    bool same = digest_equal(kernel_sources_digest(scratch, sources, (Strs){0}), sources->content);
+    bool same = digest_equal(read_digest(scratch, sources, (Strs){0}, &(Strs){0}), sources->content);
     arena_free(scratch);
     if (same) return true;
     fail(error, ERR_SOURCE_CHANGED, "the sources of %s have changed since they were loaded",
@@ -159,6 +199,6 @@ bool kernel_sources_read(Arena *arena, const Machine *machine, const Request *re
     EACH(i, named)
         strs_add_new(arena, &sources->include_dirs, path_absolute(arena, machine->cwd, named.items[i]));
     if (!read_files(arena, sources, error)) return false;
-    sources->content = kernel_sources_digest(arena, sources, (Strs){0});
+    sources->content = read_digest(arena, sources, (Strs){0}, &(Strs){0});
     return check_offers(sources, error);
 }

@@ -27,8 +27,9 @@ typedef struct {
 
 bool kernel_sources_read(Arena *arena, const Machine *machine, const Request *request, KernelSources *sources,
                          Error *error);
-// `content` as it is now. `more_dirs` are searched too.
-Digest kernel_sources_digest(Arena *arena, const KernelSources *sources, Strs more_dirs);
+// `content`, together with all that the sources may include from the compiler's own folders.
+Digest kernel_sources_whole_digest(Arena *arena, const Cache *cache, const KernelSources *sources,
+                                   Strs compiler_dirs);
 // Fails if a file has changed since the sources were read.
 bool kernel_sources_unchanged(const KernelSources *sources, Error *error);
 // With those that the environment adds.
