@@ -75,10 +75,11 @@ def test_a_subclass_that_wraps_the_compiler_s_methods(warm_box):
                 super().build_extensions()
 
             def build_extension(self, extension):
-                inner = self.compiler.spawn
-                self.compiler.spawn = lambda words, **more: inner([*words, "-DWITHIN=2"], **more)
+                name = "call" if hasattr(self.compiler, "call") else "spawn"
+                inner = getattr(self.compiler, name)
+                setattr(self.compiler, name, lambda words, **more: inner([*words, "-DWITHIN=2"], **more))
                 if extension.name == "pkg.b":
-                    self.compiler.compiler_so_cxx[0] = "./own-g++"
+                    getattr(self.compiler, "compiler_so_cxx", self.compiler.compiler_so)[0] = "./own-g++"
                 super().build_extension(extension)
 
         extensions = [CppExtension("pkg.a", ["a.cpp"]), CppExtension("pkg.b", ["b.cpp"])]
@@ -107,6 +108,23 @@ def test_torch_s_own_methods_prepare_the_flags(warm_box):
     )
     build_in_place(warm_box)
     assert value_of(warm_box, "pkg.a") == "7"
+
+
+def test_a_function_that_is_replaced_on_cuweld_s_module_and_no_list_of_architectures(warm_box):
+    warm_box.write("a.cu", module("ADDED", "a", KERNEL))
+    write_setup(
+        warm_box,
+        """
+        import cuweld.torch as builder
+        inner = builder._write_ninja_file
+        def write(cuda_cflags, **given):
+            inner(cuda_cflags=["-DADDED=8", *cuda_cflags], **given)
+        builder._write_ninja_file = write
+        extensions, command = [CUDAExtension("pkg.a", ["a.cu"])], BuildExtension
+        """,
+    )
+    build_in_place(warm_box, env={"TORCH_CUDA_ARCH_LIST": None, "CUDA_VISIBLE_DEVICES": ""})
+    assert value_of(warm_box, "pkg.a") == "8"
 
 
 def test_load_with_replaced_functions(warm_box):

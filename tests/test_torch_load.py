@@ -103,7 +103,8 @@ def test_flags_mean_what_ninja_and_the_shell_make_of_them(warm_box):
     includes = "".join(f"#include <{header[-3:]}>\n" for header in headers)
     text = includes + 'extern "C" int helper();\nextern "C" int value() { return A + B + C + D + helper(); }'
     warm_box.write("$(name) `stays`.cpp", text)
-    warm_box.write("k.cu", '#include "c.h"\nextern "C" int kernel() { return E; }')
+    warm_box.write("k.cu", '#include "c.h"\n#include <of_cudnn.h>\nextern "C" int kernel() { return E; }')
+    warm_box.write("cudnn/include/of_cudnn.h", "")
     warm_box.write("helper.c", "int helper(void) { return 10000; }")
     warm_box.run("gcc", "-shared", "helper.c", "-o", "out/libhelper.so")
     run(
@@ -111,7 +112,7 @@ def test_flags_mean_what_ninja_and_the_shell_make_of_them(warm_box):
         r"""
         import ctypes
         os.environ.update(HOME=os.path.abspath("home"), FOLDER=os.path.abspath("from variable"))
-        os.environ.update(MAX_JOBS="auto", CXX="g++ -DD=1000", PYTORCH_NVCC="nvcc -DE=5")
+        os.environ.update(MAX_JOBS="auto", CXX="g++ -DD=1000", PYTORCH_NVCC="nvcc -DE=5", CUDNN_HOME="cudnn")
         flags = ["-I ~/inc", '"-I$$FOLDER"', "-Igen", "-I../up\n", "`echo -DA=1`", "$$(echo '-DB=(10)')"]
         flags += ["-DC='50", "+", "50'", "$nothing"]
         def load(flags, *more):

@@ -54,6 +54,17 @@ static Strs path_flags(const Planning *p, const Common *common) {
     return portable_path_flags(p->arena, p->machine->cwd, p->toolchain, p->inputs, folders);
 }
 
+// Torch names its headers whether or not it is linked.
+static Strs cudnn_of_torch(const Planning *p) {
+    const char *home = env_get(p->machine->env, "CUDNN_HOME");
+    if (!home) home = env_get(p->machine->env, "CUDNN_PATH");
+    Strs folders = {0};
+    if (home)
+        strs_add(p->arena, &folders,
+                 path_absolute(p->arena, p->machine->cwd, path_join(p->arena, home, "include")));
+    return folders;
+}
+
 static Common common_settings(const Planning *p) {
     Arena *arena = p->arena;
     const Request *request = p->request;
@@ -73,6 +84,7 @@ static Common common_settings(const Planning *p) {
     if (tools->toolkit) add_system_dirs(p, &common, tools->toolkit->include_dirs);
     const char *extra = tools->toolkit && tools->torch ? env_get(p->machine->env, "CUDA_INC_PATH") : NULL;
     if (extra) add_system_dirs(p, &common, (Strs){&extra, 1, 1});
+    if (tools->toolkit && request->style == STYLE_TORCH_LOAD) add_system_dirs(p, &common, cudnn_of_torch(p));
     if (tools->python) add_system_dirs(p, &common, tools->python->include_dirs);
     if (is_msvc(p)) {
         common.host_flags = msvc_host_flags(p);

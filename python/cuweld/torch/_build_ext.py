@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 import setuptools
@@ -171,9 +171,8 @@ class _Run:
     """One call of build_extensions."""
 
     def __init__(self, command: Any) -> None:
-        self.changed = _changes.has_changed_methods(
-            command.compiler
-        )  # torch is about to hide them behind its own
+        # Asked now, since torch is about to hide them behind its own.
+        self.changed = _changes.has_changed_methods(command.compiler)
         self.waiting: list[dict[str, Any]] = []
         # Another build_extension around ours, or below it, may use the library at once.
         owners = [each for each in type(command).__mro__ if "build_extension" in vars(each)]
@@ -204,6 +203,7 @@ def build_extensions(self: Any) -> None:
             stack.enter_context(attributes_set(cpp_extension, _check_cuda_version=_check_nothing))
             if not _changes.is_projects(self._check_abi):
                 stack.enter_context(attributes_set(self, _check_abi=lambda: ("c++", torch.__version__)))
+        stack.enter_context(_commands.spawning_through_cuweld(self.compiler))
         stock(self)
     _build(self, run.waiting)
 
@@ -226,7 +226,10 @@ def build_extension(self: Any, extension: Any) -> None:
         _build(self, run.waiting)
         if _has_cuda(extension) and not _changes.has_replaced("_check_cuda_version"):
             _setup.require_toolkit()
-        with _commands.named(extension.name), _commands.spawning_through_cuweld(self.compiler, run.changed):
+        # A project's own methods may use each object as soon as it is made.
+        one_by_one = run.changed or _changes.has_changed_methods(self.compiler)
+        together = nullcontext() if one_by_one else _commands.compiling_together(self.compiler)
+        with _commands.named(extension.name), together:
             stock()
         return
     recorder = _Recorder(self, extension)

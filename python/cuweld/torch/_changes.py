@@ -34,8 +34,16 @@ def is_projects(function: Any) -> bool:
     return module != cpp_extension.__name__ and not module.startswith("cuweld.")
 
 
+def assigned_to_ours() -> dict[str, Any]:
+    """What a project has set on cuweld.torch, which it imports in place of torch's module."""
+    ours = vars(sys.modules["cuweld.torch"])
+    names = (*OF_LOAD, *OF_SETUP, "_jit_compile", "COMMON_NVCC_FLAGS", "CUDA_HOME", "min_supported_cpython")
+    return {name: ours[name] for name in names if name in ours}
+
+
 def has_replaced(*names: str) -> bool:
-    return any(is_projects(getattr(cpp_extension, name)) for name in names if hasattr(cpp_extension, name))
+    current = {**vars(cpp_extension), **assigned_to_ours()}
+    return any(is_projects(current[name]) for name in names if name in current)
 
 
 def has_moved_folders() -> bool:

@@ -6,10 +6,8 @@ import shutil
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
-
-from setuptools.errors import ExecError
 
 from .. import _core, _loading
 from . import _changes, _edited_settings, _stock
@@ -21,16 +19,16 @@ _current = threading.local()
 @contextmanager
 def attributes_set(target: Any, **values: Any) -> Iterator[None]:
     before = {name: vars(target)[name] for name in values if name in vars(target)}
-    vars(target).update(values)
+    for name, value in values.items():
+        setattr(target, name, value)
     try:
         yield
     finally:
         for name in values:
-            vars(target).pop(name, None)
-        vars(target).update(before)
+            setattr(target, name, before[name]) if name in before else delattr(target, name)
 
 
-def named(name: str) -> Any:
+def named(name: str) -> AbstractContextManager[None]:
     """The commands of this thread are for the extension of that name."""
     return attributes_set(_current, name=name)
 
@@ -54,43 +52,50 @@ def run_ninja_build(build_directory: Any, verbose: bool, error_prefix: str) -> N
         _stock("_run_ninja_build")(build_directory, verbose, error_prefix)
 
 
-@contextmanager
-def spawning_through_cuweld(compiler: Any, changed: bool) -> Iterator[None]:
-    """Replaces the function below the compiler's `spawn`, so that a project's changes above it count."""
-    owner = next((each for each in reversed(type(compiler).__mro__) if "spawn" in vars(each)), None)
-    module = sys.modules[owner.__module__] if owner else None
-    if os.name == "nt" or module is None or not _changes.is_of_setuptools(getattr(module, "spawn", None)):
-        yield
-        return
-    stock_spawn, stock_compile = module.spawn, compiler.compile
+def _lowest_runner(compiler: Any) -> tuple[Any, str]:
+    """What starts the compiler's programs: a method in newer setuptools, and before that a function."""
+    base = next(
+        each for each in reversed(type(compiler).__mro__) if "spawn" in vars(each) or "call" in vars(each)
+    )
+    return (base, "call") if "call" in vars(base) else (sys.modules[base.__module__], "spawn")
 
-    def spawn(command: Any, *arguments: Any, **keywords: Any) -> None:
-        if arguments or any(keywords.values()):
-            stock_spawn(command, *arguments, **keywords)
-            return
-        line = shlex.join(map(os.fspath, command))
-        if hasattr(_current, "waiting"):
-            _current.waiting.append(line)
-            return
-        try:
-            _run([line], ".")
-        except _core.Error as error:
-            raise ExecError(str(error)) from None
 
-    def compile_together(*arguments: Any, **keywords: Any) -> Any:
+def _run_for_setuptools(lines: list[str]) -> None:
+    try:
+        if lines:
+            _run(lines, ".")
+    except _core.Error as error:
+        raise as_setuptools_error(error) from None
+
+
+def spawning_through_cuweld(compiler: Any) -> AbstractContextManager[None]:
+    """Replaces the lowest function, so that a project's changes above it count."""
+    owner, name = _lowest_runner(compiler)
+    stock = getattr(owner, name)
+
+    def spawn(*arguments: Any, **keywords: Any) -> None:
+        command, *more = arguments[1:] if name == "call" else arguments
+        if more or any(keywords.values()) or "-o" not in command:
+            stock(*arguments, **keywords)
+        elif hasattr(_current, "waiting"):
+            _current.waiting.append(shlex.join(map(os.fsdecode, command)))
+        else:
+            _run_for_setuptools([shlex.join(map(os.fsdecode, command))])
+
+    if os.name == "nt" or not _changes.is_of_setuptools(stock):
+        return nullcontext()
+    return attributes_set(owner, **{name: spawn})
+
+
+def compiling_together(compiler: Any) -> AbstractContextManager[None]:
+    """The commands of one call of `compile` then run as one graph, at its end."""
+    stock = compiler.compile
+
+    def compile_all(*arguments: Any, **keywords: Any) -> Any:
         lines: list[str] = []
         with attributes_set(_current, waiting=lines):
-            objects = stock_compile(*arguments, **keywords)
-        try:
-            if lines:
-                _run(lines, ".")
-        except _core.Error as error:
-            raise as_setuptools_error(error) from None
+            objects = stock(*arguments, **keywords)
+        _run_for_setuptools(lines)
         return objects
 
-    with ExitStack() as stack:
-        stack.enter_context(attributes_set(module, spawn=spawn))
-        # A project's own methods may use each object as soon as it is made.
-        if not changed and not _changes.has_changed_methods(compiler):
-            stack.enter_context(attributes_set(compiler, compile=compile_together))
-        yield
+    return attributes_set(compiler, compile=compile_all)

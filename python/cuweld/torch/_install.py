@@ -140,7 +140,8 @@ def switched() -> Iterator[None]:
     global _users
     install()
     try:
-        yield
+        with _commands.attributes_set(cpp_extension, **_changes.assigned_to_ours()):
+            yield
     finally:
         with _lock:
             _users -= 1
