@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import samples
 from conftest import ROOT
 from kernel_fixtures import KERNELS, refusal
+from machines import make_driver
 
 STORE = "__global__ void store(int *out) { *out = %s; }\n"
 
@@ -251,6 +253,18 @@ def test_old_line_ends_on_the_cpu(cuweld):
     out = np.zeros(1, "int32")
     cuweld.load_source(source, device="cpu").go(out)
     assert out[0] == 3
+
+
+def test_the_cpu_variable_refuses_a_binding_only_where_its_kernels_cannot_run(warm_box):
+    warm_box.write("a.cu", samples.module(before=samples.KERNEL))
+    warm_box.write("host.c", samples.module())
+    warm_box.env.update(CUWELD_DEVICE="cpu", CUDA_VISIBLE_DEVICES="", CUDAARCHS="90")
+    refused = warm_box.python("import cuweld; cuweld.load('a.cu')", status=1).stderr
+    assert "error[usage]: CUWELD_DEVICE=cpu is for bare kernels" in refused
+    warm_box.python("import cuweld; cuweld.load('host.c'); cuweld.load('a.cu', device='gpu')")
+    warm_box.build("a.cu")
+    make_driver(warm_box, 99000, [90])
+    warm_box.python("import cuweld; cuweld.load('a.cu')", env={"CUDA_VISIBLE_DEVICES": None})
 
 
 def test_the_cpu_needs_no_toolkit(bare):

@@ -256,6 +256,27 @@ def test_a_torch_wheel_loads_torch_itself_and_refuses_another(warm_box):
     assert "_GLIBCXX_USE_CXX11_ABI" in refusal()
 
 
+@needs_torch
+@pytest.mark.parametrize(
+    "settings, first, last, floor",
+    [
+        ('defines = ["TORCH_TARGET_VERSION=0x0209000000000000"]', "", "", "2.9"),
+        ("", "#define TORCH_TARGET_VERSION (((0ULL + 2) << 56) | ((0ULL + 10) << 48))", "", "2.10"),
+        ("", "", "#define TORCH_TARGET_VERSION 0x0209000000000000", None),
+    ],
+    ids=["flag", "source", "too late"],
+)
+def test_the_torch_floor_is_the_target_version(warm_box, settings, first, last, floor):
+    header = f"{first}\n#include <torch/csrc/inductor/aoti_torch/c/shim.h>\n{last}\n"
+    warm_box.write("a.cpp", module("aoti_torch_dtype_float32()", before=header))
+    warm_box.write("plain.c", "int plain;")
+    write_project(warm_box, f'sources = ["a.cpp", "plain.c"]\nframework = "torch"\n{settings}')
+    wheel = build_wheel(warm_box)
+    built_with = ".".join(json.loads(read(wheel, "/cuweld.json"))["torch"].split(".")[:2])
+    assert requirements(wheel) == [f"torch>={floor or built_with}"]
+    assert f"torch>={floor or built_with}".encode() in read(wheel, "pkg/demo/__init__.py")
+
+
 def test_init_an_editable_install_an_edit_and_a_rebuild(warm_box):
     folder = warm_box.path / "My-Kernels"
     warm_box.cuweld("init", folder)

@@ -56,6 +56,14 @@ static const char *dropped_arch(Arena *arena, const Toolkit *toolkit, const char
     return NULL;
 }
 
+// PTX was there for all later GPUs, so the oldest architecture that remains takes it over.
+static void keep_ptx(Arena *arena, const Toolkit *toolkit, const char *value, Strs *flags) {
+    const char *code = strstr(value, "code="), *ptx = code ? strstr(code, "compute_") : NULL;
+    int heir = ptx ? archs_next_after(toolkit->archs, leading_number(ptx + strlen("compute_"), NULL)) : 0;
+    if (heir)
+        strs_add_new(arena, flags, str_format(arena, "-gencode=arch=compute_%d,code=compute_%d", heir, heir));
+}
+
 static Strs with_current_archs(Arena *arena, const Toolkit *toolkit, Strs flags, Strs *warnings) {
     Strs current = {0}, dropped = {0};
     bool others_remain = false;
@@ -66,6 +74,7 @@ static Strs with_current_archs(Arena *arena, const Toolkit *toolkit, Strs flags,
         const char *name = value ? dropped_arch(arena, toolkit, value) : NULL;
         others_remain |= value && !name;
         if (name) strs_add_new(arena, &dropped, name);
+        if (name) keep_ptx(arena, toolkit, value, &current);
         for (; !name && first <= i; first++) strs_add(arena, &current, flags.items[first]);
     }
     if (!dropped.count || !others_remain) return flags;

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "build/flags.h"
+#include "build/kernels/cpu_variable.h"
 #include "os/files.h"
 #include "source/scan.h"
 #include "source/source_limits.h"
@@ -344,5 +345,6 @@ bool inputs_read(Arena *arena, const Machine *machine, const Request *request, I
         fail(error, ERR_UNSUPPORTED, "pybind11 cannot keep to Python's stable ABI");
         return error_hint(error, "leave out abi3, or bind with nanobind, the C API or TORCH_LIBRARY");
     }
-    return choose_name(&self, first_source);
+    return choose_name(&self, first_source) &&
+           check_cpu_variable(arena, machine, request, &inputs->needs, error);
 }

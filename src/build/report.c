@@ -1,6 +1,7 @@
 #include "build/report.h"
 
 #include "build/flags.h"
+#include "build/torch_target.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -52,6 +53,8 @@ static void add_members(Json *json, const Built *built, int steps_run) {
     json_str(json, "python", tools->python ? tools->python->executable : NULL);
     json_str(json, "abi3", built->request.abi3 ? str_format(arena, "3.%d", built->request.abi3) : NULL);
     json_str(json, "torch", tools->torch ? version_text(arena, tools->torch->version) : NULL);
+    if (tools->torch && built->request.wheel_root)
+        json_str(json, "torch_target", torch_target(arena, &built->plan, built->inputs.include_dirs));
     json_bool(json, "torch_cxx11_abi", tools->torch && tools->torch->cxx11_abi);
     json_strs(json, "archs", arch_names(arena, built));
 }

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "os/files.h"
-#include "source/bare/macros.h"
 
 enum { DEEPEST_INCLUDE = 64, MOST_READS_OF_A_FILE = 64 };
 
@@ -99,6 +98,7 @@ static void read_include(Expander *self, OpenFile *file) {
         }
     }
     const char *name = str_slice(self->arena, written.data, written.size);
+    if (self->options->on_include) self->options->on_include(self->options->context, name, &self->macros);
     const char *path =
         find_included(self->arena, name, quoted ? file->path : NULL, self->options->include_dirs);
     if (path && file->depth < DEEPEST_INCLUDE)

@@ -2,12 +2,15 @@
 // preprocessor to ask, and this is on the path of every warm load.
 #pragma once
 
-#include "source/bare/words.h"
+#include "source/bare/macros.h"
 
 typedef struct {
     Strs include_dirs; // the user's own, absolute
     Strs defines;      // NAME or NAME=VALUE
     Strs undefined;    // names that are known not to be defined
+    // If set, it is told of each #include that may be compiled, and of the macros as they stand there.
+    void (*on_include)(void *context, const char *name, MacroTable *macros);
+    void *context;
 } ExpandOptions;
 
 typedef struct {
