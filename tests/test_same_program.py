@@ -147,6 +147,54 @@ LIBRARY_CASES = {
         "int n; Task run() { co_await std::suspend_always(); n = 2; }\n" + SHOW % "(run(), n)",
         "2",
     ),
+    "constrained parameter named like a class": (
+        "namespace n { struct Item {}; struct Sized { static int size(); }; }",
+        "template <class> concept Any = true;\n"
+        "template <Any Item> int rank() { if constexpr (requires { Item::size(); }) return 2; return 1; }\n"
+        + SHOW % "rank<n::Sized>()",
+        "2",
+    ),
+    "constrained parameter named like a namespace": (
+        "namespace n { struct Sized { static int size(); }; }",
+        "template <class> concept Any = true; using Given = n::Sized;\n"
+        "template <Any n> int rank() { if constexpr (requires { n::size(); }) return 2; return 1; }\n"
+        + SHOW % "rank<Given>()",
+        "2",
+    ),
+    "local class named like a library's": (
+        "struct Item { static int size() { return 3; } };\nstruct Root { static int size() { return 1; } };\n"
+        "struct Base : Root { static int size() { return 2; } };",
+        'int main() { struct Item : Base {}; printf("%d", Item::size()); }',
+        "2",
+    ),
+    "virtual function of a template": (
+        "namespace n { template <class T> int kind(T, ...) { return 1; }\n"
+        "struct Face { virtual int get() = 0; };\n"
+        "template <class T> struct Holder : Face { int get() override { return T::kind(0); } };\n"
+        "struct Root { static int kind(int) { return 1; } };\n"
+        "struct Late : Root { static int kind(int) { return 2; } }; }",
+        'int main() { n::Holder<n::Late> h; n::Face &f = h; printf("%d", (f.*&n::Face::get)()); }',
+        "2",
+    ),
+    "overloads that are counted": (
+        "namespace n { struct Unused {}; inline void act(int) {} inline void act(Unused) {} }",
+        "template <class F> int one(F *) { return 1; }\nint one(void (*)(int), ...) { return 2; }\n"
+        "template <class T> auto test(T t, int) -> decltype(t(n::act), 1) { return 1; }\n"
+        "template <class T> int test(T, long) { return 2; }\n" + SHOW % "test([](auto) {}, 0)",
+        "2",
+    ),
+    "conversion to anything": (
+        "namespace n { struct Unused {}; inline int take(Unused) { return 2; }\n"
+        "inline int take(...) { return 1; } }",
+        "struct Any { template <class T> operator T() { return T(); } };\n" + SHOW % "n::take(Any())",
+        "2",
+    ),
+    "member in two parentheses": (
+        "namespace n { struct Sized { int size(); }; }",
+        "template <class T> int rank(T t) { if constexpr (requires { ((t.size))(); }) return 2; return 1; }\n"
+        + SHOW % "rank(n::Sized())",
+        "2",
+    ),
     "macro that pops another": (
         '#define DEPTH 1\n#pragma push_macro("DEPTH")\n#undef DEPTH\n#define DEPTH 2\n'
         '#define UNDO _Pragma("pop_macro(\\"DEPTH\\")")',
@@ -249,6 +297,30 @@ def test_a_raw_string_may_hold_a_line_marker(warm_box):
     marker = f'\n# 1 "{warm_box.path}/a.h"\n'
     warm_box.write("raw.cpp", f'#include <stdio.h>\nint main() {{ fputs(R"({marker})", stdout); }}\n')
     assert output(warm_box, "raw.cpp", tuned=False) == marker
+
+
+def test_an_unnamed_type_has_the_name_that_gcc_gives_it(warm_box):
+    warm_box.write(
+        "name.cpp",
+        "#include <cstdlib>\n#include <cstdio>\n#include <typeinfo>\n"
+        "static struct { int n; } it;\nint main() { puts(typeid(it).name()); }\n",
+    )
+    warm_box.run("g++", "name.cpp", "-o", "stock")
+    assert output(warm_box, "name.cpp") == warm_box.run("./stock").stdout
+
+
+def test_many_units_with_headers_of_their_own_are_checked_together(warm_box):
+    headers = ["vector", "regex", "thread", "random", "filesystem", "future", "complex", "variant"]
+    for number, header in enumerate(headers):
+        warm_box.write(f"u{number}.cpp", f"#include <{header}>\nint f{number}() {{ return {number}; }}\n")
+    warm_box.write("main.cpp", "#include <stdio.h>\nint f7();\n" + SHOW % "f7()")
+    assert output(warm_box, "main.cpp", *(f"u{number}.cpp" for number in range(len(headers)))) == "7"
+
+
+def test_a_librarys_macro_names_the_file_with_a_folder(warm_box):
+    warm_box.write("check.cpp", "#include <cassert>\nint main(int count, char **) { assert(count > 5); }\n")
+    built = warm_box.build("check.cpp", "--kind=exe", "--cflags=-UNDEBUG")
+    assert " ./check.cpp:2: " in warm_box.run(built["module"], status=None).stderr
 
 
 def test_gcc_finds_the_vector_form_of_a_function_that_it_calls_unasked(warm_box):

@@ -74,7 +74,7 @@ static bool choose_names(Arena *arena, Step *step, UserText own, const Narrowed 
     bool hidden = step->variant == VIEW_CUDA_DEVICE && !narrowed->device_code_has_file && !own.asks_location;
     step->shows_root = unit->relocatable && (own.names_file || unit->survey.names_file) && !hidden;
     *naming = (Naming){unit, step->shows_root && own.asks_location,
-                       step->shows_root ? str_format(arena, "%s/", root) : ""};
+                       step->shows_root ? str_format(arena, "%s/", root) : "./"};
     return !step->shows_root || !strpbrk(root, "\"\\\n") ||
            fail(error, ERR_UNSUPPORTED, "it uses __FILE__ in a folder whose name needs escapes");
 }
@@ -122,7 +122,7 @@ static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Compl
     Naming naming;
     if (!choose_names(scratch, step, own, &narrowed, &naming, error)) return false;
     if (options.parts_binding_core &&
-        !write_binding_core(scratch, step, with_file_root(scratch, narrowed.binding_core, ""), error))
+        !write_binding_core(scratch, step, with_file_root(scratch, narrowed.binding_core, "./"), error))
         return false;
     if (view == VIEW_CUDA_HOST &&
         !step_write(scratch, step, BODIES_NAME, with_names(scratch, narrowed.bodies, &naming), error))
@@ -198,7 +198,7 @@ void prepare_host_compile(UnitBuild *unit, Step *step) {
         const char *file = str_after(step->argv.items[i], "@");
         if (file) step->argv.items[i] = str_format(arena, "@%s", path_absolute(arena, step->site->cwd, file));
     }
-    if (unit->relocatable) strs_add(arena, &step->argv, "-fmacro-prefix-map=" ROOT_ALIAS "/=");
+    if (unit->relocatable) strs_add(arena, &step->argv, "-fmacro-prefix-map=" ROOT_ALIAS "/=./");
     if (unit->survey.debug_info)
         strs_add(arena, &step->argv,
                  str_format(arena, "-fdebug-prefix-map=%s=%s", step->folder, step->site->cwd));

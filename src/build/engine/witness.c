@@ -526,7 +526,7 @@ static uint64_t current_stamp(Arena *arena, const char *path, Map *seen, FolderC
     if (!stamp) {
         stamp = NEW(arena, uint64_t);
         *stamp = stamp_of(os_file_info_near(cursor, path));
-        map_put(arena, seen, path, stamp);
+        map_put(arena, seen, str_copy(arena, path), stamp); // the witness may move
     }
     return *stamp;
 }

@@ -286,9 +286,11 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
         Parameter parameter = read_parameter(&query, decl, (Range){at, next});
         if (parameter.optional || parameter.pointer) continue;
         // Braces initialise any class. Deduction allows no conversion, unless the arguments are given.
-        bool exact = parameter.mutable_reference || (decl->flags & IS_SPECIALISATION);
+        bool exact = (parameter.mutable_reference && !query.outline->converts_to_anything) ||
+                     (decl->flags & IS_SPECIALISATION);
         if (!exact && name->has_braces) continue;
         exact |= parameter.deduced && (is_operator || !name->has_arguments);
+        if (!exact && query.outline->converts_to_anything) continue;
         horizon = lower(horizon, type_horizon(query, decl, at, exact ? AS_IS : OR_CONVERTED));
     }
     return horizon;

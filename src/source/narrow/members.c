@@ -19,7 +19,7 @@ MemberUse member_use(const Outline *outline, const Decl *user, TokenIndex at) {
     const Tokens *tokens = outline->tokens;
     Symbol before = symbol_at(tokens, at - 1), next = symbol_at(tokens, at + 1);
     if (next == SYM_SCOPE) return USE_TYPE;
-    bool called = next == '(' || next == '<' || (next == ')' && symbol_at(tokens, at + 2) == '(');
+    bool called = next == '<' || call_after(tokens, at + 1);
     if (!called && (before == '.' || (before == SYM_ARROW && is_name(symbol_at(tokens, at - 2)))))
         return USE_VALUE;
     // A call in a signature may be a test for the member, whose answer must not change.
@@ -124,6 +124,8 @@ bool visit_qualified_member(const Outline *outline, TokenIndex at, const Decl *u
     const Tokens *tokens = outline->tokens;
     Search search = {outline, symbol_at(tokens, at), visitor, false};
     Symbol qualifier = symbol_at(tokens, at - 2);
+    // The user's qualifier may be a type that is declared where nothing is parsed.
+    if (user->flags & IS_USER) return false;
     if (at == user->name_at && user->outside)
         search_named_classes(&search, user->owner, 0);
     else if (symbol_at(tokens, at - 1) == SYM_SCOPE && is_name(qualifier))

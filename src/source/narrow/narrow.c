@@ -162,13 +162,29 @@ static bool reads_signatures(const Outline *outline) {
     return false;
 }
 
+// gcc numbers the unnamed types of a whole unit, and `typeid` shows the number.
+static bool names_unnamed_type(const Tokens *tokens) {
+    bool has_typeid = false, has_unnamed = false;
+    EACH(i, tokens->user_ranges) {
+        Range range = tokens->user_ranges.items[i];
+        for (TokenIndex at = range.begin; at < range.end && at < tokens->end; at++) {
+            Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
+            has_typeid |= symbol == SYM_OTHER_KEYWORD &&
+                          str_starts(tokens->text.data + tokens->tokens.items[at].offset, "typeid");
+            has_unnamed |= symbol >= SYM_CLASS && symbol <= SYM_ENUM && (next == '{' || next == ':') &&
+                           symbol_at(tokens, at - 1) != SYM_TYPEDEF;
+        }
+    }
+    return has_typeid && has_unnamed;
+}
+
 static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes text,
                           const NarrowOptions *options, Narrowed *narrowed) {
     Tokens tokens;
     Outline outline;
     if (setjmp(budget->exhausted)) return false;
     if (!tokenize(scratch, budget, text, options, &tokens) || !outline_parse(scratch, &tokens, &outline) ||
-        reads_signatures(&outline))
+        reads_signatures(&outline) || names_unnamed_type(&tokens))
         return false;
     narrow_outline(arena, &outline, options, narrowed);
     return true;

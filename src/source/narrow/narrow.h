@@ -37,5 +37,5 @@ typedef struct {
 } Narrowed;
 
 // `text` is followed by a NUL. False if it is not balanced, preprocessed C++, if it would take more than
-// linear time, or if the user's code reads a function's signature.
+// linear time, or if the user's code reads how the compiler spells a signature or an unnamed type.
 bool narrow(Arena *arena, Bytes text, const NarrowOptions *options, Narrowed *narrowed);

@@ -252,6 +252,34 @@ static void note_other_types(Outline *outline) {
     }
 }
 
+static bool is_conversion_template(const Tokens *tokens, TokenIndex keyword) {
+    Symbol next = symbol_at(tokens, keyword + 1);
+    if (next < SYM_TEMPLATE && next != SYM_SCOPE) return false;
+    for (Symbol symbol; (symbol = symbol_at(tokens, keyword)) && symbol != ';' && symbol != '{'; keyword--)
+        if (symbol == SYM_TEMPLATE) return true;
+    return false;
+}
+
+// The user's classes and bodies are not parsed, so any name that stands like a type's declaration counts.
+static void note_users_types(Outline *outline, const Decl *decl) {
+    const Tokens *tokens = outline->tokens;
+    bool in_typedef = false;
+    for (TokenIndex at = decl->range.begin; at < decl->range.end; at++) {
+        Symbol before = symbol_at(tokens, at - 1), symbol = symbol_at(tokens, at),
+               next = symbol_at(tokens, at + 1);
+        if (symbol == SYM_OPERATOR) outline->converts_to_anything |= is_conversion_template(tokens, at);
+        in_typedef |= symbol == SYM_TYPEDEF;
+        if (!is_name(symbol)) continue;
+        bool in_body = decl->body && at > decl->body;
+        bool is_class = in_body && (before == SYM_CLASS || before == SYM_STRUCT || before == SYM_UNION ||
+                                    before == SYM_ENUM || before == ']' || before == ')');
+        bool is_constrained = (at < decl->heads_end || in_body) && (is_name(before) || before == '>');
+        outline->names[symbol].is_other_type |=
+            (is_class && (next == '{' || next == ':' || next == SYM_FINAL)) ||
+            (is_constrained && (next == ',' || next == '>' || next == '=')) || (in_typedef && next == ',');
+    }
+}
+
 bool outline_parse(Arena *arena, const Tokens *tokens, Outline *outline) {
     *outline = (Outline){
         .arena = arena, .tokens = tokens, .names = NEW_ARRAY(arena, NameInfo, tokens->spellings.count)};
@@ -261,6 +289,9 @@ bool outline_parse(Arena *arena, const Tokens *tokens, Outline *outline) {
     Parser parser = {.outline = outline, .tokens = tokens};
     parse_range(&parser, (Range){FIRST_TOKEN, tokens->end}, (Place){0});
     note_other_types(outline);
+    EACH(i, outline->decls) {
+        if (outline->decls.items[i].flags & IS_USER) note_users_types(outline, &outline->decls.items[i]);
+    }
     EACH_ENTRY(entry, outline, outline->names[find_symbol(tokens, bytes_of("Tensor"))].entries)
     outline->tensor_known_from = outline->decls.items[entry->decl].range.begin; // the list runs backwards
     return !parser.too_deep;

@@ -93,7 +93,7 @@ typedef struct {
     uint32_t entries, member_entries; // the first of each list, or 0
     bool is_template, is_type, is_class, is_nested_class, is_namespace;
     bool is_users_function, is_users_type;
-    bool is_other_type; // some alias or template parameter has this name
+    bool is_other_type; // some alias, template parameter or class that is not parsed has this name
 } NameInfo;
 
 typedef struct {
@@ -104,6 +104,7 @@ typedef struct {
     VEC(Block) blocks; // inner ones first
     VEC(Entry) entries;
     TokenIndex tensor_known_from; // the first declaration of a class called Tensor, or 0
+    bool converts_to_anything;    // the user has a conversion function that is a template
     NameInfo *names;              // by symbol
 } Outline;
 

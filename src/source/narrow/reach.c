@@ -260,17 +260,16 @@ typedef struct {
 } Scan;
 
 // Returns the `(` of the call, or 0 if it is none.
-static TokenIndex note_manner_of_use(Walk *walk, TokenIndex at) {
+static TokenIndex note_manner_of_use(Walk *walk, const Decl *user, TokenIndex at) {
     const Tokens *tokens = walk->tokens;
     Symbol name = symbol_at(tokens, at);
     NameState *state = &walk->reach.names[name];
     bool has_arguments = symbol_at(tokens, at + 1) == '<' && walk->outline->names[name].is_template;
-    TokenIndex call = has_arguments ? skip_angles(walk->outline, at + 1) : at + 1;
-    if (symbol_at(tokens, call) == ')' && symbol_at(tokens, call + 1) == '(') call++; // (f)(x)
-    if (symbol_at(tokens, call) != '(') {
-        state->addressed |= has_arguments;
-        return 0;
-    }
+    TokenIndex after = has_arguments ? skip_angles(walk->outline, at + 1) : at + 1;
+    TokenIndex call = call_after(tokens, after);
+    // In `g(f)(x)` it is not called.
+    if (call != after) state->addressed |= has_arguments || (user->flags & IS_USER);
+    if (!call) return 0;
     state->has_arguments |= has_arguments;
     Symbol first = symbol_at(tokens, call + 1);
     state->has_null_first |= symbol_at(tokens, at - 1) != SYM_SCOPE &&
@@ -305,7 +304,7 @@ static void use_name(Walk *walk, const Scan *scan, TokenIndex at) {
         if (found == MEMBER_HIDES) return;
     }
     if (!info->entries || !context.scopes) return;
-    TokenIndex call = at == scan->decl->name_at ? 0 : note_manner_of_use(walk, at);
+    TokenIndex call = at == scan->decl->name_at ? 0 : note_manner_of_use(walk, scan->decl, at);
     if (next == SYM_SCOPE && scan->lookup->by_qualifier[name] &&
         !may_name_type(scan->lookup, at, scan->visible))
         return;
@@ -342,6 +341,11 @@ static bool is_declared_name(const Tokens *tokens, const Decl *decl, TokenIndex 
             symbol_at(tokens, at + 1) != ')' && symbol_at(tokens, at + 1) != '>');
 }
 
+// A template's virtual functions are instantiated wherever the class is.
+static Horizon virtual_horizon(const Decl *member) {
+    return member->flags & IS_TEMPLATE ? EVERYWHERE : member->range.end;
+}
+
 // An override need not say so, so a virtual function keeps its name alive in every class with bases.
 static void want_overriders(Walk *walk, Symbol name) {
     if (walk->reach.names[name].is_virtual) return;
@@ -349,7 +353,7 @@ static void want_overriders(Walk *walk, Symbol name) {
     EACH_ENTRY(entry, walk->outline, walk->outline->names[name].member_entries) {
         const Decl *other = &walk->outline->decls.items[entry->decl];
         if (other->parent && other->kind == DECL_FUNCTION && walk->outline->decls.items[other->parent].bases)
-            want(walk, entry->decl, other->range.end);
+            want(walk, entry->decl, virtual_horizon(other));
     }
 }
 
@@ -427,7 +431,7 @@ static void scan_class(Walk *walk, Scan *scan, DeclIndex index) {
     scan_range(walk, scan, (Range){walk->tokens->closer[decl->body], decl->range.end});
     for (DeclIndex i = index + 1; i < decl->members_end; i = walk->outline->decls.items[i].members_end) {
         const Decl *member = &walk->outline->decls.items[i];
-        if (member->flags & IS_VIRTUAL) want(walk, i, member->range.end);
+        if (member->flags & IS_VIRTUAL) want(walk, i, virtual_horizon(member));
         bool named = member->kind != DECL_FIXED && member->kind != DECL_CHECK && member->kind != DECL_UNKNOWN;
         bool only_befriends = (member->flags & IS_FRIEND) && !member->parameters;
         Horizon wanted =

@@ -23,7 +23,7 @@ typedef struct {
     bool has_arguments;        // it is written with template arguments somewhere
     bool has_braces;           // it is called with an argument in braces
     bool has_null_first;       // it is called, unqualified, with what may be a null pointer first
-    bool addressed; // an instance is named without being called; a plain name needs a type to pick by
+    bool addressed;            // it is named without being called, by the user or with template arguments
     bool all_wanted, users_wanted, is_virtual; // each of these is followed up once
 } NameState;
 

@@ -86,6 +86,11 @@ static inline bool is_name_char(char c) {
 bool names_any(const Tokens *tokens, Range range, const bool *marked);
 static inline bool is_name(Symbol symbol) { return symbol >= SYM_FIRST_NAME; }
 static inline bool is_opener(Symbol symbol) { return symbol == '(' || symbol == '[' || symbol == '{'; }
+// The `(` of a call whose callee ends before `at`, perhaps in parentheses, as in `(f)(x)`; or 0.
+static inline TokenIndex call_after(const Tokens *tokens, TokenIndex at) {
+    while (symbol_at(tokens, at) == ')') at++;
+    return symbol_at(tokens, at) == '(' ? at : 0;
+}
 // The token after this one, or after the brackets that it opens.
 static inline TokenIndex step_over(const Tokens *tokens, TokenIndex at) {
     return (is_opener(symbol_at(tokens, at)) ? tokens->closer[at] : at) + 1;
