@@ -13,6 +13,7 @@ def verify(box, *arguments):
     done = box.cuweld("verify", "--json", *arguments, status=None)
     report = json.loads(done.stdout)
     assert (report.get("error"), report.get("differences"), report.get("fallbacks")) == (None, [], [])
+    assert report["verdict"] == "same", report
     return report
 
 
@@ -65,6 +66,26 @@ else:
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_torch_code_is_the_stock_program(module_box, level):
     verify(module_box, TRAPS / "torch_names.cpp", f"--cflags={level}")
+
+
+TORCH_OP = """
+#include <ATen/core/Tensor.h>
+#include <ATen/Dispatch.h>
+#include <torch/library.h>
+template <class T> __global__ void twice(T *x) { x[threadIdx.x] += x[threadIdx.x]; }
+static void twice_(at::Tensor x) {
+    TORCH_CHECK(x.is_contiguous(), "it has strides ", x.strides());
+    AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "twice", [&] {
+        twice<<<1, x.numel()>>>(x.data_ptr<scalar_t>());
+    });
+}
+TORCH_LIBRARY(small, m) { m.def("twice_", twice_); }
+"""
+
+
+def test_a_torch_op_is_the_stock_program(module_box):
+    report = verify(module_box, module_box.write("small.cu", TORCH_OP), "--kind=shared", "--cflags=-O0")
+    assert report["verdict"] == "same" and report["compared"]["kernel"] == 3
 
 
 def test_standard_library_code_is_the_stock_program(module_box):

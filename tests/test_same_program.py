@@ -151,14 +151,16 @@ LIBRARY_CASES = {
         "namespace n { struct Item {}; struct Sized { static int size(); }; }",
         "template <class> concept Any = true;\n"
         "template <Any Item> int rank() { if constexpr (requires { Item::size(); }) return 2; return 1; }\n"
-        + SHOW % "rank<n::Sized>()",
+        + SHOW
+        % "rank<n::Sized>()",
         "2",
     ),
     "constrained parameter named like a namespace": (
         "namespace n { struct Sized { static int size(); }; }",
         "template <class> concept Any = true; using Given = n::Sized;\n"
         "template <Any n> int rank() { if constexpr (requires { n::size(); }) return 2; return 1; }\n"
-        + SHOW % "rank<Given>()",
+        + SHOW
+        % "rank<Given>()",
         "2",
     ),
     "local class named like a library's": (
@@ -388,6 +390,25 @@ def test_the_device_pass_keeps_what_changes_a_kernel(warm_box, name):
     )
     assert [item for item in report["differences"] if item["kind"] in ("kernel", "device-data")] == []
     assert report["compared"]["kernel"] + report["compared"]["device-data"]
+
+
+def test_a_kernel_whose_body_starts_two_lines_down_stays_on_the_tuned_path(warm_box):
+    warm_box.write("k.cu", "__global__ void k(int a,\n#if 1\nint b\n#endif\n)\n{\n}\nint main() {}\n")
+    assert output(warm_box, "k.cu") == ""
+
+
+def test_nvlink_learns_of_every_kernel_that_a_library_could_launch(warm_box):
+    warm_box.write(
+        "system/bits/fill.h",
+        "template <class T> __global__ void fill(T *) {}\n"
+        "template <class T> void start(T *x) { fill<<<1, 1>>>(x); }\n",
+    )
+    warm_box.write(
+        "k.cu",
+        "#include <bits/fill.h>\ntemplate <int = 0> __global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n",
+    )
+    compiler = system_compiler(warm_box)
+    warm_box.cuweld("verify", "k.cu", "--rdc", "--kind=exe", "--host-compiler", compiler)
 
 
 @pytest.mark.parametrize(

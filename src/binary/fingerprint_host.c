@@ -1,7 +1,9 @@
 #include "binary/fingerprint.h"
 
 #include "base/path.h"
+#include "binary/bytes.h"
 #include "binary/fingerprint_function.h"
+#include "binary/stable_names.h"
 
 typedef struct {
     Fingerprint *fingerprint;
@@ -31,9 +33,20 @@ static void add_exports(Host *host) {
 // CUDA's static runtime is the same archive in both programs, under names that say nothing.
 static bool is_toolkits(const char *symbol) { return str_starts(symbol, "libcudart_static_"); }
 
+// For nvlink, cudafe++ lists the device symbols that host code names. The local ones hold the module id.
+static void describe_host_references(Arena *arena, Meaning *meaning, const ElfSymbol *list) {
+    Bytes bytes = bytes_part(list->section->content, list->value - list->section->address, list->size);
+    const char *names = str_slice(arena, bytes.data, bytes.size);
+    for (const char *name = names; name < names + bytes.size; name += strlen(name) + 1)
+        hash_str(&meaning->hasher, "name", without_module_ids(arena, name));
+}
+
 static Part *add_variable(Host *host, const ElfSymbol *variable) {
     Meaning meaning = meaning_begin(host->layout.arena);
-    layout_describe_value(&host->layout, &meaning, variable);
+    if (variable->section && str_starts(variable->section->name, ".nvHR"))
+        describe_host_references(host->layout.arena, &meaning, variable);
+    else
+        layout_describe_value(&host->layout, &meaning, variable);
     return fingerprint_add(host->fingerprint, PART_DATA, variable->name, NULL, &meaning);
 }
 

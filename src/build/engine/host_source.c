@@ -30,9 +30,18 @@ static const char *end_of_disabled(const char *at, size_t *lines) {
     return NULL;
 }
 
+// cudafe++ starts a block with a line marker, unless its line is the next one anyway.
+static const char *find_disabled(const char *text) {
+    const char *opening = "\n#if 0\n";
+    while ((text = strstr(text, opening)) &&
+           !str_starts_any(text + strlen(opening), LIST("#", "{ throw \"" DEVICE_BODY_MARK)))
+        text++;
+    return text;
+}
+
 static const char *without_disabled(Arena *arena, const char *text) {
     Buf kept = {.arena = arena};
-    for (const char *found; (found = strstr(text, "\n#if 0\n#"));) {
+    for (const char *found; (found = find_disabled(text));) {
         size_t lines;
         const char *block = found + 1, *end = end_of_disabled(block, &lines);
         buf_add(&kept, text, (size_t)(block - text));

@@ -107,6 +107,7 @@ static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Compl
                              .cwd = plan->cwd,
                              .cuda = view != VIEW_CXX,
                              .device_only = view == VIEW_CUDA_DEVICE,
+                             .separate_compilation = strs_contain(step->argv, "-D__CUDACC_RDC__"),
                              .parts_binding_core = parts_binding_core(step),
                              .keeps_user_code = needs_every_warning(unit)};
     Narrowed narrowed = {

@@ -178,13 +178,22 @@ static bool names_unnamed_type(const Tokens *tokens) {
     return has_typeid && has_unnamed;
 }
 
+// With -rdc, cudafe++ lists for nvlink each kernel that host code names, even in a template that nothing
+// uses.
+static bool lists_library_kernels(const Outline *outline, const NarrowOptions *options) {
+    for (size_t i = 0; options->separate_compilation && !options->device_only && i < outline->decls.count;
+         i++)
+        if ((outline->decls.items[i].flags & (IS_KERNEL | IS_USER)) == IS_KERNEL) return true;
+    return false;
+}
+
 static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes text,
                           const NarrowOptions *options, Narrowed *narrowed) {
     Tokens tokens;
     Outline outline;
     if (setjmp(budget->exhausted)) return false;
     if (!tokenize(scratch, budget, text, options, &tokens) || !outline_parse(scratch, &tokens, &outline) ||
-        reads_signatures(&outline) || names_unnamed_type(&tokens))
+        reads_signatures(&outline) || names_unnamed_type(&tokens) || lists_library_kernels(&outline, options))
         return false;
     narrow_outline(arena, &outline, options, narrowed);
     return true;

@@ -22,8 +22,9 @@ typedef struct {
     bool cuda;
     // For cicc: also drops the user's host code, where it cannot affect device code (device_roots.h).
     bool device_only;
-    bool parts_binding_core; // binding_core.h
-    bool keeps_user_code;    // whole in both passes, for nvcc's warnings
+    bool separate_compilation; // -rdc
+    bool parts_binding_core;   // binding_core.h
+    bool keeps_user_code;      // whole in both passes, for nvcc's warnings
 } NarrowOptions;
 
 typedef struct {
