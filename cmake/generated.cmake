@@ -15,6 +15,6 @@ endfunction()
 # Cache keys cover cuweld's own code, so that one version never reads another's entries.
 generate(build_id cmake/build_id.cmake src .c .h .cuh .py)
 # The Python scripts that the core runs are compiled into it, so that they work in any interpreter.
-generate(scripts cmake/embed.cmake src/toolchain/scripts .py)
+generate(scripts cmake/embed.cmake src/host/scripts .py)
 # So are the C++ headers that bare kernels are built with.
-generate(glue_headers cmake/embed.cmake src/build/kernels/headers .cuh)
+generate(glue_headers cmake/embed.cmake src/kernels/headers .cuh)

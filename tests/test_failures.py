@@ -189,7 +189,7 @@ def test_a_failed_build_keeps_the_text_and_adds_every_replacement(box):
 
 @needs_torch
 def test_the_headers_named_as_replacements_exist(bare):
-    source = (Path(__file__).parent.parent / "src/diagnose/remedies_torch.c").read_text()
+    source = (Path(__file__).parent.parent / "src/diagnose/explain/remedies_torch.c").read_text()
     headers = re.findall(r'\{"[\w/.]+", "([\w/]+\.\w+)"\}', source) + re.findall(r"<([\w/]+\.h)>", source)
     folders = TORCH / "include", TORCH / "include/torch/csrc/api/include"
     assert len(headers) > 10

@@ -1,8 +1,8 @@
 #include "cli/cli.h"
 
 #include "base/path.h"
-#include "build/project.h"
-#include "build/report.h"
+#include "driver/report.h"
+#include "project/project.h"
 
 #include <stdio.h>
 

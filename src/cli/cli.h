@@ -1,8 +1,8 @@
 // What the commands of the `cuweld` executable share. A command is one file and one row in main.c.
 #pragma once
 
-#include "build/job.h"
-#include "build/request.h"
+#include "host/job.h"
+#include "project/request.h"
 #include "toolchain/toolchain.h"
 
 enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };

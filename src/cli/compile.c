@@ -1,7 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/path.h"
-#include "build/launcher.h"
+#include "driver/launcher.h"
 #include "os/files.h"
 #include "os/system.h"
 

@@ -2,8 +2,8 @@
 #include "cli/cli.h"
 
 #include "base/env.h"
-#include "build/progress.h"
-#include "build/report.h"
+#include "driver/progress.h"
+#include "driver/report.h"
 #include "os/system.h"
 
 #include <signal.h>

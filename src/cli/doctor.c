@@ -1,11 +1,11 @@
 #include "cli/cli.h"
 
 #include "base/path.h"
-#include "build/build.h"
-#include "build/report.h"
-#include "diagnose/checkup.h"
-#include "diagnose/diagnose.h"
-#include "toolchain/install.h"
+#include "diagnose/doctor/checkup.h"
+#include "diagnose/explain/diagnose.h"
+#include "driver/build.h"
+#include "driver/report.h"
+#include "toolchain/install/install.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/path.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/explain/diagnose.h"
 #include "os/files.h"
 
 #include <stdio.h>

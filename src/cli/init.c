@@ -1,10 +1,10 @@
 #include "cli/cli.h"
 
 #include "base/path.h"
+#include "host/folders.h"
+#include "host/probe.h"
 #include "os/files.h"
 #include "os/system.h"
-#include "toolchain/places.h"
-#include "toolchain/probe.h"
 
 #include <stdio.h>
 

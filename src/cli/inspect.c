@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 
-#include "diagnose/inspection.h"
+#include "diagnose/inspect/inspection.h"
 
 #include <stdio.h>
 

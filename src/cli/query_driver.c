@@ -1,7 +1,7 @@
 #include "cli/cli.h"
 
 #include "os/system.h"
-#include "toolchain/driver.h"
+#include "toolchain/find/driver.h"
 
 #include <stdio.h>
 

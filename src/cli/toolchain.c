@@ -1,8 +1,8 @@
 #include "cli/cli.h"
 
-#include "diagnose/checkup.h"
-#include "toolchain/install.h"
-#include "toolchain/search.h"
+#include "diagnose/doctor/checkup.h"
+#include "toolchain/find/search.h"
+#include "toolchain/install/install.h"
 
 #include <stdio.h>
 

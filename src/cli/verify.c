@@ -1,7 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/json.h"
-#include "build/verify.h"
+#include "verify/verify.h"
 
 #include <stdio.h>
 

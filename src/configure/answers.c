@@ -1,8 +1,8 @@
 // Where answers come from, and whether they work together.
 #include "configure/interview.h"
 
-#include "toolchain/compiler.h"
-#include "toolchain/places.h"
+#include "host/folders.h"
+#include "toolchain/find/compiler.h"
 
 void interview_tell(Arena *arena, const Machine *machine, Interview *interview, EventKind kind,
                     const char *text) {

@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "base/shell.h"
-#include "build/flags.h"
+#include "flags/flags.h"
 
 // The names under which each library's usual Find modules and setup scripts look for it.
 static const char *const library_prefixes[TOPIC_COUNT] = {

@@ -1,9 +1,9 @@
 #include "configure/interview.h"
 
 #include "base/path.h"
-#include "build/configured.h"
-#include "build/inputs.h"
-#include "toolchain/places.h"
+#include "host/folders.h"
+#include "plan/configured.h"
+#include "plan/inputs.h"
 
 #define TYPED "the answer"
 

@@ -1,8 +1,8 @@
 // `cuweld configure` as a series of steps, so that the caller can wait for a person between them.
 #pragma once
 
-#include "build/project_features.h"
-#include "features/selection.h"
+#include "project/features/selection.h"
+#include "project/project_features.h"
 
 // In the order asked. The project's features follow.
 typedef enum {

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "os/files.h"
-#include "toolchain/compiler.h"
+#include "toolchain/find/compiler.h"
 
 enum { REPORT_VERSION = 1 };
 

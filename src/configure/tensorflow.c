@@ -4,8 +4,8 @@
 #include "base/shell.h"
 #include "configure/output.h"
 #include "configure/tensorflow_checkout.h"
-#include "toolchain/places.h"
-#include "toolchain/probe.h"
+#include "host/folders.h"
+#include "host/probe.h"
 
 // A yes-or-no question of some releases. Later ones have a Bazel config for it, or nothing.
 typedef struct {

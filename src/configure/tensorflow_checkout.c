@@ -1,8 +1,8 @@
 #include "configure/tensorflow_checkout.h"
 
 #include "base/path.h"
+#include "host/probe.h"
 #include "os/files.h"
-#include "toolchain/probe.h"
 
 // From the tested configurations in TensorFlow's guide to building from source. A row holds up to the next.
 // The guide names one CUDA and one cuDNN for a release; the ranges of major versions are wider estimates.

@@ -4,10 +4,10 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "configure/output.h"
+#include "host/folders.h"
 #include "os/files.h"
-#include "toolchain/compiler.h"
-#include "toolchain/places.h"
-#include "toolchain/toolkit.h"
+#include "toolchain/find/compiler.h"
+#include "toolchain/find/toolkit.h"
 
 #define MATH_LIBRARIES LIST("cublas", "cufft", "curand", "cusolver", "cusparse")
 

@@ -3,9 +3,9 @@
 
 #include "base/path.h"
 #include "configure/output.h"
+#include "host/folders.h"
+#include "host/probe.h"
 #include "os/files.h"
-#include "toolchain/places.h"
-#include "toolchain/probe.h"
 
 // TensorFlow Lite's oldest API level.
 enum { OLDEST_NDK_LEVEL = 21 };

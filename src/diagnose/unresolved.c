@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "binary/contents.h"
-#include "diagnose/demangle.h"
+#include "loader/demangle.h"
 
 enum { MOST_NAMED = 6 };
 

@@ -1,8 +1,8 @@
 // Symbols that a binary uses and nothing defines, and why. Builds and `cuweld inspect` share this judgement.
 #pragma once
 
-#include "diagnose/diagnose.h"
-#include "diagnose/loader.h"
+#include "diagnose/explain/diagnose.h"
+#include "loader/loader.h"
 
 typedef struct {
     Strs names;      // demangled: the first few

@@ -1,14 +1,14 @@
 // cuweld._core: the C library as Python calls it. python/cuweld/_core.pyi describes the functions.
 #include "python/core.h"
 
-#include "build/build.h"
-#include "build/progress.h"
-#include "build/project.h"
-#include "build/reload.h"
-#include "build/report.h"
-#include "build/torch/commands.h"
-#include "build/torch/conventions.h"
+#include "driver/build.h"
+#include "driver/progress.h"
+#include "driver/reload.h"
+#include "driver/report.h"
+#include "driver/torch/commands.h"
+#include "driver/torch/conventions.h"
 #include "os/system.h"
+#include "project/project.h"
 
 static PyObject *error_type;
 

@@ -4,8 +4,8 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "build/job.h"
-#include "build/request.h"
+#include "host/job.h"
+#include "project/request.h"
 
 PyObject *text_or_none(const char *text);
 PyObject *path_list(Strs paths);

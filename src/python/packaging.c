@@ -2,17 +2,17 @@
 #include "python/core.h"
 
 #include "base/path.h"
-#include "build/configured.h"
-#include "build/inputs.h"
-#include "build/project.h"
-#include "diagnose/dlls.h"
-#include "diagnose/inspection.h"
-#include "diagnose/loader.h"
-#include "diagnose/wheel_rules.h"
+#include "diagnose/inspect/inspection.h"
+#include "host/folders.h"
+#include "loader/dlls.h"
+#include "loader/loader.h"
+#include "loader/wheel_rules.h"
 #include "os/files.h"
 #include "os/library.h"
 #include "os/system.h"
-#include "toolchain/places.h"
+#include "plan/configured.h"
+#include "plan/inputs.h"
+#include "project/project.h"
 
 // Takes the item, which may be NULL. On failure the list becomes NULL.
 static void append(PyObject **list, PyObject *item) {

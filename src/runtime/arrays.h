@@ -1,7 +1,7 @@
 // An array of any library, and whether a pointer may be given it.
 #pragma once
 
-#include "build/kernels/types.h"
+#include "kernels/types.h"
 #include "runtime/gpu.h"
 
 typedef enum {

@@ -1,6 +1,6 @@
 #include "runtime/call.h"
 
-#include "build/kernels/glue.h"
+#include "kernels/glue.h"
 #include "runtime/cpu_device.h"
 #include "runtime/staging.h"
 

@@ -2,7 +2,7 @@
 
 #include "os/system.h"
 #include "runtime/cpu_block.h"
-#include "runtime/crew.h"
+#include "runtime/thread_pool.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/lock.h"
-#include "toolchain/driver.h"
+#include "toolchain/find/driver.h"
 
 enum { MOST_GPUS = 64, NO_GPU = -1 };
 

@@ -1,6 +1,6 @@
 #include "runtime/module.h"
 
-#include "build/kernels/glue.h"
+#include "kernels/glue.h"
 #include "runtime/cpu_device.h"
 
 enum { MOST_THREADS = 0, STATIC_SHARED_BYTES = 1, MOST_DYNAMIC_SHARED_BYTES = 8, RELAXED_CAPTURE = 2 };

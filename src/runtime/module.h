@@ -2,7 +2,7 @@
 // kernel.
 #pragma once
 
-#include "build/kernels/program.h"
+#include "kernels/program.h"
 #include "os/library.h"
 #include "runtime/gpu.h"
 

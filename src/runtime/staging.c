@@ -1,6 +1,6 @@
 #include "runtime/staging.h"
 
-#include "runtime/crew.h"
+#include "runtime/thread_pool.h"
 
 #include <stdlib.h>
 #ifdef __SSE2__

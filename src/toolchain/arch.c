@@ -1,6 +1,6 @@
 #include "toolchain/arch.h"
 
-#include "toolchain/version.h"
+#include "host/version.h"
 
 static bool skip(const char **at, const char *prefix) {
     size_t size = 0;

@@ -1,7 +1,7 @@
 // Lists of architectures as people type them.
 #include "toolchain/arch.h"
 
-#include "toolchain/version.h"
+#include "host/version.h"
 
 // The families hold what torch's builder gives them, so that a TORCH_CUDA_ARCH_LIST means the same here.
 static const struct {

@@ -1,8 +1,8 @@
 // What is known of CUDA's releases: for toolkits whose own files do not say, and for those not installed.
 #pragma once
 
+#include "host/version.h"
 #include "toolchain/arch.h"
-#include "toolchain/version.h"
 
 typedef struct {
     Version version;

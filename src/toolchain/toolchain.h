@@ -1,9 +1,9 @@
 // From what a build needs to a set of tools that work together.
 #pragma once
 
+#include "host/version.h"
 #include "toolchain/arch.h"
-#include "toolchain/saved.h"
-#include "toolchain/version.h"
+#include "toolchain/choose/saved.h"
 
 // Why something cannot be used. All zero means that it can.
 typedef struct {

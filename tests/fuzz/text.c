@@ -1,5 +1,5 @@
 // libFuzzer's entry to the readers of text. The input's first byte chooses the reader.
-#include "build/engine/dryrun.h"
+#include "compile/dryrun.h"
 #include "os/files.h"
 #include "source/code_digest.h"
 #include "source/depfile.h"

@@ -1,4 +1,4 @@
-#include "build/engine/dryrun.h"
+#include "compile/dryrun.h"
 #include "source/code_digest.h"
 #include "source/depfile.h"
 #include "source/narrow/narrow.h"

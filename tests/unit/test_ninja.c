@@ -1,5 +1,5 @@
 #include "base/shell.h"
-#include "build/torch/ninja.h"
+#include "driver/torch/ninja.h"
 
 #include "unit.h"
 

@@ -1,9 +1,9 @@
 // Runs the cases in tests/solver/choices.txt.
 #include "os/files.h"
-#include "toolchain/compiler.h"
-#include "toolchain/packages.h"
-#include "toolchain/solve.h"
-#include "toolchain/toolkit.h"
+#include "toolchain/choose/solve.h"
+#include "toolchain/find/compiler.h"
+#include "toolchain/find/packages.h"
+#include "toolchain/find/toolkit.h"
 
 #include <setjmp.h>
 

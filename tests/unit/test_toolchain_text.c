@@ -1,6 +1,6 @@
 // The readers of architectures, versions and host_config.h.
-#include "toolchain/search.h"
-#include "toolchain/toolkit.h"
+#include "toolchain/find/search.h"
+#include "toolchain/find/toolkit.h"
 
 #include <setjmp.h>
 

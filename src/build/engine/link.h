@@ -1,7 +1,0 @@
-// From a plan's objects to the linked file in the cache.
-#pragma once
-
-#include "build/engine/build.h"
-
-// Call it when every unit is done.
-void link_start(Build *build);

@@ -1,9 +1,0 @@
-// The stock command reads a precompiled header where preprocessing alone reads the header, and the two need
-// not agree.
-#pragma once
-
-#include "build/engine/survey.h"
-#include "build/plan.h"
-
-// One of a listed library, as torch's `use_pch` leaves, does not count.
-bool may_use_precompiled_header(Arena *arena, const char *source, const Survey *survey, const Plan *plan);

@@ -1,7 +1,0 @@
-// Builds sources and their glue into a shared library: with nvcc, or for the CPU with the host compiler
-// alone.
-#pragma once
-
-#include "build/kernels/program.h"
-
-bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error);

@@ -1,0 +1,96 @@
+#include "compile/build.h"
+
+#include "compile/msvc_steps.h"
+
+Digest build_tools(const Build *build) {
+    Hasher hasher = hash_begin();
+    hash_digest(&hasher, "programs", build->plan->tools);
+    hash_digest(&hasher, "wrapped", build->wrapping.commands);
+    hash_digest(&hasher, "wrapped here", build->wrapping.local);
+    return hash_end(&hasher);
+}
+
+Step *build_new_step(Build *build, const char *tool, const char *subject, Strs argv) {
+    Step *step = graph_new_step(build->run->graph);
+    step->tool = tool;
+    step->subject = subject;
+    step->owner = build->plan->name;
+    step->site = &build->site;
+    if (build->plan->msvc) step->env = build->plan->env;
+    step->tools = build_tools(build);
+    step->uncached = build->wrapping.unknown;
+    // A worker has another environment and other files for the wrapper to read.
+    step->stays_here = !digest_equal(build->wrapping.commands, (Digest){0});
+    step->programs = build->plan->programs;
+    step->program_digests = build->program_digests;
+    strs_extend(build->run->arena, &step->argv, argv);
+    return step;
+}
+
+Survey build_survey(const Build *build, Strs command, bool is_nvcc) {
+    const Run *run = build->run;
+    if (build->plan->msvc) return msvc_survey(run->arena, build->plan, command, is_nvcc);
+    Survey survey = survey_command(run->arena, command, is_nvcc, build->wrapping.flags, run->machine->env,
+                                   build->plan->cwd);
+    if (build->wrapping.unknown) survey.uncached = "of a wrapper that does not say what it runs";
+    return survey;
+}
+
+Artifact *step_add_output(Build *build, Step *step, const char *name) {
+    Artifact *artifact = NEW(build->run->arena, Artifact);
+    PUSH(build->run->arena, &step->outputs, (Port){name, artifact});
+    return artifact;
+}
+
+void step_add_input(Build *build, Step *step, const char *name, Artifact *artifact) {
+    PUSH(build->run->arena, &step->inputs, (Port){name, artifact});
+}
+
+// NVIDIA's front end warns once for the host and once for each architecture. Blank lines part its messages.
+static void add_new_messages(Arena *arena, Map *shown, const char *text, Buf *fresh) {
+    while (*text) {
+        const char *gap = strstr(text, "\n\n");
+        size_t size = gap ? (size_t)(gap - text) + 2 : strlen(text);
+        const char *message = str_slice(arena, text, size);
+        if (map_add(arena, shown, str_trim(arena, message))) buf_add_str(fresh, message);
+        text += size;
+    }
+}
+
+void build_show_output(Build *build, Steps steps, const char *more) {
+    Run *run = build->run;
+    Buf fresh = {.arena = run->arena};
+    bool any_ran = run->options->replay_output;
+    EACH(i, steps) any_ran |= steps.items[i]->ran && !steps.items[i]->auxiliary;
+    if (more && any_ran) add_new_messages(run->arena, &run->shown, more, &fresh);
+    EACH(i, steps) {
+        if (steps.items[i]->ran || run->options->replay_output)
+            add_new_messages(run->arena, &run->shown, steps.items[i]->output, &fresh);
+    }
+    if (fresh.size) emit(run->machine->events, EVENT_OUTPUT, buf_str(&fresh));
+}
+
+const char *build_all_messages(Arena *arena, Steps steps, const char *more) {
+    Buf all = {.arena = arena};
+    Map shown = {0};
+    if (more) add_new_messages(arena, &shown, more, &all);
+    EACH(i, steps) add_new_messages(arena, &shown, steps.items[i]->output, &all);
+    return buf_str(&all);
+}
+
+void build_fail(Build *build, const Step *step, ErrorCode code, const char *message) {
+    Run *run = build->run;
+    Error *error = run->error;
+    if (step->error.code)
+        fail(error, step->error.code, "%s", step->error.message);
+    else
+        fail(error, code, "%s", message);
+    error->causes = strs_copy(error->arena, step->error.causes);
+    error->hint = str_copy(error->arena, step->error.hint);
+    Buf output = {.arena = error->arena};
+    add_new_messages(run->arena, &(Map){0}, step->output, &output);
+    error->output = buf_str(&output);
+    build->failed = true;
+    if (!step->error.code) build->outcome->failed_status = step->status > 0 ? step->status : 1;
+    graph_abandon(run->graph);
+}

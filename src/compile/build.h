@@ -1,0 +1,71 @@
+// One plan, and each of its units, while the graph runs.
+#pragma once
+
+#include "compile/wrappers.h"
+#include "exec/graph.h"
+#include "exec/remote/remote_cache.h"
+
+// What the plans of one run share.
+typedef struct {
+    Arena *arena;
+    const Machine *machine;
+    const ExecuteOptions *options;
+    Graph *graph;
+    RemoteCache *remote; // or NULL
+    Error *error;        // the first failure
+    Map shown;           // the messages already passed on
+} Run;
+
+typedef struct Build Build;
+
+typedef struct {
+    Build *build;
+    const Unit *unit;
+    UnitOutcome *outcome;
+    const char *name; // for messages
+    Survey survey;
+    const char *module_id;
+    bool relocatable;
+    // With a shared cache.
+    Sharing *share;
+    const Places *places;
+    Digest settings;
+
+    Steps steps;          // of the path that it is on
+    const char *warnings; // from nvcc itself
+    Artifact *bodies;     // that the host pass of narrowing set aside
+    // The text that narrowing parted from the unit, which may be empty; and how to compile it.
+    Artifact *binding_core;
+    Strs host_command;
+    // What the path makes. The device code is an object of its own where that spares the host compile.
+    Artifact *host_object, *device_object, *core_object;
+    bool done;
+} UnitBuild;
+
+struct Build {
+    Run *run;
+    const Plan *plan;
+    Outcome *outcome;
+    Site site;
+    Wrapping wrapping;
+    UnitBuild *units;
+    size_t units_done;
+    Steps link_steps;
+    Artifact *linked;
+    const Digest *program_digests; // with a shared cache or a cluster
+    bool done, failed;
+};
+
+// The identities of its compilers, and of what their wrappers run.
+Digest build_tools(const Build *build);
+// A step of this build, with the fields that all have in common.
+Step *build_new_step(Build *build, const char *tool, const char *subject, Strs argv);
+Survey build_survey(const Build *build, Strs command, bool is_nvcc);
+Artifact *step_add_output(Build *build, Step *step, const char *name);
+void step_add_input(Build *build, Step *step, const char *name, Artifact *artifact);
+
+// Passes on what the steps printed, each message once.
+void build_show_output(Build *build, Steps steps, const char *more);
+const char *build_all_messages(Arena *arena, Steps steps, const char *more);
+// Makes the step's failure that of the run, and stops all other steps.
+void build_fail(Build *build, const Step *step, ErrorCode code, const char *message);

@@ -1,0 +1,14 @@
+// Steps that run cl.exe, link.exe, or nvcc with them. They are stock commands, and only the cache speeds them
+// up.
+#pragma once
+
+#include "compile/build.h"
+
+// survey_command, with what Microsoft's options and variables add.
+Survey msvc_survey(Arena *arena, const Plan *plan, Strs command, bool is_nvcc);
+// Each adds the last arguments of a step. A compile then writes unit.o, and lists its headers in
+// DEPFILE_NAME.
+void msvc_complete_compile(UnitBuild *unit, Step *step);
+void msvc_complete_link(Build *build, Step *step);
+// Puts the link's import library and debug information, if it has any, beside the binary in the cache.
+void msvc_publish_companions(Build *build, const Step *link);

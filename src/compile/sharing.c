@@ -1,0 +1,309 @@
+#include "compile/sharing.h"
+
+#include "base/path.h"
+#include "compile/unit.h"
+#include "exec/step_key.h"
+#include "exec/step_result.h"
+#include "os/files.h"
+
+// One key of the shared cache, and the step that asks for it.
+struct Sharing {
+    Build *build;
+    UnitBuild *unit; // NULL for a link
+    Places places;
+    Step *asker;
+    Digest key;          // set on the asker's thread
+    bool asked, fetched; // likewise
+    StepResult result;   // to offer, but for its witness
+    Steps behind;
+};
+
+static Transfer transfer_for(Arena *scratch, const Step *step) {
+    return (Transfer){step->share->build->run->remote, scratch, step->folder, &step->kill_switch};
+}
+
+static const char *portable_path(Arena *arena, const Sharing *share, const char *path) {
+    const Site *site = &share->build->site;
+    if (site_is_installed(site, path)) return places_hide(arena, &share->places, path);
+    const char *below = share->places.root ? path_below(path, share->places.root) : NULL;
+    return below ? str_format(arena, ROOT_ALIAS "/%s", below) : path;
+}
+
+static const char *const *const FOLDER_FLAGS = LIST("-I", "-isystem", "-iquote", "-idirafter");
+
+// Paths elsewhere, as in a macro's value, stay as they are.
+static void hash_unit_command(Arena *arena, const Sharing *share, Hasher *key) {
+    const Plan *plan = share->build->plan;
+    Strs words = share->unit->unit->command;
+    EACH(i, words) {
+        const char *word = words.items[i], *before = i ? words.items[i - 1] : "";
+        if ((!i || str_equal(before, "-ccbin")) && strs_contain(plan->programs, word))
+            word = path_name(word);
+        else if (str_in(before, FOLDER_FLAGS))
+            word = portable_path(arena, share, word);
+        else if (str_starts(word, "-I"))
+            word = str_format(arena, "-I%s", portable_path(arena, share, word + 2));
+        hash_str(key, "", word);
+    }
+    EACH(i, plan->system_include_dirs)
+        hash_str(key, "system", portable_path(arena, share, plan->system_include_dirs.items[i]));
+    const char *source = share->unit->unit->source;
+    hash_str(key, "source", portable_path(arena, share, source));
+    const Survey *survey = &share->unit->survey;
+    if (!share->places.root || survey->uses_cwd) hash_str(key, "cwd", plan->cwd);
+    if (!share->places.root) hash_str(key, "root", share->build->site.root);
+    hash_digest(key, "text", source_digest(arena, share->asker));
+    if (survey->native_cpu) hash_digest(key, "processor", processor_digest(arena));
+    hash_digest(key, "settings", share->unit->settings);
+}
+
+static Digest shared_key(Arena *arena, const Sharing *share) {
+    const Step *step = share->asker;
+    Hasher key = cache_key(share->unit ? "shared unit" : "shared link");
+    Strs programs = share->build->plan->programs;
+    EACH(i, programs) hash_digest(&key, path_name(programs.items[i]), share->build->program_digests[i]);
+    hash_digest(&key, "wrapped", share->build->wrapping.commands);
+    if (share->unit) {
+        hash_digest(&key, "environment", environment_digest(step->env));
+        hash_unit_command(arena, share, &key);
+    } else {
+        hash_strs(&key, "system", share->build->plan->system_library_dirs);
+        // As it is for those who only read, and leave no portable witness.
+        Step bare = *step;
+        bare.outputs.count = 1;
+        bare.places = NULL;
+        StepKey local = step_key(arena, &bare);
+        for (size_t i = 1; i < local.parts.count; i++) hash_digest(&key, "", local.parts.items[i].digest);
+    }
+    return hash_end(&key);
+}
+
+static bool fetch_files(Arena *scratch, Step *step, const Cache *cache, StepResult result) {
+    if (result.status || result.files.count > step->outputs.count) return false;
+    EACH(i, step->outputs) {
+        const char *path = step_path(scratch, step, step->outputs.items[i].name);
+        StoredFile file = i < result.files.count ? result.files.items[i] : (StoredFile){0};
+        if (!file.size ? !os_write_file(path, bytes_of(""))
+                       : !cache_get_file(scratch, cache, file.digest, path, &(uint64_t){0}) &&
+                             !remote_get_file(transfer_for(scratch, step), file, path))
+            return false;
+    }
+    return true;
+}
+
+static bool fetch(Arena *scratch, Step *step, const Machine *machine) {
+    Sharing *share = step->share;
+    share->key = shared_key(scratch, share);
+    share->asked = true;
+    Bytes record;
+    if (!remote_get_record(transfer_for(scratch, step), share->key, &record)) return false;
+    StepResults results = results_read(scratch, record);
+    EACH(i, results) {
+        StepResult result = results.items[i];
+        Buf witness = {.arena = scratch};
+        WitnessQuality quality;
+        if (!witness_adopt(scratch, step->site, &share->places, result.witness, &witness, &quality)) continue;
+        if (quality == WITNESS_OVERTAKEN || !fetch_files(scratch, step, &machine->cache, result)) break;
+        result.witness = buf_bytes(&witness);
+        step_take_result(scratch, step, result);
+        step->quality = quality;
+        return share->fetched = true;
+    }
+    step_remove_outputs(scratch, step);
+    return false;
+}
+
+// The witnesses of all the steps, each once: those for this machine, or the portable ones. Empty if any
+// lacks.
+static Bytes joined_witness(Arena *arena, Steps steps, bool portable) {
+    Buf joined = {.arena = arena};
+    Map seen = {0};
+    EACH(i, steps) {
+        const Step *step = steps.items[i];
+        Bytes witness = step->witness;
+        if (step->quality != WITNESS_SOUND || step->uncached) return (Bytes){0};
+        if (step->reads == READS_INPUTS) continue;
+        if (portable &&
+            (!os_read_file(arena, step_path(arena, step, PORTABLE_WITNESS_NAME), &witness) || !witness.size))
+            return (Bytes){0};
+        if (map_add(arena, &seen, digest_hex(arena, digest_of(witness))))
+            buf_add(&joined, witness.data, witness.size);
+    }
+    return buf_bytes(&joined);
+}
+
+// The files go first, so that whoever finds the result finds them too.
+static void upload(Arena *scratch, Step *step, StepResult result) {
+    Transfer transfer = transfer_for(scratch, step);
+    EACH(i, result.files) {
+        StoredFile file = result.files.items[i];
+        if (file.size && !remote_put_file(transfer, file, step->inputs.items[i].artifact->path)) return;
+    }
+    Bytes earlier = {0};
+    remote_get_record(transfer, step->share->key, &earlier);
+    remote_put_record(transfer, step->share->key,
+                      results_record(scratch, result, results_read(scratch, earlier)));
+}
+
+static bool offer(Arena *scratch, Step *step, const Machine *machine, Completed *completed, Error *error) {
+    (void)error;
+    const Sharing *share = step->share;
+    StepResult result = share->result;
+    // So that the server is not asked about this unit again at each edit of another.
+    result.witness = share->unit ? joined_witness(scratch, share->behind, false) : (Bytes){0};
+    if (result.witness.size)
+        step->bytes_stored += result_store(scratch, &machine->cache, share->asker->key, result);
+    if (remote_cache_is_writable(share->build->run->remote)) {
+        result.witness = joined_witness(scratch, share->behind, true);
+        if (result.witness.size) upload(scratch, step, result);
+    }
+    *completed = (Completed){.out = {"", 0}, .err = {"", 0}};
+    return true;
+}
+
+static void ignore_end(Step *step) { (void)step; }
+
+// The share is copied, since a unit that falls back after a failed link is offered a second time.
+static void submit_offer(Sharing share, Artifact *const *files, size_t count) {
+    Build *build = share.build;
+    Arena *arena = build->run->arena;
+    Step *step = build_new_step(build, "upload", share.asker->subject, (Strs){0});
+    static Artifact absent = {.ready = true};
+    for (size_t i = 0; i < count; i++) {
+        Artifact *file = files[i] ? files[i] : &absent;
+        PUSH(arena, &share.result.files, (StoredFile){file->digest, file->size});
+        step_add_input(build, step, "", file);
+    }
+    step->share = NEW(arena, Sharing);
+    *step->share = share;
+    step->auxiliary = step->uncached = step->in_process = true;
+    step->memory = 1;
+    step->perform = offer;
+    step->finished = ignore_end;
+    graph_submit(build->run->graph, step);
+}
+
+static Sharing *new_share(Build *build, Step *asker) {
+    Run *run = build->run;
+    asker->share = NEW(run->arena, Sharing);
+    *asker->share = (Sharing){.build = build, .asker = asker};
+    asker->fetch = fetch;
+    return asker->share;
+}
+
+void sharing_track(Build *build, Step *step, const Places *places) {
+    if (!places || !remote_cache_is_writable(build->run->remote)) return;
+    step->places = places;
+    step_add_output(build, step, PORTABLE_WITNESS_NAME);
+}
+
+// A unit's note has lines: whether it was narrowed, why it fell back, and the files that it read.
+static const char *note_of(Arena *arena, const UnitOutcome *outcome) {
+    return str_format(arena, "%d\n-%s\n%s", outcome->narrowed,
+                      str_replace(arena, outcome->fallback ? outcome->fallback : "", "\n", " "),
+                      strs_join(arena, outcome->files_read, "\n"));
+}
+
+static void read_note(Arena *arena, const char *note, UnitOutcome *outcome) {
+    Strs lines = str_split(arena, note, "\n");
+    if (lines.count < 2) return;
+    *outcome = (UnitOutcome){.narrowed = *lines.items[0] == '1',
+                             .fallback = lines.items[1][1] ? lines.items[1] + 1 : NULL,
+                             .files_read = {lines.items + 2, lines.count - 2, lines.count - 2}};
+}
+
+static Artifact *unless_empty(const Step *step, size_t output) {
+    Artifact *artifact = step->outputs.items[output].artifact;
+    return artifact->size ? artifact : NULL;
+}
+
+static void lookup_finished(Step *step) {
+    UnitBuild *unit = step->context;
+    if (step->state != STEP_DONE) {
+        unit->steps = (Steps){0};
+        unit_compile(unit);
+        return;
+    }
+    unit->host_object = step->outputs.items[0].artifact;
+    unit->device_object = unless_empty(step, 1);
+    unit->core_object = unless_empty(step, 2);
+    read_note(unit->build->run->arena, step->note, unit->outcome);
+    unit_finish(unit);
+}
+
+static Places places_of_unit(const UnitBuild *unit) {
+    const Site *site = &unit->build->site;
+    Arena *arena = unit->build->run->arena;
+    if (!unit->relocatable) return (Places){0};
+    Strs folders = {0};
+    EACH(i, unit->survey.include_dirs) {
+        const char *folder = unit->survey.include_dirs.items[i];
+        if (site_is_installed(site, folder)) strs_add(arena, &folders, folder);
+    }
+    strs_extend(arena, &folders, site->installed_dirs);
+    return places_of(arena, folders, site->root);
+}
+
+// What the objects and the note depend on, besides the command and the files that it reads.
+static Digest settings_of(const UnitBuild *unit) {
+    const Plan *plan = unit->build->plan;
+    const ExecuteOptions *options = unit->build->run->options;
+    Hasher hasher = hash_begin();
+    hash_str(&hasher, "module id", unit->unit->kind == UNIT_NVCC ? unit->module_id : NULL);
+    const bool choices[] = {plan->plain, plan->link.count > 0, unit->unit->object != NULL,
+                            options->list_headers, options->replay_output};
+    for (size_t i = 0; i < COUNT_OF(choices); i++) hash_number(&hasher, "", choices[i]);
+    hash_number(&hasher, "kind", unit->unit->kind);
+    return hash_end(&hasher);
+}
+
+bool sharing_look_up(UnitBuild *unit) {
+    Build *build = unit->build;
+    if (!build->run->remote || build->plan->keep_dir || unit->survey.uncached) return false;
+    Step *step = unit_new_step(unit, "download", NULL, unit->unit->command);
+    Sharing *share = unit->share = new_share(build, step);
+    share->unit = unit;
+    share->places = places_of_unit(unit);
+    unit->places = &share->places;
+    unit->settings = settings_of(unit);
+    Hasher settings = hash_begin();
+    hash_digest(&settings, "unit", unit->settings);
+    hash_str(&settings, "root", build->site.root);
+    hash_str(&settings, "cwd", build->site.root ? NULL : build->site.cwd);
+    step->settings = hash_end(&settings);
+    step->auxiliary = step->in_cwd = step->only_fetches = true;
+    step->reads = READS_SOURCES;
+    step->source = unit->unit->source;
+    step->survey = &unit->survey;
+    step->relocatable = unit->relocatable;
+    step->rank = RANK_FIRST;
+    step->memory = 1;
+    step->finished = lookup_finished;
+    for (const char *const *name = LIST("unit.o", "device.o", "core.o"); *name; name++)
+        step_add_output(build, step, *name);
+    graph_submit(build->run->graph, step);
+    return true;
+}
+
+void sharing_offer_unit(UnitBuild *unit) {
+    if (!unit->share || !unit->share->asked) return;
+    Arena *arena = unit->build->run->arena;
+    Sharing share = *unit->share;
+    const char *messages = build_all_messages(arena, unit->steps, unit->warnings);
+    share.result = (StepResult){.output = alias_root(arena, &unit->build->site, messages),
+                                .note = note_of(arena, unit->outcome)};
+    share.behind = unit->steps;
+    submit_offer(share, (Artifact *[]){unit->host_object, unit->device_object, unit->core_object}, 3);
+}
+
+void sharing_prepare_link(Build *build, Step *step) {
+    if (build->run->remote && !step->uncached) sharing_track(build, step, &new_share(build, step)->places);
+}
+
+void sharing_offer_link(Build *build, Step *step) {
+    if (!step->places || !step->share->asked || step->share->fetched) return;
+    Sharing share = *step->share;
+    share.result = (StepResult){.output = alias_root(build->run->arena, step->site, step->output)};
+    PUSH(build->run->arena, &share.behind, step);
+    submit_offer(share, &step->outputs.items[0].artifact, 1);
+}

@@ -1,0 +1,343 @@
+#include "compile/unit.h"
+
+#include "base/path.h"
+#include "compile/link.h"
+#include "compile/msvc_steps.h"
+#include "compile/nvcc_steps.h"
+#include "compile/preamble_step.h"
+#include "compile/precompiled.h"
+#include "compile/preprocess.h"
+#include "compile/sharing.h"
+#include "compile/source_errors.h"
+#include "exec/step_faults.h"
+#include "os/files.h"
+#include "source/depfile.h"
+
+// What a stock compile of torch's headers takes.
+static const uint64_t STOCK_MEMORY = (uint64_t)2048 * 1024 * 1024;
+
+// nvcc names anonymous namespaces after this id, and the linker would silently merge two that share it.
+// So it comes from what tells two units apart, and never from content, which they may share.
+static const char *make_module_id(const UnitBuild *unit) {
+    Arena *arena = unit->build->run->arena;
+    const Plan *plan = unit->build->plan;
+    Hasher hasher = hash_begin();
+    hash_str(&hasher, "source", unit->name);
+    hash_str(&hasher, "output", plan->name);
+    if (!plan->link.count && unit->unit->object) {
+        const char *object = path_absolute(arena, plan->cwd, unit->unit->object),
+                   *below = path_below(object, plan->cwd);
+        hash_str(&hasher, "object", below ? below : object);
+        // A recursive make compiles files of one name in several folders.
+        hash_str(&hasher, "path", path_absolute(arena, plan->cwd, unit->unit->source));
+    }
+    hash_strs(&hasher, "defines", unit->survey.defines);
+    const char *hex = digest_hex(arena, hash_end(&hasher));
+    char *file = (char *)str_copy(arena, path_name(unit->name));
+    for (char *at = file; *at; at++)
+        if (!is_word_char(*at)) *at = '_';
+    return str_format(arena, "_%.8s_%zu_%s_%.8s", hex, strlen(file), file, hex + 8);
+}
+
+void unit_describe(Build *build, size_t index) {
+    Run *run = build->run;
+    const Plan *plan = build->plan;
+    UnitBuild *unit = &build->units[index];
+    *unit = (UnitBuild){
+        .build = build, .unit = &plan->units.items[index], .outcome = &build->outcome->units[index]};
+    const char *root = build->site.root, *source = unit->unit->source;
+    const char *relative = root ? path_below(path_absolute(run->arena, plan->cwd, source), root) : NULL;
+    unit->name = relative ? relative : source;
+    unit->survey = build_survey(build, unit->unit->command, unit->unit->kind == UNIT_NVCC);
+    unit->relocatable =
+        root && path_is_absolute(source) && !unit->survey.debug_info && !unit->survey.maps_paths;
+    unit->module_id = make_module_id(unit);
+}
+
+Step *unit_new_step(UnitBuild *unit, const char *tool, const char *detail, Strs argv) {
+    Arena *arena = unit->build->run->arena;
+    const char *subject = detail ? str_format(arena, "%s (%s)", unit->name, detail) : unit->name;
+    Step *step = build_new_step(unit->build, tool, subject, argv);
+    step->context = unit;
+    step->finished = unit_step_finished;
+    PUSH(arena, &unit->steps, step);
+    return step;
+}
+
+void unit_track_sources(UnitBuild *unit, Step *step) {
+    Build *build = unit->build;
+    Arena *arena = build->run->arena;
+    step->in_cwd = true;
+    step->reads = READS_SOURCES;
+    step->source = unit->unit->source;
+    step->survey = &unit->survey;
+    step->search_dirs = build->plan->system_include_dirs;
+    step->weight = os_file_info(path_join(arena, build->plan->cwd, step->source)).size;
+    if (!build->plan->msvc)
+        STRS_ADD(arena, &step->argv, "-MD", "-MF", step_path(arena, step, DEPFILE_NAME), "-MT", "unit");
+    if (build->run->options->list_headers) step_add_output(build, step, DEPFILE_NAME);
+    sharing_track(build, step, unit->places);
+}
+
+static void list_files_read(UnitBuild *unit) {
+    Arena *arena = unit->build->run->arena;
+    Map listed = {0};
+    EACH(i, unit->steps) {
+        Bytes depfile;
+        const Step *step = unit->steps.items[i];
+        if (step->reads != READS_SOURCES ||
+            !os_read_file(arena, step_path(arena, step, DEPFILE_NAME), &depfile))
+            continue;
+        Strs files = depfile_prerequisites(arena, depfile.data);
+        EACH(j, files) {
+            const char *file = is_part_of_source(files.items[j]) ? unit->unit->source : files.items[j];
+            if (map_add(arena, &listed, file)) strs_add(arena, &unit->outcome->files_read, file);
+        }
+    }
+}
+
+static bool deliver_object(UnitBuild *unit, const char *destination) {
+    Run *run = unit->build->run;
+    const char *path = path_absolute(run->arena, unit->build->plan->cwd, destination);
+    EACH(i, unit->steps) {
+        if (!witness_names_file(run->arena, unit->build->site.root, unit->steps.items[i]->witness, path))
+            continue;
+        refuse_to_overwrite(destination, run->error);
+        graph_abandon(run->graph);
+        return false;
+    }
+    Arena *scratch = arena_new();
+    Bytes object;
+    bool delivered = os_read_file(scratch, unit->host_object->path, &object) &&
+                     (os_file_info(path).kind == FILE_OTHER // such as /dev/null
+                          ? os_write_file(path, object)
+                          : os_make_folders(scratch, path_parent(scratch, path)) &&
+                                os_replace_file(scratch, path, object, false));
+    if (!delivered) {
+        fail(run->error, ERR_IO, "cannot write %s: %s", path, os_last_error(scratch));
+        graph_abandon(run->graph);
+    }
+    arena_free(scratch);
+    return delivered;
+}
+
+void unit_finish(UnitBuild *unit) {
+    Build *build = unit->build;
+    unit->done = true;
+    build_show_output(build, unit->steps, unit->warnings);
+    if (unit->unit->object && !deliver_object(unit, unit->unit->object)) return;
+    if (++build->units_done == build->plan->units.count) link_start(build);
+}
+
+static void complete(UnitBuild *unit) {
+    if (unit->build->run->options->list_headers) list_files_read(unit);
+    EACH(i, unit->steps) unit->outcome->narrowed |= step_narrowed(unit->steps.items[i]);
+    sharing_offer_unit(unit);
+    unit_finish(unit);
+}
+
+static void fail_unit(UnitBuild *unit, const Step *step) {
+    build_fail(unit->build, step, ERR_COMPILE_FAILED,
+               str_format(unit->build->run->arena, "cannot compile %s", unit->name));
+}
+
+static void stock_finished(Step *step) {
+    if (step->state == STEP_DONE)
+        complete(step->context);
+    else
+        fail_unit(step->context, step);
+}
+
+// Sources of one name in different folders would overwrite each other's files.
+static const char *keep_folder(const UnitBuild *unit) {
+    const Build *build = unit->build;
+    Arena *arena = build->run->arena;
+    const char *folder = path_absolute(arena, build->plan->cwd, build->plan->keep_dir),
+               *stem = path_stem(arena, unit->name);
+    for (const UnitBuild *other = build->units; other < unit; other++)
+        if (str_equal(path_stem(arena, other->name), stem))
+            return str_format(arena, "%s/%s-%td", folder, stem, unit - build->units);
+    return folder;
+}
+
+static void keep_intermediates(UnitBuild *unit, Step *step) {
+    Arena *arena = unit->build->run->arena;
+    const char *folder = keep_folder(unit);
+    os_make_folders(arena, folder);
+    step->uncached = true;
+    if (unit->unit->kind == UNIT_NVCC)
+        STRS_ADD(arena, &step->argv, "--keep", "--keep-dir", folder);
+    else if (!unit->build->plan->clang && !unit->build->plan->msvc)
+        STRS_ADD(arena, &step->argv, "-save-temps", "-dumpbase",
+                 path_join(arena, folder, path_stem(arena, unit->name)));
+}
+
+// Files that come with the object, such as coverage notes, are named after it and must land beside it.
+static bool compile_in_place(Arena *scratch, Step *step, const Machine *machine, Completed *completed,
+                             Error *error) {
+    const char *object = step->argv.items[step->argv.count - 1];
+    os_make_folders(scratch, path_parent(scratch, path_join(scratch, step->site->cwd, object)));
+    if (!step_spawn(scratch, step, machine, step->argv, completed, error)) return false;
+    Bytes content = {"", 0};
+    os_read_file(scratch, path_join(scratch, step->site->cwd, object), &content);
+    return step_write(scratch, step, "unit.o", content, error);
+}
+
+const char *unit_path_argument(const UnitBuild *unit, const char *path) {
+    if (ON_WINDOWS || unit->unit->kind != UNIT_NVCC || !strpbrk(path, "$`")) return path;
+    Buf escaped = {.arena = unit->build->run->arena};
+    const char *name = path_name(path);
+    for (const char *at = path; *at; at++) {
+        if (at < name && strchr("$`\\", *at)) buf_add_char(&escaped, '\\');
+        buf_add_char(&escaped, *at);
+    }
+    return buf_str(&escaped);
+}
+
+// nvcc names its own files after the source, and opens them both with and without a shell.
+static bool name_reaches_shell(const UnitBuild *unit) {
+    const char *name = path_name(unit->unit->source);
+    for (const char *at = name; (at = strchr(at, '$')); at++)
+        if (at[1] && !strchr(". ", at[1])) return true;
+    return strchr(name, '`');
+}
+
+static void start_stock(UnitBuild *unit) {
+    Build *build = unit->build;
+    Arena *arena = build->run->arena;
+    Strs command = unit->unit->command;
+    Step *step = unit_new_step(unit, path_name(command.items[0]), NULL, command);
+    step->finished = stock_finished;
+    step->rank = RANK_FIRST;
+    step->memory = STOCK_MEMORY;
+    step->uncached = unit->survey.uncached != NULL;
+    step->assembles = true;
+    unit_track_sources(unit, step);
+    if (build->plan->keep_dir) keep_intermediates(unit, step);
+    bool in_place = step->uncached && unit->unit->object;
+    if (in_place) step->perform = compile_in_place;
+
+    if (build->plan->msvc)
+        msvc_complete_compile(unit, step);
+    else
+        STRS_ADD(arena, &step->argv, "-c", unit_path_argument(unit, unit->unit->source), "-o",
+                 in_place ? unit->unit->object : unit_path_argument(unit, step_path(arena, step, "unit.o")));
+    unit->host_object = step_add_output(build, step, "unit.o");
+    graph_submit(build->run->graph, step);
+}
+
+void unit_fall_back(UnitBuild *unit, const char *reason) {
+    Run *run = unit->build->run;
+    EACH(i, unit->steps) graph_cancel(run->graph, unit->steps.items[i]);
+    unit->steps = (Steps){0};
+    unit->warnings = NULL;
+    unit->device_object = unit->core_object = NULL;
+    unit->outcome->fallback = str_copy(run->arena, reason);
+    if (run->options->verbose)
+        emit(run->machine->events, EVENT_VERBOSE,
+             str_format(run->arena, "%s goes to the stock command: %s", unit->name, reason));
+    start_stock(unit);
+}
+
+static const char *first_complaint(Arena *arena, const Step *step) {
+    if (step->error.code) return step->error.message;
+    Strs lines = str_split(arena, step->output, "\n");
+    EACH(i, lines) {
+        if (strstr(lines.items[i], "error")) return lines.items[i];
+    }
+    return lines.count ? lines.items[0] : str_format(arena, "exit status %d", step->status);
+}
+
+void unit_step_finished(Step *step) {
+    UnitBuild *unit = step->context;
+    Arena *arena = unit->build->run->arena;
+    // The stock command would only need more memory and more room; and the cluster's errors are the user's.
+    if (step->state == STEP_FAILED &&
+        (is_machine_fault(step->error.code) || step->error.code == ERR_PACKAGE_NOT_FOUND ||
+         is_source_error(unit, step))) {
+        fail_unit(unit, step);
+        return;
+    }
+    if (step->state == STEP_FAILED) {
+        unit_fall_back(unit, str_format(arena, "%s failed on the tuned path: %s", step->tool,
+                                        first_complaint(arena, step)));
+        return;
+    }
+    if (unit->unit->kind != UNIT_NVCC && has_doubtful_warning(step)) {
+        unit_fall_back(unit, "it draws a warning that depends on comments or macros");
+        return;
+    }
+    EACH(i, unit->steps) {
+        if (unit->steps.items[i]->state != STEP_DONE) return;
+    }
+    complete(unit);
+}
+
+static void start_host_only(UnitBuild *unit) {
+    Build *build = unit->build;
+    Arena *arena = build->run->arena;
+    Strs command = unit->unit->command, preprocess = {0};
+    bool is_c = unit->unit->kind == UNIT_C;
+    unit->host_command = command;
+    strs_extend(arena, &preprocess, command);
+    STRS_ADD(arena, &preprocess, "-E", unit->unit->source);
+    Artifact *text =
+        add_preprocess_step(unit, preprocess, build->run->machine->env, is_c ? VIEW_C : VIEW_CXX, NULL);
+
+    // g++ reads a .c file as C++.
+    bool as_cxx = !is_c || strstr(path_name(command.items[0]), "++");
+    Step *step =
+        unit_new_step(unit, path_name(command.items[0]), NULL, without_preprocessor_flags(arena, command));
+    step->rank = RANK_CXX;
+    prepare_host_compile(unit, step);
+    STRS_ADD(arena, &step->argv, "-c", "-x", as_cxx ? "c++-cpp-output" : "cpp-output",
+             step_argument(arena, step, "unit.ii"), "-o", step_argument(arena, step, "unit.o"));
+    step_add_input(build, step, "unit.ii", text);
+    unit->host_object = step_add_output(build, step, "unit.o");
+    graph_submit(build->run->graph, step);
+}
+
+void unit_compile(UnitBuild *unit) {
+    const Plan *plan = unit->build->plan;
+    Arena *arena = unit->build->run->arena;
+    const char *flag = unit->survey.uncached ? unit->survey.uncached : unit->survey.stock_only;
+    if (plan->plain || unit->unit->kind == UNIT_OTHER)
+        start_stock(unit);
+    else if (plan->keep_dir)
+        unit_fall_back(unit, "the stock command's intermediate files are to be kept");
+    else if (plan->old_nvcc && unit->unit->kind == UNIT_NVCC)
+        unit_fall_back(unit, "toolkits before CUDA 12 are run as plain nvcc");
+    else if (flag)
+        unit_fall_back(unit, str_format(arena, "the flag %s needs the stock command", flag));
+    else if (unit->unit->kind == UNIT_NVCC)
+        nvcc_steps_start(unit);
+    else if (unit->build->wrapping.preprocesses_otherwise)
+        unit_fall_back(unit, "the compiler's wrapper gives other flags when it only preprocesses");
+    else if (may_use_precompiled_header(arena, path_absolute(arena, plan->cwd, unit->unit->source),
+                                        &unit->survey, plan))
+        unit_fall_back(unit, "it has a precompiled header");
+    else
+        start_host_only(unit);
+}
+
+static bool writes_over_source(const UnitBuild *unit) {
+    Arena *arena = unit->build->run->arena;
+    const char *cwd = unit->build->plan->cwd;
+    return unit->unit->object && is_same_file(os_file_info(path_join(arena, cwd, unit->unit->object)),
+                                              os_file_info(path_join(arena, cwd, unit->unit->source)));
+}
+
+void unit_start(UnitBuild *unit) {
+    Run *run = unit->build->run;
+    if (!ON_WINDOWS && unit->unit->kind == UNIT_NVCC && name_reaches_shell(unit)) {
+        fail(run->error, ERR_UNSUPPORTED, "nvcc cannot compile a file with $ or ` in its name: %s",
+             unit->name);
+        error_hint(run->error, "rename the file; its folders may have any name");
+        graph_abandon(run->graph);
+    } else if (writes_over_source(unit)) {
+        refuse_to_overwrite(unit->unit->object, run->error);
+        graph_abandon(run->graph);
+    } else if (!sharing_look_up(unit)) {
+        unit_compile(unit);
+    }
+}

@@ -1,0 +1,307 @@
+#include "diagnose/doctor/checkup.h"
+
+#include "base/env.h"
+#include "base/path.h"
+#include "host/folders.h"
+#include "toolchain/choose/conflict.h"
+#include "toolchain/choose/msvc_rules.h"
+#include "toolchain/find/compiler.h"
+#include "toolchain/find/libraries.h"
+#include "toolchain/find/packages.h"
+#include "toolchain/find/python.h"
+#include "toolchain/find/toolkit.h"
+
+Needs checkup_needs(Needs choices) {
+    choices.compiles_cuda = choices.uses_cuda = choices.uses_python = true;
+    choices.binding = BINDING_C_API;
+    return choices;
+}
+
+static const char *known_version(Arena *arena, Version version) {
+    return version.major ? version_text(arena, version) : NULL;
+}
+
+static void reject(Item *item, Objection objection) {
+    if (!objection.code || item->standing != STANDING_USABLE) return;
+    item->standing = STANDING_REJECTED;
+    item->code = objection.code;
+    item->reason = objection.text;
+}
+
+static const char *pin_text(Arena *arena, const Pin *pin) {
+    return str_format(arena, "%s is %s", pin->origin, pin->value);
+}
+
+// Why no admitted compiler suits this toolkit, if none does.
+static Objection no_compiler(Survey *survey, const Toolkit *toolkit) {
+    Objection first = {0};
+    EACH(i, survey->inventory.compilers) {
+        const CompilerCandidate *host = &survey->inventory.compilers.items[i];
+        if (!pin_admits_compiler(&survey->wishes.compiler, host) || host->facts->defect.code) continue;
+        Objection objection =
+            pair_objection(survey->arena, &survey->inventory, &survey->wishes, toolkit, host->facts);
+        if (!objection.code) return objection;
+        if (!first.code) first = objection;
+    }
+    return first;
+}
+
+static void add_toolkits(Survey *survey, Checkup *checkup) {
+    Arena *arena = survey->arena;
+    Strs roots = {0};
+    EACH(i, survey->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+        const Toolkit *toolkit = candidate->facts;
+        bool chosen = toolkit == checkup->chosen.toolkit;
+        // A wrapper and the nvcc behind it are one toolkit.
+        if (!chosen && toolkit->root && strs_contain(roots, toolkit->root)) continue;
+        strs_add(arena, &roots, toolkit->root);
+        Item item = {"toolkits",
+                     "CUDA",
+                     known_version(arena, toolkit->version),
+                     candidate->path,
+                     candidate->origin,
+                     .standing = chosen ? STANDING_CHOSEN : STANDING_USABLE};
+        ToolkitFit fit = toolkit_fit(arena, &survey->inventory, &survey->wishes, toolkit);
+        reject(&item, fit.objection);
+        if (!fit.objection.code) reject(&item, no_compiler(survey, toolkit));
+        if (item.standing == STANDING_USABLE)
+            item.reason = !pin_admits_toolkit(&survey->wishes.toolkit, candidate)
+                              ? pin_text(arena, &survey->wishes.toolkit)
+                          : fit.drawback            ? fit.drawback
+                          : checkup->chosen.toolkit ? "later in the search order"
+                                                    : NULL;
+        fact_add(arena, &item.details, "layout", toolkit->layout);
+        if (!toolkit->defect.code) {
+            if (ON_WINDOWS && toolkit->max_msvc)
+                fact_add(arena, &item.details, "msvc", msvc_range_text(arena, toolkit));
+            if (toolkit->max_gcc && !ON_WINDOWS)
+                fact_add_number(arena, &item.details, "max_gcc", toolkit->max_gcc);
+            if (toolkit->max_clang && !ON_WINDOWS)
+                fact_add_number(arena, &item.details, "max_clang", toolkit->max_clang);
+            if (toolkit->archs.count)
+                fact_add(arena, &item.details, "archs",
+                         str_format(arena, "sm_%d to sm_%d", toolkit->archs.items[0].number,
+                                    toolkit->archs.items[toolkit->archs.count - 1].number));
+        }
+        PUSH(arena, &checkup->items, item);
+    }
+}
+
+// The toolkit against which compilers and libraries are judged.
+static const Toolkit *toolkit_in_view(Survey *survey, const Checkup *checkup) {
+    if (checkup->chosen.toolkit) return checkup->chosen.toolkit;
+    EACH(i, survey->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+        if (pin_admits_toolkit(&survey->wishes.toolkit, candidate) && !candidate->facts->defect.code)
+            return candidate->facts;
+    }
+    return NULL;
+}
+
+static void add_compilers(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
+    Arena *arena = survey->arena;
+    const Wishes *wishes = &survey->wishes;
+    EACH(i, survey->inventory.compilers) {
+        const CompilerCandidate *candidate = &survey->inventory.compilers.items[i];
+        const HostCompiler *host = candidate->facts;
+        Item item = {"compilers",
+                     host->defect.code ? "C++" : compiler_family_name(host->family),
+                     known_version(arena, host->version),
+                     candidate->path,
+                     candidate->origin,
+                     .standing = host == checkup->chosen.cuda_host ? STANDING_CHOSEN : STANDING_USABLE};
+        reject(&item, compiler_objection(arena, &survey->inventory, wishes, host));
+        if (toolkit) reject(&item, pair_objection(arena, &survey->inventory, wishes, toolkit, host));
+        if (toolkit && item.standing == STANDING_USABLE && wishes->confirms &&
+            pair_is_risky(wishes, toolkit, host)) {
+            survey_trial(survey, toolkit, host, wishes->trial, true);
+            reject(&item, pair_objection(arena, &survey->inventory, wishes, toolkit, host));
+        }
+        const char *drawback = pair_drawback(arena, &survey->inventory, wishes, toolkit, host);
+        if (item.standing == STANDING_USABLE)
+            item.reason = !pin_admits_compiler(&wishes->compiler, candidate)
+                              ? pin_text(arena, &wishes->compiler)
+                          : drawback                  ? drawback
+                          : checkup->chosen.cuda_host ? "later in the search order"
+                                                      : NULL;
+        const Trial *trial = trial_of(&survey->inventory, toolkit, host, wishes->trial);
+        if (trial && trial->ran)
+            fact_add(arena, &item.details, "test_compile",
+                     trial->failure ? trial->failure
+                     : trial->flaw  ? trial->flaw
+                                    : "passed");
+        fact_add(arena, &item.details, "sdk", host->sdk);
+        if (host->min_cuda.major)
+            fact_add(arena, &item.details, "min_cuda", release_text(arena, host->min_cuda));
+        if (host->family == COMPILER_CLANG && host->libstdcxx)
+            fact_add_number(arena, &item.details, "libstdc++", host->libstdcxx);
+        PUSH(arena, &checkup->items, item);
+    }
+}
+
+static void add_framework(Arena *arena, Checkup *checkup, Item item, Version cuda, int standard,
+                          bool cxx11_abi) {
+    item.section = "frameworks";
+    item.standing = STANDING_FOUND;
+    fact_add(arena, &item.details, "cuda", cuda.major ? release_text(arena, cuda) : "none");
+    fact_add(arena, &item.details, "standard", str_format(arena, "c++%d", standard));
+    if (!ON_WINDOWS) fact_add_number(arena, &item.details, "cxx11_abi", cxx11_abi);
+    PUSH(arena, &checkup->items, item);
+}
+
+static void add_python(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
+    Arena *arena = survey->arena;
+    const Python *python = survey->inventory.python;
+    if (!python) return;
+    Item item = {"python", "Python", version_text(arena, python->version), python->executable,
+                 .standing = STANDING_CHOSEN};
+    fact_add(arena, &item.details, "headers",
+             python->has_headers ? python->include_dirs.items[0] : "missing");
+    PUSH(arena, &checkup->items, item);
+    for (const char *const *name = LIST("pybind11", "nanobind"); *name; name++) {
+        const char *folder = package_folder(arena, python, *name, "include");
+        if (folder)
+            PUSH(arena, &checkup->items,
+                 (Item){"python", *name, package_version(arena, folder, *name), folder,
+                        .standing = STANDING_FOUND});
+    }
+    const Torch *torch = survey->inventory.torch;
+    if (torch)
+        add_framework(
+            arena, checkup,
+            (Item){.name = "torch", .version = known_version(arena, torch->version), .path = torch->root},
+            torch->cuda, torch->standard, torch->cxx11_abi);
+    const TensorFlow *tensorflow = tensorflow_find(arena, survey->machine, python);
+    if (!tensorflow) return;
+    item = (Item){
+        .name = "TensorFlow", .version = known_version(arena, tensorflow->version), .path = tensorflow->root};
+    if (tensorflow->cudnn) fact_add_number(arena, &item.details, "cudnn", tensorflow->cudnn);
+    add_framework(arena, checkup, item, tensorflow->cuda, tensorflow->standard, tensorflow->cxx11_abi);
+    if (toolkit && tensorflow->cuda.major && tensorflow->cuda.major != toolkit->version.major)
+        strs_add(arena, &checkup->warnings,
+                 str_format(arena, "TensorFlow was built with CUDA %s; build its ops with --cuda %d",
+                            release_text(arena, tensorflow->cuda), tensorflow->cuda.major));
+}
+
+static void add_driver(Arena *arena, const Driver *driver, Checkup *checkup) {
+    Item item = {"driver", "NVIDIA", driver->version, .standing = STANDING_FOUND};
+    fact_add(arena, &item.details, "cuda", release_text(arena, driver->cuda));
+    if (driver->cuda.major) PUSH(arena, &checkup->items, item);
+    EACH(i, driver->gpus) {
+        item = (Item){"gpus", driver->gpus.items[i].name, .standing = STANDING_FOUND};
+        fact_add(arena, &item.details, "arch", str_format(arena, "sm_%d", driver->gpus.items[i].capability));
+        PUSH(arena, &checkup->items, item);
+    }
+    // The test runs on the first GPU.
+    for (size_t i = 0; driver->gpus.count && i < checkup->chosen.archs.count; i++) {
+        Arch arch = checkup->chosen.archs.items[i];
+        int gpu = driver->gpus.items[0].capability;
+        checkup->runs_here |= arch_cubin_runs_on(arch, gpu) || arch_ptx_runs_on(arch, gpu);
+    }
+}
+
+static void add_libraries(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
+    Arena *arena = survey->arena;
+    for (const char *const *name = SEPARATE_LIBRARIES; *name; name++) {
+        Libraries found = libraries_find(survey, toolkit, *name);
+        bool have = false;
+        EACH(i, found) {
+            const Library *library = &found.items[i];
+            const char *objection = library_objection(survey, toolkit, library);
+            Item item = {"libraries",
+                         library->title,
+                         known_version(arena, library->version),
+                         library->file,
+                         library->origin,
+                         objection ? STANDING_REJECTED
+                         : have    ? STANDING_USABLE
+                                   : STANDING_CHOSEN,
+                         .reason = objection ? objection
+                                   : have    ? "later in the search order"
+                                             : NULL};
+            fact_add(arena, &item.details, "headers", library->include_dir);
+            PUSH(arena, &checkup->items, item);
+            have |= !objection;
+        }
+    }
+}
+
+// Settings that look meant for a CUDA build and that no tool reads, or that would mix two toolkits.
+static void check_environment(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
+    static const char *const slips[][2] = {{"CUDAHOME", "CUDA_HOME"},
+                                           {"cuda_home", "CUDA_HOME"},
+                                           {"CUDA_DIR", "CUDA_HOME"},
+                                           {"CUDA_CXX", "CUDACXX"},
+                                           {"CUDA_ARCHS", "CUDAARCHS"},
+                                           {"CUDA_ARCH_LIST", "TORCH_CUDA_ARCH_LIST"},
+                                           {"TORCH_CUDA_ARCH", "TORCH_CUDA_ARCH_LIST"},
+                                           {"TORCH_CUDA_ARCHS", "TORCH_CUDA_ARCH_LIST"},
+                                           {"CMAKE_CUDA_ARCHITECTURES", "CUDAARCHS"},
+                                           {"CUDA_HOST_CXX", "CUDAHOSTCXX"},
+                                           {"CUDA_HOST_COMPILER", "CUDAHOSTCXX"},
+                                           {"CUDA_VISIBLE_DEVICE", "CUDA_VISIBLE_DEVICES"}};
+    Arena *arena = survey->arena;
+    Strs env = survey->machine->env;
+    for (size_t i = 0; i < COUNT_OF(slips); i++)
+        if (env_get(env, slips[i][0]) && !env_get(env, slips[i][1]))
+            strs_add(
+                arena, &checkup->warnings,
+                str_format(arena, "%s is set but has no effect; the name is %s", slips[i][0], slips[i][1]));
+    for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH"); *name && toolkit; name++) {
+        Strs folders = setting_folders(arena, survey->machine, *name);
+        EACH(i, folders) {
+            Version other = runtime_headers_version(arena, folders.items[i]);
+            if (other.major && release_compare(other, toolkit->version) != 0)
+                strs_add(arena, &checkup->warnings,
+                         str_format(
+                             arena,
+                             "%s holds %s, whose CUDA %s headers can mix with those of CUDA %s; take it out",
+                             *name, folders.items[i], release_text(arena, other),
+                             release_text(arena, toolkit->version)));
+        }
+    }
+}
+
+static void check_torch(Arena *arena, const Machine *machine, const Needs *plain, Checkup *checkup) {
+    Needs needs;
+    Survey survey;
+    Error error = {.arena = arena};
+    Toolchain *toolchain = NEW(arena, Toolchain);
+    if (!needs_with_cuda_torch(arena, machine, *plain, &needs)) return;
+    if (survey_begin(arena, machine, &needs, &survey, &error) && survey_choose(&survey, toolchain, &error)) {
+        checkup->for_torch = toolchain;
+        Strs missing = libraries_missing_for_torch(&survey, toolchain->toolkit);
+        if (!missing.count) return;
+        fail(&error, ERR_HEADER_NOT_FOUND,
+             "torch's CUDA headers include those of %s, which are not installed for CUDA %s",
+             strs_join(arena, missing, ", "), release_text(arena, toolchain->toolkit->version));
+        if (ON_WINDOWS && !can_install(toolchain->toolkit->version))
+            error_hint(&error, "add them with NVIDIA's installer");
+        else
+            error_hint(&error, "run `%s`",
+                       additions_command(
+                           arena, (Additions){.cuda = toolchain->toolkit->version, .libraries = missing}));
+    }
+    if (checkup->solved) PUSH(arena, &checkup->problems, error);
+}
+
+bool checkup_run(Arena *arena, const Machine *machine, const Needs *needs, Checkup *checkup, Error *error) {
+    Survey survey;
+    *checkup = (Checkup){0};
+    if (!survey_begin(arena, machine, needs, &survey, error)) return false;
+    Error problem = {.arena = arena};
+    checkup->solved = survey_choose(&survey, &checkup->chosen, &problem);
+    if (!checkup->solved) PUSH(arena, &checkup->problems, problem);
+    check_torch(arena, machine, needs, checkup);
+    survey_everything(&survey);
+    const Toolkit *toolkit = toolkit_in_view(&survey, checkup);
+    add_toolkits(&survey, checkup);
+    add_compilers(&survey, toolkit, checkup);
+    add_python(&survey, toolkit, checkup);
+    add_driver(arena, survey.inventory.driver, checkup);
+    add_libraries(&survey, toolkit, checkup);
+    strs_extend(arena, &checkup->warnings, checkup->chosen.notes);
+    check_environment(&survey, toolkit, checkup);
+    return !os_group_stopped(machine->processes) || fail(error, ERR_INTERRUPTED, "interrupted");
+}

@@ -1,0 +1,129 @@
+#include "diagnose/explain/symptoms.h"
+
+// Judging a missing header looks at the disk, and one log can miss thousands.
+enum { MOST_HEADERS = 50 };
+
+Survey *case_survey(Case *c) {
+    if (c->survey) return c->survey;
+    c->survey = NEW(c->arena, Survey);
+    // A setting that cannot be read is left out, which is all that a remedy needs.
+    survey_begin(c->arena, c->machine, &c->needs, c->survey, &(Error){.arena = c->arena});
+    survey_everything(c->survey);
+    return c->survey;
+}
+
+const Toolkit *case_toolkit(Case *c) {
+    if (c->toolchain && c->toolchain->toolkit) return c->toolchain->toolkit;
+    Survey *survey = case_survey(c);
+    const Toolkit *first = NULL;
+    EACH(i, survey->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+        const Toolkit *toolkit = candidate->facts;
+        if (toolkit->defect.code) continue;
+        if (strstr(c->log.text, str_format(c->arena, "%s/", toolkit->root)) &&
+            !str_equal(toolkit->root, "/usr"))
+            return toolkit;
+        if (!first && pin_admits_toolkit(&survey->wishes.toolkit, candidate)) first = toolkit;
+    }
+    return first;
+}
+
+static const char *with_captures(Arena *arena, const char *text, const Match *match) {
+    return str_replace(arena, str_replace(arena, text, "$2", match->captures[1]), "$1", match->captures[0]);
+}
+
+static bool judge(Case *c, const Symptom *symptom, const Match *match, Finding *finding) {
+    *finding = (Finding){.code = symptom->code,
+                         .cause = with_captures(c->arena, symptom->cause, match),
+                         .evidence = match->line};
+    if (symptom->remedy) finding->remedy = with_captures(c->arena, symptom->remedy, match);
+    if (symptom->refine && !symptom->refine(c, match, finding)) return false;
+    if (!finding->remedy) finding->remedy = error_code_remedy(finding->code);
+    return true;
+}
+
+static bool has_any(Case *c, const char *patterns) {
+    Strs list = str_split(c->arena, patterns, "\n");
+    EACH(i, list) {
+        if (log_has(c->arena, &c->log, list.items[i])) return true;
+    }
+    return false;
+}
+
+static bool is_new(const Findings *findings, const Finding *finding) {
+    EACH(i, *findings) {
+        const Finding *known = &findings->items[i];
+        // Porting old code takes every replacement; of other kinds the first is the one to act on.
+        bool repeats = finding->code == ERR_TORCH_API_REMOVED ? str_equal(known->cause, finding->cause)
+                                                              : known->code == finding->code;
+        if (repeats || str_equal(known->evidence, finding->evidence)) return false;
+    }
+    return true;
+}
+
+static void examine(Case *c, const Symptom *symptom, Findings *findings) {
+    Strs patterns = str_split(c->arena, symptom->patterns, "\n");
+    Finding finding;
+    bool found = false;
+    EACH(i, patterns) {
+        Match match = {0};
+        for (int n = 0; log_find(c->arena, &c->log, match.end, patterns.items[i], &match); n++) {
+            if (symptom->refine == remedy_header && n == MOST_HEADERS) break;
+            if (symptom->context && !has_any(c, symptom->context)) return;
+            if (!judge(c, symptom, &match, &finding)) continue;
+            if (is_new(findings, &finding)) PUSH(c->arena, findings, finding);
+            found = true;
+            if (symptom->code != ERR_TORCH_API_REMOVED && symptom->refine != remedy_header) return;
+        }
+    }
+    Match match;
+    if (!found && symptom->refine == remedy_header && find_translated_header_error(c, &match) &&
+        judge(c, symptom, &match, &finding))
+        PUSH(c->arena, findings, finding);
+}
+
+static Findings examine_all(Case *c) {
+    Findings findings = {0};
+    for (size_t i = 0; i < symptom_count; i++) examine(c, &symptoms[i], &findings);
+    return findings;
+}
+
+Findings diagnose_log(Arena *arena, const Machine *machine, const Needs *needs, Bytes log) {
+    Case c = {.arena = arena, .machine = machine, .needs = *needs, .log = log_read(arena, log)};
+    c.needs.compiles_cuda = true;
+    Findings findings = examine_all(&c);
+    Match match;
+    ErrorCode code =
+        log_find(arena, &c.log, 0, "error[%]:", &match) ? error_code_named(match.captures[0]) : ERR_NONE;
+    if (code && !findings.count)
+        PUSH(arena, &findings,
+             (Finding){code, error_code_meaning(code), error_code_remedy(code), match.line});
+    return findings;
+}
+
+bool diagnose_shows(Arena *arena, Bytes log, ErrorCode code) {
+    Case c = {.arena = arena, .log = log_read(arena, log)};
+    for (size_t i = 0; i < symptom_count; i++)
+        if (symptoms[i].code == code && has_any(&c, symptoms[i].patterns)) return true;
+    return false;
+}
+
+void diagnose_build(Arena *arena, const Machine *machine, const Needs *needs, const Toolchain *toolchain,
+                    Error *error) {
+    if (!error->output || !*error->output || error->code == ERR_INTERRUPTED) return;
+    Case c = {.arena = arena,
+              .machine = machine,
+              .needs = *needs,
+              .log = log_read(arena, bytes_of(error->output)),
+              .toolchain = toolchain};
+    Findings findings = examine_all(&c);
+    if (!findings.count) return;
+    Strs remedies = {0};
+    error->code = findings.items[0].code;
+    EACH(i, findings) {
+        if (findings.items[i].code != error->code) continue;
+        error_cause(error, "%s", findings.items[i].cause);
+        strs_add_new(arena, &remedies, findings.items[i].remedy);
+    }
+    error_hint(error, "%s", strs_join(arena, remedies, "; "));
+}

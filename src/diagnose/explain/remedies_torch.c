@@ -1,0 +1,85 @@
+// Remedies for code that was written for an older torch, or without its flags in mind.
+#include "diagnose/explain/symptoms.h"
+
+// clang-format off
+static const struct {
+    const char *header, *replacement; 
+} removed_headers[] = {
+    {"THC/THC.h", "ATen/cuda/CUDAContext.h"},
+    {"THC/THCGeneral.h", "ATen/cuda/CUDAContext.h"},
+    {"THC/THCNumerics.cuh", "ATen/NumericUtils.h"},
+    {"THC/THCAtomics.cuh", "ATen/cuda/Atomic.cuh"},
+    {"THC/THCDeviceUtils.cuh", "ATen/ceil_div.h"},
+    {"THC/THCThrustAllocator.cuh", "ATen/cuda/ThrustAllocator.h"},
+    {"THC/THCBlas.h", "ATen/cuda/CUDABlas.h"},
+    {"THC/THCCachingAllocator.h", "c10/cuda/CUDACachingAllocator.h"},
+    {"TH/TH.h", "ATen/ATen.h"},
+    {"ATen/CUDAGeneratorImpl.h", "ATen/cuda/CUDAGeneratorImpl.h"},
+    {"ATen/CUDAGenerator.h", "ATen/cuda/CUDAGeneratorImpl.h"},
+    {"ATen/cuda/CUDAGuard.h", "c10/cuda/CUDAGuard.h"},
+    {"ATen/SparseTensorUtils.h", "ATen/native/SparseTensorUtils.h"},
+    {"torch/serialize/tensor.h", "torch/serialize.h"},
+};
+
+static const struct {
+    const char *name, *replacement, *more;
+} removed_names[] = {
+    {"AT_CHECK", "TORCH_CHECK", ""},
+    
+    {"THCudaCheck", "C10_CUDA_CHECK", ", from <c10/cuda/CUDAException.h>"},
+    {"THCublasCheck", "TORCH_CUDABLAS_CHECK", ", from <ATen/cuda/Exceptions.h>"},
+    {"THCCeilDiv", "at::ceil_div", ", from <ATen/ceil_div.h>"},
+    {"THCudaMalloc", "c10::cuda::CUDACachingAllocator::raw_alloc", ", which takes only the size"},
+    {"THCudaFree", "c10::cuda::CUDACachingAllocator::raw_delete", ", which takes only the pointer"},
+    {"THCState_getCurrentStream", "at::cuda::getCurrentCUDAStream", ", which takes no state"},
+    {"THCudaTensor", "at::Tensor", ""},
+    {"THFloatTensor", "at::Tensor", ""},
+    {"THArgCheck", "TORCH_CHECK", ", without the argument's number"},
+    {"THAssert", "TORCH_INTERNAL_ASSERT", ""},
+    {"THError", "TORCH_CHECK", ", with false as its first argument"},
+    {"THCState", NULL, "remove the THCState and the arguments that pass it; nothing needs one now"},
+    {"lazyInitCUDA", NULL, "remove the call of lazyInitCUDA; CUDA starts with the first tensor"},
+};
+// clang-format on
+
+const char *torch_header_replacement(const char *header) {
+    for (size_t i = 0; i < COUNT_OF(removed_headers); i++)
+        if (str_equal(header, removed_headers[i].header)) return removed_headers[i].replacement;
+    return str_starts(header, "THC/")  ? "ATen/cuda/CUDAContext.h"
+           : str_starts(header, "TH/") ? "ATen/ATen.h"
+                                       : NULL;
+}
+
+bool remedy_removed_name(Case *c, const Match *match, Finding *finding) {
+    for (size_t i = 0; i < COUNT_OF(removed_names); i++) {
+        if (!str_equal(match->captures[0], removed_names[i].name)) continue;
+        const char *replacement = removed_names[i].replacement, *more = removed_names[i].more;
+        finding->cause = str_format(c->arena, "torch has removed %s", match->captures[0]);
+        finding->remedy = replacement ? str_format(c->arena, "replace `%s` with `%s`%s", match->captures[0],
+                                                   replacement, more)
+                                      : more;
+        return true;
+    }
+    return false;
+}
+
+bool remedy_standard(Case *c, const Match *match, Finding *finding) {
+    int standard = leading_number(match->captures[0], NULL);
+    finding->remedy = str_format(
+        c->arena,
+        "in the flags for both the host compiler and nvcc, change -std to `-std=c++%d` or remove it%s",
+        standard, standard >= 20 ? "; that needs CUDA 12 and gcc 10 or newer" : "");
+    return standard;
+}
+
+bool remedy_half(Case *c, const Match *match, Finding *finding) {
+    (void)match;
+    finding->remedy =
+        "convert with __half2float and its like, or add these nvcc flags: `-U__CUDA_NO_HALF_OPERATORS__ "
+        "-U__CUDA_NO_HALF_CONVERSIONS__ -U__CUDA_NO_HALF2_OPERATORS__ -U__CUDA_NO_BFLOAT16_CONVERSIONS__`";
+    // Without those macros such an error is the code's own. Another tool's log need not show its flags.
+    if (!c->toolchain) return true;
+    Strs flags = c->needs.cuda_flags;
+    return (c->toolchain->torch || strs_contain(flags, "-D__CUDA_NO_HALF_CONVERSIONS__")) &&
+           !strs_contain(flags, "-U__CUDA_NO_HALF_CONVERSIONS__");
+}

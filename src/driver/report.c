@@ -1,0 +1,140 @@
+#include "driver/report.h"
+
+#include "flags/flags.h"
+#include "plan/frameworks/torch_target.h"
+
+enum { REPORT_VERSION = 1 };
+
+// "sm_90" and the like, from `-gencode arch=compute_90,code=[sm_90,compute_90]`, -arch and -code.
+static Strs archs_in_flags(Arena *arena, Strs flags) {
+    Strs values = flag_values(arena, flags, LIST("-code", "--gpu-code")), names = {0};
+    if (!values.count) values = flag_values(arena, flags, ARCH_FLAGS);
+    Strs pairs = flag_values(arena, flags, GENCODE_FLAGS);
+    EACH(i, pairs) {
+        const char *code = strstr(pairs.items[i], "code=");
+        if (code) strs_add(arena, &values, code + strlen("code="));
+    }
+    Strs words = str_split(arena, strs_join(arena, values, ","), ",[]\"\\ ");
+    EACH(i, words) strs_add_new(arena, &names, words.items[i]);
+    return names;
+}
+
+static Strs arch_names(Arena *arena, const Built *built) {
+    Strs names = {0};
+    if (!built->inputs.needs.compiles_cuda) return names;
+    if (built->inputs.needs.arch_in_flags) return archs_in_flags(arena, built->request.cuda_flags);
+    EACH(i, built->toolchain.archs)
+        strs_add_new(arena, &names, arch_name(arena, built->toolchain.archs.items[i]));
+    return names;
+}
+
+static void add_units(Json *json, const Built *built) {
+    json_begin_array(json, "units");
+    EACH(i, built->plan.units) {
+        json_begin_object(json, NULL);
+        json_str(json, "source", built->plan.units.items[i].source);
+        json_str(json, "compiler", built->plan.units.items[i].command.items[0]);
+        json_bool(json, "narrowed", built->outcome.units[i].narrowed);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void add_members(Json *json, const Built *built, int steps_run) {
+    Arena *arena = json->out.arena;
+    const Toolchain *tools = &built->toolchain;
+    json_int(json, "version", REPORT_VERSION);
+    json_str(json, "module", built->path);
+    json_str(json, "name", built->plan.name);
+    json_str(json, "kind", LIST("module", "shared", "exe")[built->request.kind]);
+    json_int(json, "steps_run", steps_run);
+    json_str(json, "cuda", tools->toolkit ? version_text(arena, tools->toolkit->version) : NULL);
+    json_str(json, "host_compiler", tools->host->cxx);
+    json_str(json, "python", tools->python ? tools->python->executable : NULL);
+    json_str(json, "abi3", built->request.abi3 ? str_format(arena, "3.%d", built->request.abi3) : NULL);
+    json_str(json, "torch", tools->torch ? version_text(arena, tools->torch->version) : NULL);
+    if (tools->torch && built->request.wheel_root)
+        json_str(json, "torch_target", torch_target(arena, &built->plan, built->inputs.include_dirs));
+    json_bool(json, "torch_cxx11_abi", tools->torch && tools->torch->cxx11_abi);
+    json_strs(json, "archs", arch_names(arena, built));
+}
+
+static void add_fallbacks(Json *json, const Built *all, size_t count) {
+    json_begin_array(json, "fallbacks");
+    for (const Built *built = all; built < all + count; built++) {
+        EACH(i, built->plan.units) {
+            if (!built->outcome.units[i].fallback) continue;
+            json_begin_object(json, NULL);
+            json_str(json, "source", built->plan.units.items[i].source);
+            json_str(json, "reason", built->outcome.units[i].fallback);
+            json_end_object(json);
+        }
+    }
+    json_end_array(json);
+}
+
+static void add_report(Json *json, const Built *built) {
+    json_begin_object(json, NULL);
+    add_members(json, built, built->outcome.steps_run);
+    add_fallbacks(json, built, 1);
+    add_units(json, built);
+    json_end_object(json);
+}
+
+const char *report_json(Arena *arena, const Built *built) {
+    Json json = {.out = {.arena = arena}};
+    add_report(&json, built);
+    return buf_str(&json.out);
+}
+
+const char *report_project_json(Arena *arena, const Built *built, size_t count) {
+    Json json = {.out = {.arena = arena}};
+    int steps_run = 0;
+    for (size_t i = 0; i < count; i++) steps_run += built[i].outcome.steps_run;
+    json_begin_object(&json, NULL);
+    add_members(&json, built, steps_run);
+    add_fallbacks(&json, built, count);
+    json_begin_array(&json, "extensions");
+    for (size_t i = 0; i < count; i++) add_report(&json, &built[i]);
+    json_end_array(&json);
+    json_end_object(&json);
+    return buf_str(&json.out);
+}
+
+void report_error_object(Json *json, const char *key, const Error *error) {
+    json_begin_object(json, key);
+    json_str(json, "code", error_code_name(error->code));
+    json_str(json, "message", error->message);
+    json_strs(json, "causes", error->causes);
+    json_str(json, "output", error->output);
+    json_str(json, "hint", error->hint);
+    json_end_object(json);
+}
+
+const char *report_error_json(Arena *arena, const Error *error) {
+    Json json = {.out = {.arena = arena}};
+    json_begin_object(&json, NULL);
+    json_int(&json, "version", REPORT_VERSION);
+    report_error_object(&json, "error", error);
+    json_end_object(&json);
+    return buf_str(&json.out);
+}
+
+const char *report_compile_commands(Arena *arena, const Plan *plans, size_t count) {
+    Json json = {.out = {.arena = arena}};
+    json_begin_array(&json, NULL);
+    for (const Plan *plan = plans; plan < plans + count; plan++) {
+        EACH(i, plan->units) {
+            Strs arguments = strs_copy(arena, plan->units.items[i].command);
+            STRS_ADD(arena, &arguments, "-c", plan->units.items[i].source);
+            json_begin_object(&json, NULL);
+            json_str(&json, "directory", plan->cwd);
+            json_str(&json, "file", plan->units.items[i].source);
+            json_strs(&json, "arguments", arguments);
+            json_end_object(&json);
+        }
+    }
+    json_end_array(&json);
+    buf_add_char(&json.out, '\n');
+    return buf_str(&json.out);
+}

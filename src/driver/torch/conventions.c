@@ -1,0 +1,164 @@
+#include "driver/torch/conventions.h"
+
+#include "base/env.h"
+#include "base/path.h"
+#include "base/shell.h"
+#include "driver/build.h"
+#include "driver/torch/ninja.h"
+#include "flags/effects.h"
+#include "flags/flags.h"
+#include "host/folders.h"
+#include "os/files.h"
+
+// Where the flags start in a setting such as "ccache g++ -m64", or NULL.
+static const char *flags_in_setting(const char *setting) {
+    return setting && !os_is_file(setting) ? strstr(setting, " -") : NULL;
+}
+
+static const char *without_flags(Arena *arena, const char *setting) {
+    const char *flags = flags_in_setting(setting);
+    return flags ? str_slice(arena, setting, (size_t)(flags - setting)) : setting;
+}
+
+Machine torch_machine(Arena *arena, const Machine *machine) {
+    Machine adjusted = *machine;
+    const char *jobs = env_get(machine->env, "MAX_JOBS"), *cxx = env_get(machine->env, "CXX");
+    if (jobs && jobs[strspn(jobs, "0123456789")])
+        adjusted.env = env_with(arena, adjusted.env, "MAX_JOBS", NULL);
+    if (flags_in_setting(cxx)) adjusted.env = env_with(arena, adjusted.env, "CXX", without_flags(arena, cxx));
+    return adjusted;
+}
+
+bool torch_shell_words(Arena *arena, const Machine *machine, const char *cwd, const char *text, Strs *words,
+                       Error *error) {
+    ShellText read = ON_WINDOWS ? (ShellText){.arguments = text} : shell_read(arena, text);
+    Strs all = {0};
+    if (read.expands) {
+        os_make_folders(arena, cwd);
+        Command command = {.env = machine->env, .cwd = cwd};
+        STRS_ADD(arena, &command.argv, "/bin/sh", "-c",
+                 str_format(arena, "printf '%%s\\0' %s", read.arguments));
+        Completed done;
+        if (!os_run(arena, machine->processes, &command, &done, error)) return false;
+        if (done.status) {
+            fail(error, ERR_USAGE, "the shell cannot read the flags: %s", text);
+            return error_cause(error, "%s", str_trim(arena, done.err.data));
+        }
+        if (done.err.size) emit(machine->events, EVENT_OUTPUT, done.err.data);
+        for (size_t at = 0; at < done.out.size; at += strlen(done.out.data + at) + 1)
+            strs_add(arena, &all, done.out.data + at);
+    } else if (!shell_split(arena, read.arguments, &all)) {
+        return fail(error, ERR_USAGE, "a quote is not closed in the flags: %s", text);
+    }
+    EACH(i, all) {
+        if (*all.items[i]) strs_add(arena, words, all.items[i]);
+    }
+    return true;
+}
+
+typedef struct {
+    Arena *arena;
+    const Machine *machine;
+    Request *request;
+    const char *folder; // where torch's commands would run
+    Error *error;
+} Expansion;
+
+static bool add_ninja_words(const Expansion *self, const char *text, Strs *words) {
+    Map variables = {0};
+    const char *cxx = env_get(self->machine->env, "CXX");
+    map_put(self->arena, &variables, "cxx", (void *)(cxx ? cxx : "c++"));
+    const char *line = ninja_expand(self->arena, text, &variables);
+    if (line) return torch_shell_words(self->arena, self->machine, self->folder, line, words, self->error);
+    fail(self->error, ERR_USAGE, "a $ in the flags starts no variable of ninja's: %s", text);
+    return error_hint(self->error, "as in torch's builder, write $$ for a $ that the shell is to see");
+}
+
+static bool expand_list(const Expansion *self, Strs *list) {
+    const char *text = strs_join(self->arena, *list, " ");
+    *list = (Strs){0};
+    return add_ninja_words(self, text, list);
+}
+
+static void prepend(Arena *arena, Strs *list, Strs first) {
+    Strs both = strs_copy(arena, first);
+    strs_extend(arena, &both, *list);
+    *list = both;
+}
+
+// Without a -std, since torch's own comes later on the line.
+static bool flags_of_variable(const Expansion *self, const char *name, Strs *flags) {
+    const char *text = flags_in_setting(env_get(self->machine->env, name));
+    Strs words = {0};
+    if (text && !add_ninja_words(self, text, &words)) return false;
+    EACH(i, words) {
+        if (!flag_take(words, &i, STANDARD_FLAGS)) strs_add(self->arena, flags, words.items[i]);
+    }
+    return true;
+}
+
+static const char *nvcc_of_variable(const Expansion *self) {
+    const char *setting = without_flags(self->arena, env_get(self->machine->env, "PYTORCH_NVCC"));
+    Strs words = {0};
+    if (!setting || !shell_split(self->arena, setting, &words) || !words.count) return NULL;
+    const char *name = os_is_file(setting) ? setting : words.items[words.count - 1];
+    const char *program = find_tool(self->arena, self->machine, name);
+    return program ? program : name;
+}
+
+static bool add_compiler_variables(const Expansion *self) {
+    Request *request = self->request;
+    Strs of_cxx = {0}, of_nvcc = {0};
+    if (!flags_of_variable(self, "CXX", &of_cxx)) return false;
+    prepend(self->arena, &request->ldflags, of_cxx);
+    // Setuptools has put CXX's among the flags, and does not know PYTORCH_NVCC.
+    if (request->without_ninja) return true;
+    if (!flags_of_variable(self, "PYTORCH_NVCC", &of_nvcc)) return false;
+    prepend(self->arena, &request->cflags, of_cxx);
+    prepend(self->arena, &request->cuda_flags, of_nvcc);
+    if (request->dlink_flags.count) prepend(self->arena, &request->dlink_flags, of_nvcc);
+    const char *nvcc = nvcc_of_variable(self);
+    if (nvcc) request->cuda = nvcc;
+    return true;
+}
+
+static bool depends_on_folder(const Expansion *self, Strs flags, bool is_nvcc) {
+    Strs command = {0};
+    strs_add(self->arena, &command, "compiler");
+    strs_extend(self->arena, &command, flags);
+    Survey survey =
+        survey_command(self->arena, command, is_nvcc, (Strs){0}, self->machine->env, self->folder);
+    return survey.uses_cwd || survey.uncached;
+}
+
+static bool expand_request(Arena *arena, const Machine *machine, Request *request, Error *error) {
+    Expansion self = {arena, machine, request, machine->cwd, error};
+    bool is_load = request->style == STYLE_TORCH_LOAD;
+    if (is_load && request->flags_dir) self.folder = path_absolute(arena, machine->cwd, request->flags_dir);
+    if (is_load && !ON_WINDOWS &&
+        !(expand_list(&self, &request->cflags) && expand_list(&self, &request->cuda_flags) &&
+          expand_list(&self, &request->ldflags) && expand_list(&self, &request->torch_cuda_flags)))
+        return false;
+    if (!add_compiler_variables(&self)) return false;
+    // Build directories come and go, and would be part of every key that has debug information.
+    bool needs_folder = is_load && (depends_on_folder(&self, request->cflags, false) ||
+                                    depends_on_folder(&self, request->cuda_flags, true) ||
+                                    depends_on_folder(&self, request->ldflags, false));
+    request->flags_dir = needs_folder && os_make_folders(arena, self.folder) ? self.folder : NULL;
+    return true;
+}
+
+bool torch_aware_build_job(Arena *arena, const Machine *machine, void *context, Error *error) {
+    BuildJob *job = context, expanded = *job;
+    if (!job->count || job->requests[0].style == STYLE_CUWELD) return build_job(arena, machine, job, error);
+    Request *requests = NEW_ARRAY(arena, Request, job->count);
+    for (size_t i = 0; i < job->count; i++) {
+        requests[i] = job->requests[i];
+        if (!expand_request(arena, machine, &requests[i], error)) return false;
+    }
+    expanded.requests = requests;
+    Machine adjusted = torch_machine(arena, machine);
+    bool succeeded = build_job(arena, &adjusted, &expanded, error);
+    job->built = expanded.built;
+    return succeeded;
+}

@@ -1,0 +1,568 @@
+#include "exec/manifest.h"
+
+#include "base/pack.h"
+#include "base/path.h"
+#include "os/files.h"
+#include "os/system.h"
+#include "source/code_digest.h"
+#include "source/lookups.h"
+
+#include <stdlib.h>
+
+enum { LARGEST_HASHED_FILE = 64 * 1024 * 1024 };
+
+typedef enum {
+    // What is compared when an entry's stamp differs. With BY_STAMP nothing is: the witness is broken.
+    BY_STAMP,
+    BY_CONTENT,
+    BY_CODE,
+    BY_LISTING,
+    BY_TARGET, // where a link leads
+    NAMES,     // the names that the listings after it are about
+    SAME_ROOT, // the result holds only where the root is the same
+    // Only in portable witnesses, which trust no stamp.
+    INSTALLED_HEADER,
+    OTHER_FILE,
+    SAME_PLACES // the result holds only where the root and the places are the same
+} Check;
+
+typedef struct {
+    uint64_t check, stamp;
+    const char *path, *prefix;
+    Digest digest;
+} Entry;
+
+bool site_is_installed(const Site *site, const char *path) {
+    // Debian's compilers search /usr/local/include, but people keep their own headers there.
+    if (path_below(path, "/usr/local/include")) return false;
+    return path_below_any(path, site->installed_dirs) || strstr(path, "/site-packages/") ||
+           strstr(path, "/dist-packages/");
+}
+
+static Digest listing_digest(Strs entries) {
+    Hasher hasher = hash_begin();
+    hash_strs(&hasher, "entries", entries);
+    return hash_end(&hasher);
+}
+
+static Digest location_digest(const Places *places) {
+    Hasher hasher = hash_begin();
+    hash_str(&hasher, "root", places->root);
+    hash_digest(&hasher, "places", places_digest(places));
+    return hash_end(&hasher);
+}
+
+static Digest root_digest(const Site *site) { return digest_of(bytes_of(site->root ? site->root : "")); }
+
+// The real path; from the root, if it lies there. NULL if there is none.
+static const char *target_of(Arena *arena, const Site *site, const char *path) {
+    const char *real = os_real_path(arena, path), *root = site->root ? os_real_path(arena, site->root) : NULL;
+    return real && root && path_below(real, root) ? path_below(real, root) : real;
+}
+
+static bool target_matches(Arena *arena, const Site *site, const char *path, const Entry *entry) {
+    const char *target = target_of(arena, site, path);
+    return target && digest_equal(entry->digest, digest_of(bytes_of(target)));
+}
+
+static void pack_entry(Buf *out, Check check, const char *path, const char *prefix, uint64_t stamp,
+                       Digest digest) {
+    pack_number(out, check);
+    pack_str(out, path);
+    pack_number(out, stamp);
+    if (check == BY_LISTING) pack_str(out, prefix);
+    if (check != BY_STAMP) pack_digest(out, digest);
+}
+
+static void pack_names(Buf *out, Names names) {
+    pack_number(out, NAMES);
+    pack_bytes(out, (Bytes){names.hashes, names.count * sizeof(uint32_t)});
+}
+
+// False if it is unreadable. An entry of names goes to `names`.
+static bool unpack_entry(Unpacker *in, Entry *entry, Names *names) {
+    *entry = (Entry){.check = unpack_number(in), .path = "", .prefix = ""};
+    if (entry->check == NAMES) {
+        Bytes hashes = unpack_bytes(in);
+        *names = (Names){hashes.data, hashes.size / sizeof(uint32_t)};
+        return !in->failed;
+    }
+    entry->path = unpack_str(in);
+    entry->stamp = unpack_number(in);
+    if (entry->check == BY_LISTING) entry->prefix = unpack_str(in);
+    if (entry->check != BY_STAMP) entry->digest = unpack_digest(in);
+    return !in->failed && entry->path && entry->prefix;
+}
+
+static bool content_matches(const char *path, const Entry *entry) {
+    Arena *scratch = arena_new();
+    Bytes content;
+    bool same =
+        os_is_file(path) && os_read_file(scratch, path, &content) &&
+        digest_equal(entry->digest, entry->check == BY_CODE ? code_digest(content) : digest_of(content));
+    arena_free(scratch);
+    return same;
+}
+
+// Writing
+
+typedef struct {
+    Arena *arena;
+    const Site *site;
+    const Places *places; // for a portable witness
+    Buf entries;
+    Map recorded, is_base, real_bases, outside;
+    bool has_computed_include, shows_root, relocatable;
+    Strs beside;     // such names, from the folder of the file that has them
+    Strs open_bases; // where a name with ".." may be looked for, whichever file has it
+    Strs bases, looked_for, outside_names;
+    Names names;
+    WitnessQuality quality;
+    const char *detail;
+} Writer;
+
+static void doubt(Writer *writer, WitnessQuality quality, const char *path) {
+    if (quality <= writer->quality) return;
+    writer->quality = quality;
+    writer->detail = path;
+}
+
+static void check_age(Writer *writer, const char *path, FileInfo info) {
+    if (!may_postdate(info, writer->site->started)) return;
+    // A time in the future comes from a file server's clock, and says nothing.
+    bool during =
+        info.kind == FILE_REGULAR && info.changed > writer->site->started && info.changed <= os_wall_time();
+    doubt(writer, during ? WITNESS_OVERTAKEN : WITNESS_UNSURE, path);
+}
+
+static const char *recorded_path(const Writer *writer, const char *path) {
+    const Places *places = writer->places;
+    if (site_is_installed(writer->site, path))
+        return places ? places_hide(writer->arena, places, path) : path;
+    const char *root = places ? places->root : writer->site->root,
+               *below = root ? path_below(path, root) : NULL;
+    return !below ? path : places ? str_format(writer->arena, "./%s", below) : below;
+}
+
+static void record(Writer *writer, Check check, const char *path, const char *prefix, uint64_t stamp,
+                   Digest digest) {
+    pack_entry(&writer->entries, check, recorded_path(writer, path), prefix,
+               writer->places ? UNTRUSTED_STAMP : stamp, digest);
+}
+
+static void record_portably(Writer *writer, Check check, const char *path) {
+    if (!map_add(writer->arena, &writer->recorded, path)) return;
+    record(writer, check, path, NULL, 0, memo_digest(writer->site->memo, path));
+    check_age(writer, path, os_file_info(path));
+}
+
+static void record_stamp(Writer *writer, const char *path) {
+    if (!map_add(writer->arena, &writer->recorded, path)) return;
+    FileInfo info = os_file_info(path);
+    check_age(writer, path, info);
+    record(writer, BY_STAMP, path, NULL, stamp_of(info), (Digest){0});
+}
+
+static Bytes record_file(Writer *writer, const char *path, Check check) {
+    Bytes content = {"", 0};
+    if (!map_add(writer->arena, &writer->recorded, path)) return content;
+    if (!os_read_file(writer->arena, path, &content)) doubt(writer, WITNESS_UNSURE, path);
+    FileInfo info = os_file_info(path); // after reading, so that an edit between the two shows
+    check_age(writer, path, info);
+    // A copy of this file elsewhere would still mean the files here.
+    writer->shows_root |= writer->relocatable && bytes_find(content, writer->site->root);
+    record(writer, check, path, NULL, stamp_of(info),
+           check == BY_CODE ? code_digest(content) : digest_of(content));
+    return content;
+}
+
+// The linker does not list those.
+static bool includes_linker_script(Bytes content) {
+    return strlen(content.data) == content.size && bytes_find(content, "INCLUDE ");
+}
+
+static void record_other_file(Writer *writer, const char *path) {
+    FileInfo info = os_file_info(path);
+    if (writer->places)
+        record_portably(writer, OTHER_FILE, path);
+    else if (info.kind != FILE_REGULAR || info.size > LARGEST_HASHED_FILE ||
+             site_is_installed(writer->site, path))
+        record_stamp(writer, path);
+    else if (includes_linker_script(record_file(writer, path, BY_CONTENT)))
+        doubt(writer, WITNESS_UNSURE, path);
+}
+
+static void add_base(Writer *writer, const char *folder) {
+    if (!map_add(writer->arena, &writer->is_base, path_folded(writer->arena, folder))) return;
+    // gcc lists a system header under its real path when that is shorter.
+    const char *real = os_real_path(writer->arena, folder);
+    if (real) map_add(writer->arena, &writer->is_base, path_folded(writer->arena, real));
+    // Headers that include "../x.h" reach one folder by hundreds of paths.
+    bool is_new = !real || map_add(writer->arena, &writer->real_bases, real);
+    if (is_new || !strstr(folder, "/.")) strs_add(writer->arena, &writer->bases, folder);
+}
+
+// gcc looks for a precompiled header before each header, and lists neither it nor what it was made from.
+static void add_precompiled_names(Writer *writer, size_t first) {
+    for (size_t end = writer->looked_for.count; first < end; first++)
+        for (const char *const *suffix = PRECOMPILED_SUFFIXES; *suffix; suffix++)
+            strs_add(writer->arena, &writer->looked_for,
+                     str_format(writer->arena, "%s%s", writer->looked_for.items[first], *suffix));
+}
+
+// It may be a folder of several.
+static void record_precompiled(Writer *writer, const char *path) {
+    record_other_file(writer, path);
+    Strs variants = os_list_folder(writer->arena, path);
+    EACH(i, variants) record_other_file(writer, path_join(writer->arena, path, variants.items[i]));
+}
+
+static void record_user_source(Writer *writer, const char *path, bool code_only) {
+    Bytes text = record_file(writer, path, code_only ? BY_CODE : BY_CONTENT);
+    const char *folder = path_parent(writer->arena, path);
+    add_base(writer, folder);
+    size_t first = writer->looked_for.count;
+    bool all_included = add_included_names(writer->arena, text, &writer->looked_for);
+    writer->has_computed_include |= !all_included;
+    if (!all_included) strs_add(writer->arena, &writer->open_bases, folder);
+    add_precompiled_names(writer, first);
+    if (names_build_time(text)) doubt(writer, WITNESS_DATED, path);
+    if (!add_probed_names(writer->arena, text, &writer->looked_for) || reads_unlisted_files(text))
+        doubt(writer, WITNESS_UNSURE, path);
+    for (size_t i = first; i < writer->looked_for.count; i++)
+        if (strstr(writer->looked_for.items[i], "../"))
+            strs_add(writer->arena, &writer->beside,
+                     path_absolute(writer->arena, folder, writer->looked_for.items[i]));
+}
+
+static void record_installed_header(Writer *writer, const char *path) {
+    if (writer->places) {
+        record_portably(writer, INSTALLED_HEADER, path);
+        return;
+    }
+    record_stamp(writer, path);
+    record_stamp(writer, path_parent(writer->arena, path)); // where its own includes are looked for first
+}
+
+static void record_installed_source(Writer *writer, const char *path, bool reads_text) {
+    record_installed_header(writer, path);
+    if (!reads_text) return;
+    Arena *scratch = arena_new();
+    Bytes text = {"", 0};
+    os_read_file(scratch, path, &text);
+    add_probed_names(writer->arena, text, &writer->looked_for);
+    if (reads_unlisted_files(text)) doubt(writer, WITNESS_UNSURE, path);
+    arena_free(scratch);
+}
+
+// A file may have been asked for by its path from any search folder above it.
+static void add_spellings(Writer *writer, const char *path) {
+    path = path_folded(writer->arena, path);
+    char *folder = (char *)str_copy(writer->arena, path);
+    // Each name with ".." costs a look in every folder, and the user's own are known from their text.
+    bool text_tells = !writer->has_computed_include && !site_is_installed(writer->site, path);
+    for (char *slash; (slash = strrchr(folder, '/')) && slash != folder;) {
+        *slash = '\0';
+        const char *name = path + (slash + 1 - folder);
+        if (map_get(&writer->is_base, folder) && !(text_tells && strstr(name, "../")))
+            strs_add(writer->arena, &writer->looked_for, name);
+    }
+}
+
+static void index_names(Writer *writer) {
+    Arena *arena = writer->arena;
+    VEC(uint32_t) hashes = {0};
+    EACH(i, writer->looked_for) {
+        const char *name = path_folded(arena, writer->looked_for.items[i]);
+        if (path_is_absolute(name) || strstr(name, "../")) {
+            if (map_add(arena, &writer->outside, name)) strs_add(arena, &writer->outside_names, name);
+            continue;
+        }
+        name = path_absolute(arena, "/", name) + 1;
+        for (size_t size = 1, whole = strlen(name); size <= whole; size++)
+            if (size == whole || name[size] == '/') PUSH(arena, &hashes, quick_hash(name, size));
+    }
+    size_t unique = 0;
+    if (hashes.count) qsort(hashes.items, hashes.count, sizeof(uint32_t), compare_name_hashes);
+    EACH(i, hashes) {
+        if (!unique || hashes.items[i] != hashes.items[unique - 1]) hashes.items[unique++] = hashes.items[i];
+    }
+    writer->names = (Names){(const char *)hashes.items, unique};
+}
+
+// Whether the folder is recent.
+static bool record_listing(Writer *writer, const char *folder, const char *prefix, Strs entries) {
+    FileInfo info = os_file_info(folder);
+    bool recent = may_postdate(info, writer->site->started);
+    if (!site_is_installed(writer->site, folder) || recent || writer->places)
+        record(writer, BY_LISTING, folder, prefix, recent ? UNTRUSTED_STAMP : stamp_of(info),
+               listing_digest(entries));
+    else
+        record_stamp(writer, folder);
+    return recent;
+}
+
+// gcc lists a system header under its real path, so the file's own entry may not show that a link has turned.
+// The stamp of an installed folder does.
+// False if it leads nowhere.
+static bool watch_link(Writer *writer, const char *path) {
+    const Site *site = writer->site;
+    if (site_is_installed(site, path)) return true;
+    const char *target = target_of(writer->arena, site, path),
+               *below = site->root ? path_below(path, site->root) : NULL;
+    if (target && !str_equal(target, below ? below : path))
+        record(writer, BY_TARGET, path, NULL, stamp_of(os_file_info(path)), digest_of(bytes_of(target)));
+    return target;
+}
+
+static void watch_folder(Writer *writer, const char *folder, const char *prefix) {
+    Arena *arena = writer->arena;
+    Strs entries = memo_relevant_entries(arena, writer->site->memo, writer->names, folder, prefix);
+    bool recent = record_listing(writer, folder, prefix, entries);
+    EACH(i, entries) {
+        const char *path = path_join(arena, folder, entries.items[i]);
+        if (!map_get(&writer->recorded, path) && !watch_link(writer, path)) record_other_file(writer, path);
+        if (!recent && str_ends(path, ".h")) continue; // spares thousands of stat calls
+        FileInfo entry = os_file_info(path);
+        if (str_in(path_suffix(path), PRECOMPILED_SUFFIXES))
+            record_precompiled(writer, path);
+        else if (entry.kind == FILE_FOLDER)
+            watch_folder(writer, path, path_join(arena, prefix, entries.items[i]));
+        else if (recent)
+            check_age(writer, path, entry);
+    }
+}
+
+// No listing shows these.
+static void record_outside_names(Writer *writer) {
+    Arena *arena = writer->arena;
+    Map seen = {0};
+    EACH(i, writer->beside) record_other_file(writer, writer->beside.items[i]);
+    EACH(i, writer->outside_names) {
+        if (path_is_absolute(writer->outside_names.items[i]))
+            record_other_file(writer, writer->outside_names.items[i]);
+    }
+    EACH(i, writer->open_bases) {
+        const char *base = writer->open_bases.items[i];
+        if (site_is_installed(writer->site, base) || !map_add(arena, &seen, base)) continue;
+        EACH(j, writer->outside_names)
+            record_other_file(writer, path_absolute(arena, base, writer->outside_names.items[j]));
+    }
+}
+
+// A file that lies in no place and no folder of the command was reached through a link, which may lead
+// elsewhere for another user. And where comments matter, the root's place shows in the output.
+static bool depends_on_location(const Writer *writer, const Observation *seen, Strs files) {
+    if (!writer->places->root) return false;
+    EACH(i, files) {
+        const char *path = recorded_path(writer, files.items[i]);
+        if (path_is_absolute(path) &&
+            (site_is_installed(writer->site, path) || !path_below_any(path, seen->search_dirs)))
+            return true;
+    }
+    return !seen->code_only || writer->shows_root;
+}
+
+WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *seen, Buf *witness,
+                             const char **detail) {
+    Writer writer = {.arena = arena,
+                     .site = site,
+                     .places = seen->places,
+                     .entries = {.arena = arena},
+                     .shows_root = seen->shows_root,
+                     .relocatable = seen->code_only && site->root};
+    bool searches_user_dirs = false;
+    EACH(i, seen->search_dirs) {
+        const char *folder = path_absolute(arena, site->cwd, seen->search_dirs.items[i]);
+        add_base(&writer, folder);
+        strs_add(arena, &writer.open_bases, folder);
+        searches_user_dirs |= !site_is_installed(site, folder) && !path_below(folder, "/usr/local/include");
+    }
+    // nvcc searches its toolkit unasked. Here a stamp covers that; elsewhere it may hold other headers.
+    for (size_t i = 0; seen->places && seen->files.count && i < site->installed_dirs.count; i++)
+        add_base(&writer, site->installed_dirs.items[i]);
+    // What an installed header probes for matters only where the user could put it, or on another machine.
+    bool reads_installed = searches_user_dirs || seen->places || seen->scans_installed;
+    strs_extend(arena, &writer.looked_for, seen->forced_includes);
+    add_precompiled_names(&writer, 0);
+    if (seen->forced_includes.count) {
+        add_base(&writer, site->cwd);
+        strs_add(arena, &writer.open_bases, site->cwd);
+    }
+    strs_extend(arena, &writer.looked_for, seen->names);
+    Strs files = {0};
+    if (seen->source)
+        record_user_source(&writer, path_absolute(arena, site->cwd, seen->source), seen->code_only);
+    EACH(i, seen->files) {
+        const char *path = path_absolute(arena, site->cwd, seen->files.items[i]);
+        strs_add(arena, &files, path);
+        if (site_is_installed(site, path))
+            record_installed_source(&writer, path, reads_installed);
+        else
+            record_user_source(&writer, path, seen->code_only);
+    }
+    EACH(i, seen->other_files) {
+        const char *path = path_absolute(arena, site->cwd, seen->other_files.items[i]);
+        strs_add(arena, &files, path);
+        record_other_file(&writer, path);
+    }
+    EACH(i, files) add_spellings(&writer, files.items[i]);
+    index_names(&writer);
+    EACH(i, writer.bases) {
+        const char *base = writer.bases.items[i];
+        watch_link(&writer, base);
+        watch_folder(&writer, base, "");
+    }
+    record_outside_names(&writer);
+    if (seen->places && depends_on_location(&writer, seen, files))
+        pack_entry(witness, SAME_PLACES, "", NULL, 0, location_digest(seen->places));
+    if (writer.shows_root) pack_entry(witness, SAME_ROOT, "", NULL, 0, root_digest(site));
+    pack_names(witness, writer.names);
+    buf_add(witness, writer.entries.data, writer.entries.size);
+    *detail = writer.detail;
+    return writer.quality;
+}
+
+Bytes witness_of_own_file(Arena *arena, const char *path, Digest content) {
+    Buf witness = {.arena = arena};
+    pack_entry(&witness, BY_CONTENT, path, NULL, stamp_of(os_file_info(path)), content);
+    return buf_bytes(&witness);
+}
+
+// Adopting
+
+static bool adopt_entry(Writer *writer, const Places *places, const Entry *entry) {
+    if (entry->check == SAME_PLACES) return digest_equal(entry->digest, location_digest(places));
+    if (entry->check == SAME_ROOT) {
+        pack_entry(&writer->entries, SAME_ROOT, "", NULL, 0, entry->digest);
+        return digest_equal(entry->digest, root_digest(writer->site));
+    }
+    if (entry->check == NAMES) {
+        pack_names(&writer->entries, writer->names);
+        return true;
+    }
+    DiskMemo *memo = writer->site->memo;
+    const char *path = places_reveal(writer->arena, places, entry->path);
+    if (!path) return false;
+    if (entry->check == BY_LISTING) {
+        Strs entries = memo_relevant_entries(writer->arena, memo, writer->names, path, entry->prefix);
+        record_listing(writer, path, entry->prefix, entries);
+        return digest_equal(entry->digest, listing_digest(entries));
+    }
+    if (entry->check == BY_TARGET) {
+        watch_link(writer, path);
+        return target_matches(writer->arena, writer->site, path, entry);
+    }
+    if (entry->check == BY_CONTENT || entry->check == BY_CODE) {
+        if (!content_matches(path, entry)) return false;
+        record_file(writer, path, (Check)entry->check);
+        return true;
+    }
+    if (!digest_equal(entry->digest, memo_digest(memo, path))) return false;
+    if (entry->check == INSTALLED_HEADER)
+        record_installed_header(writer, path);
+    else
+        record_other_file(writer, path);
+    return entry->check == INSTALLED_HEADER || entry->check == OTHER_FILE;
+}
+
+bool witness_adopt(Arena *arena, const Site *site, const Places *places, Bytes portable, Buf *witness,
+                   WitnessQuality *quality) {
+    Writer writer = {.arena = arena, .site = site, .entries = *witness};
+    Entry entry;
+    for (Unpacker in = {.rest = portable}; in.rest.size;)
+        if (!unpack_entry(&in, &entry, &writer.names) || !adopt_entry(&writer, places, &entry)) return false;
+    *witness = writer.entries;
+    *quality = writer.quality;
+    return portable.size;
+}
+
+// Joining
+
+Bytes witness_add(WitnessUnion *all, Bytes witness) {
+    Arena *arena = all->joined.arena;
+    size_t before = all->joined.size;
+    if (!map_add(arena, &all->witnesses, digest_hex(arena, digest_of(witness)))) return (Bytes){"", 0};
+    Entry entry;
+    for (Unpacker in = {.rest = witness}; in.rest.size && !in.failed;) {
+        const char *start = in.rest.data;
+        bool stamped = unpack_entry(&in, &entry, &(Names){0}) && entry.check == BY_STAMP;
+        const uint64_t *known = stamped ? map_get(&all->stamps, entry.path) : NULL;
+        if (known && *known == entry.stamp) continue;
+        if (stamped) {
+            uint64_t *stamp = NEW(arena, uint64_t);
+            *stamp = entry.stamp;
+            map_put(arena, &all->stamps, entry.path, stamp);
+        }
+        buf_add(&all->joined, start,
+                in.failed ? (size_t)(witness.data + witness.size - start) : (size_t)(in.rest.data - start));
+    }
+    return (Bytes){buf_str(&all->joined) + before, all->joined.size - before};
+}
+
+// Checking
+
+bool witness_names_file(Arena *arena, const char *root, Bytes witness, const char *path) {
+    FileInfo file = os_file_info(path);
+    Entry entry;
+    for (Unpacker in = {.rest = witness};
+         file.kind == FILE_REGULAR && in.rest.size && unpack_entry(&in, &entry, &(Names){0});) {
+        // An installed file's stamp was checked a moment ago.
+        if (!*entry.path || (entry.check == BY_STAMP && entry.stamp != stamp_of(file))) continue;
+        if (is_same_file(file, os_file_info(root ? path_join(arena, root, entry.path) : entry.path)))
+            return true;
+    }
+    return false;
+}
+
+bool refuse_to_overwrite(const char *path, Error *error) {
+    fail(error, ERR_OUTPUT_IS_INPUT, "%s would be overwritten, and the build reads it", path);
+    return error_hint(error, "%s", error_code_remedy(ERR_OUTPUT_IS_INPUT));
+}
+
+static uint64_t current_stamp(Arena *arena, const char *path, Map *seen, FolderCursor *cursor) {
+    if (!seen) return stamp_of(os_file_info_near(cursor, path));
+    uint64_t *stamp = map_get(seen, path);
+    if (!stamp) {
+        stamp = NEW(arena, uint64_t);
+        *stamp = stamp_of(os_file_info_near(cursor, path));
+        map_put(arena, seen, str_copy(arena, path), stamp); // the witness may move
+    }
+    return *stamp;
+}
+
+static const char *entry_broken(Arena *arena, const Site *site, Names names, const Entry *entry, Map *seen,
+                                FolderCursor *cursor) {
+    if (entry->check == SAME_ROOT)
+        return digest_equal(entry->digest, root_digest(site)) ? NULL
+                                                              : "its sources have moved, and use __FILE__";
+    const char *path = entry->path;
+    if (!path_is_absolute(path) && !site->root) return "its record is for other sources";
+    if (!path_is_absolute(path)) path = path_join(arena, site->root, path);
+    if (current_stamp(arena, path, seen, cursor) == entry->stamp) return NULL;
+
+    if (entry->check == BY_LISTING) {
+        Strs entries = memo_relevant_entries(arena, site->memo, names, path, entry->prefix);
+        if (digest_equal(entry->digest, listing_digest(entries))) return NULL;
+        return str_format(arena, "a file that it looks for came to or went from %s", path);
+    }
+    if (entry->check == BY_TARGET ? target_matches(arena, site, path, entry)
+                                  : entry->check != BY_STAMP && content_matches(path, entry))
+        return NULL;
+    return str_format(arena, "%s changed", path);
+}
+
+const char *witness_broken(Arena *arena, const Site *site, Bytes witness, Map *seen) {
+    Names names = {0};
+    Entry entry;
+    FolderCursor cursor = {0};
+    const char *change = NULL;
+    for (Unpacker in = {.rest = witness}; in.rest.size && !change;) {
+        if (!unpack_entry(&in, &entry, &names))
+            change = "its record is unreadable";
+        else if (entry.check != NAMES)
+            change = entry_broken(arena, site, names, &entry, seen, &cursor);
+    }
+    os_cursor_close(&cursor);
+    return change;
+}

@@ -1,0 +1,67 @@
+// A witness says what a step found on disk: the files it read, and the names it would have found first
+// had they existed. While the witness holds, running the step again would give the same result.
+//
+// Every file is checked by its stamp, through any links. The user's files get a second chance by content.
+//
+// A portable witness says the same for another machine: every file by its content, and paths by `Places`.
+// Witnesses of one sort that are joined end to end are a witness of all that they cover.
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "exec/disk_memo.h"
+#include "exec/portable_paths.h"
+
+typedef struct {
+    const char *cwd;
+    const char *root; // paths below it are stored relative to it, unless installed; or NULL
+    Strs installed_dirs;
+    int64_t started; // no step read a file before this time
+    DiskMemo *memo;
+} Site;
+
+bool site_is_installed(const Site *site, const char *path);
+
+typedef struct {
+    const char *source; // the user's wherever it lies; or NULL
+    Strs files;         // read by the step
+    Strs other_files;   // that count too, but are not sources
+    Strs search_dirs;
+    Strs forced_includes; // the names after -include
+    bool scans_installed; // their text may have the assembler read further files
+    bool shows_root;      // the outputs hold the root's place, whatever `code_only` says
+    Strs names;           // looked for there, besides those that `files` and their text give
+    bool code_only;       // comments and blank space in `files` do not matter, nor does the root's place
+    const Places *places; // if set, the witness is portable
+} Observation;
+
+typedef enum {
+    WITNESS_SOUND,
+    WITNESS_DATED,    // it holds the time of the build: like make, keep it only while nothing is built
+    WITNESS_UNSURE,   // the result is right, but a later change might not be seen
+    WITNESS_OVERTAKEN // a file changed while the build ran
+} WitnessQuality;
+
+// `detail` names the file behind any other answer than WITNESS_SOUND.
+WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *seen, Buf *witness,
+                             const char **detail);
+// Whether a portable witness holds here. If so, writes the witness that this machine would have written.
+bool witness_adopt(Arena *arena, const Site *site, const Places *places, Bytes portable, Buf *witness,
+                   WitnessQuality *quality);
+// For a file that cuweld has just written and never changes.
+Bytes witness_of_own_file(Arena *arena, const char *path, Digest content);
+
+// Start with `{.joined = {.arena = arena}}`. It holds an installed file once, however many steps read it.
+typedef struct {
+    Buf joined;
+    Map witnesses, stamps;
+} WitnessUnion;
+
+// Returns the part that was new, which lasts until the next call.
+Bytes witness_add(WitnessUnion *all, Bytes witness);
+// Whether the step read the file at `path`, under any name.
+bool witness_names_file(Arena *arena, const char *root, Bytes witness, const char *path);
+bool refuse_to_overwrite(const char *path, Error *error);
+
+// NULL if it holds, else what changed. `seen` may be NULL, or remembers stamps from one call to the next.
+const char *witness_broken(Arena *arena, const Site *site, Bytes witness, Map *seen);

@@ -1,0 +1,56 @@
+#include "exec/step_result.h"
+
+#include "base/pack.h"
+
+enum { RESULTS_PER_KEY = 4 };
+
+StepResults results_read(Arena *arena, Bytes record) {
+    StepResults results = {0};
+    for (Unpacker in = {.rest = record}; in.rest.size;) {
+        StepResult result = {.witness = unpack_bytes(&in)};
+        result.status = (int)unpack_number(&in);
+        result.output = unpack_str(&in);
+        result.note = unpack_str(&in);
+        for (uint64_t left = unpack_number(&in); left && !in.failed; left--) {
+            Digest digest = unpack_digest(&in);
+            PUSH(arena, &result.files, (StoredFile){digest, unpack_number(&in)});
+        }
+        if (in.failed || !result.output) break;
+        PUSH(arena, &results, result);
+    }
+    return results;
+}
+
+static void pack_result(Buf *record, StepResult result) {
+    pack_bytes(record, result.witness);
+    pack_number(record, (uint64_t)result.status);
+    pack_str(record, result.output);
+    pack_str(record, result.note);
+    pack_number(record, result.files.count);
+    EACH(i, result.files) {
+        pack_digest(record, result.files.items[i].digest);
+        pack_number(record, result.files.items[i].size);
+    }
+}
+
+Bytes results_record(Arena *arena, StepResult newest, StepResults earlier) {
+    Buf record = {.arena = arena};
+    pack_result(&record, newest);
+    for (size_t i = 0, kept = 1; i < earlier.count && kept < RESULTS_PER_KEY; i++) {
+        Bytes witness = earlier.items[i].witness;
+        if (witness.size == newest.witness.size &&
+            (!witness.size || !memcmp(witness.data, newest.witness.data, witness.size)))
+            continue;
+        pack_result(&record, earlier.items[i]);
+        kept++;
+    }
+    return buf_bytes(&record);
+}
+
+uint64_t result_store(Arena *arena, const Cache *cache, Digest key, StepResult result) {
+    Bytes before = {0};
+    cache_get_record(arena, cache, key, &before);
+    Bytes after = results_record(arena, result, results_read(arena, before));
+    return cache_put_record(arena, cache, key, after) && after.size > before.size ? after.size - before.size
+                                                                                  : 0;
+}

@@ -1,0 +1,37 @@
+// The folders in which people and package managers put tools.
+#pragma once
+
+#include "host/machine.h"
+
+// A setting as it was meant: without the quotes, spaces and line ends that a script left on it. NULL if
+// empty.
+const char *setting_text(Arena *arena, const char *value);
+// The same for a variable.
+const char *setting_get(Arena *arena, const Machine *machine, const char *name);
+// An absolute path from a setting, with a leading ~ expanded.
+const char *setting_path(Arena *arena, const Machine *machine, const char *text);
+// The folders of a variable such as PATH.
+Strs setting_folders(Arena *arena, const Machine *machine, const char *name);
+
+// What matches a pattern whose parts may each hold one '*', higher versions first. `base` is plain text.
+Strs paths_matching(Arena *arena, const char *base, const char *pattern);
+// What the standard places lie under: "/", or CUWELD_SYSTEM_ROOT.
+const char *system_root(Arena *arena, const Machine *machine);
+#define TOOLCHAINS_FORMAT "v1"
+// Where `cuweld toolchain install` puts things, and what is there. NULL if there is no home folder.
+const char *own_toolchains_folder(Arena *arena, const Machine *machine);
+Strs own_toolchains(Arena *arena, const Machine *machine);
+// The user's conda environments, active or not.
+Strs conda_environments(Arena *arena, const Machine *machine);
+
+// ccache and its like, which stand in front of a compiler.
+bool is_launcher(const char *program);
+// A program by name or path. A launcher's link of that name is passed over for the program behind it.
+const char *find_tool(Arena *arena, const Machine *machine, const char *name);
+
+// Windows' standard places. CUWELD_SYSTEM_ROOT stands for its drive, and for a machine with an empty
+// registry.
+const char *windows_folder(Arena *arena, const Machine *machine, const char *variable,
+                           const char *usual_name);
+Strs program_folders(Arena *arena, const Machine *machine); // both Program Files
+const char *registry_setting(Arena *arena, const Machine *machine, const char *key, const char *name);

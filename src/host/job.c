@@ -1,0 +1,107 @@
+#include "host/job.h"
+
+#include "cache/folder.h"
+#include "os/files.h"
+#include "os/system.h"
+#include "os/threads.h"
+
+enum { TICK_MS = 50, ATTEMPTS = 4 };
+
+typedef struct {
+    Arena *arena;
+    Machine machine;
+    JobWork work;
+    void *context;
+    Error *error;
+
+    Monitor *monitor; // guards the rest
+    Arena *queue_arena;
+    VEC(Event) queue;
+    bool finished, succeeded;
+} Job;
+
+static void enqueue(void *context, Event event) {
+    Job *job = context;
+    os_monitor_enter(job->monitor);
+    event.text = str_copy(job->queue_arena, event.text ? event.text : "");
+    PUSH(job->queue_arena, &job->queue, event);
+    os_monitor_wake(job->monitor);
+    os_monitor_leave(job->monitor);
+}
+
+// Whether the failure may be the cache's, and trying again may get round it.
+static bool recover_cache(Job *job, Digest epoch) {
+    Machine *machine = &job->machine;
+    Arena *arena = job->arena;
+    if (os_group_stopped(machine->processes) || job->error->code == ERR_USAGE) return false;
+    if (!digest_equal(epoch, cache_epoch(arena, &machine->cache))) return true;
+    if (job->error->code != ERR_CACHE_UNUSABLE) return false;
+    const char *folder = cache_work_folder(arena, &machine->cache), *given = machine->cache.folder;
+    if (folder) {
+        os_remove_tree(arena, folder);
+        return true;
+    }
+    const char *cause = os_last_error(arena);
+    if (!cache_open_spare(arena, machine->env, machine->cwd, &machine->cache)) return false;
+    emit(machine->events, EVENT_WARNING,
+         str_format(arena, "cannot write to the cache in %s (%s); using %s for what it lacks", given, cause,
+                    machine->cache.folder));
+    return true;
+}
+
+static bool work_despite_cache(Job *job) {
+    for (int attempt = 1;; attempt++) {
+        Digest epoch = cache_epoch(job->arena, &job->machine.cache);
+        if (job->work(job->arena, &job->machine, job->context, job->error)) return true;
+        if (attempt == ATTEMPTS || !recover_cache(job, epoch)) return false;
+        *job->error = (Error){.arena = job->error->arena};
+    }
+}
+
+static void run_work(void *context) {
+    Job *job = context;
+    bool succeeded = work_despite_cache(job);
+    os_monitor_enter(job->monitor);
+    job->finished = true;
+    job->succeeded = succeeded;
+    os_monitor_wake(job->monitor);
+    os_monitor_leave(job->monitor);
+}
+
+// False if the listener stopped the job.
+static bool pump_events(Job *job, Listener listener) {
+    for (size_t delivered = 0;;) {
+        os_monitor_enter(job->monitor);
+        if (delivered == job->queue.count && !job->finished) os_monitor_wait(job->monitor, TICK_MS);
+        bool waiting = delivered < job->queue.count, finished = job->finished;
+        Event event = waiting ? job->queue.items[delivered++] : (Event){.kind = EVENT_TICK, .text = ""};
+        os_monitor_leave(job->monitor);
+        if (finished && !waiting) return true;
+        if (listener.hear && !listener.hear(listener.context, event)) {
+            os_group_stop(job->machine.processes);
+            return false;
+        }
+    }
+}
+
+bool job_run(Arena *arena, Listener listener, JobWork work, void *context, Error *error) {
+    Job job = {.arena = arena, .work = work, .context = context, .error = error};
+    job.machine.env = os_environment(arena);
+    job.machine.cwd = os_current_folder(arena);
+    if (!job.machine.cwd) job.machine.cwd = "/"; // it was removed; absolute paths still work
+    if (!cache_open(arena, job.machine.env, job.machine.cwd, &job.machine.cache, error)) return false;
+    job.machine.events = (Events){enqueue, &job};
+    job.machine.processes = os_group_new();
+    job.monitor = os_monitor_new();
+    job.queue_arena = arena_new();
+
+    Thread *thread = os_thread_start(run_work, &job);
+    if (!thread) run_work(&job);
+    bool stopped = !pump_events(&job, listener);
+    os_thread_join(thread);
+
+    os_group_free(job.machine.processes);
+    os_monitor_free(job.monitor);
+    arena_free(job.queue_arena);
+    return stopped ? fail(error, ERR_INTERRUPTED, "interrupted") : job.succeeded;
+}

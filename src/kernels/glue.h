@@ -1,0 +1,26 @@
+// The C++ around a user's source that describes its entries and reaches them.
+#pragma once
+
+#include "kernels/program.h"
+
+#define GLUE_TYPE_SYMBOL "cuweld_type_%zu"
+// int (void **arguments, void *result, char *message): see guarded_call_ in headers/call.cuh.
+#define GLUE_CALL_SYMBOL "cuweld_call_%zu"
+// int (void **found): a kernel's CUfunction or a variable's address, in the current context. On the CPU, a
+// kernel is a void (void **arguments).
+#define GLUE_FIND_SYMBOL "cuweld_find_%zu"
+// const char *(void): a kernel's mangled name. Only nvcc's builds of sources that may use the grid group.
+#define GLUE_NAME_SYMBOL "cuweld_name_%zu"
+// A name expression for NVRTC.
+#define GLUE_ADDRESS_MACRO "cuweld_address_%zu"
+
+enum { GLUE_MESSAGE_SIZE = 1024 };
+
+typedef struct {
+    const char *text;
+    Strs member_names;
+} Glue;
+
+// `path` is the file to include: the source, or a copy of it.
+bool glue_write(Arena *arena, const Program *program, size_t source, const char *path,
+                const Instance *instance, Glue *glue, Error *error);

@@ -1,0 +1,257 @@
+// The commands of cl.exe and link.exe. Requests spell -I, -D, -std, -L and -l as gcc does, on every system.
+#include "plan/planner_common.h"
+
+#include "base/env.h"
+#include "base/path.h"
+#include "flags/flags.h"
+#include "loader/dlls.h"
+#include "os/files.h"
+#include "toolchain/find/msvc.h"
+
+static bool has_option(Strs flags, const char *const *starts) {
+    EACH(i, flags) {
+        if (is_msvc_option(flags.items[i]) && str_starts_any(flags.items[i] + 1, starts)) return true;
+    }
+    return false;
+}
+
+// cl.exe takes the last of two options that conflict, but warns of each.
+Strs msvc_host_flags(const Planning *p) {
+    Arena *arena = p->arena;
+    const Request *request = p->request;
+    Strs flags = {0};
+    if (!has_option(request->cflags, LIST("MT", "MD"))) strs_add(arena, &flags, "/MD");
+    if (p->toolchain->torch)
+        STRS_ADD(arena, &flags, "/wd4819", "/wd4251", "/wd4244", "/wd4267", "/wd4275", "/wd4018", "/wd4190",
+                 "/wd4624", "/wd4067", "/wd4068");
+    strs_add(arena, &flags, "/EHsc");
+    if (request->style != STYLE_CUWELD) return flags;
+    // What code that also builds with gcc takes for granted.
+    STRS_ADD(arena, &flags, "/bigobj", "/Zc:__cplusplus");
+    if (!has_option(request->cflags, LIST("source-charset", "execution-charset")))
+        strs_add(arena, &flags, "/utf-8");
+    return flags;
+}
+
+// Flags that a project for several systems gives to gcc. "" drops one.
+static const char *in_msvc_spelling(const char *flag) {
+    static const char *const pairs[][2] = {
+        {"-O0", "/Od"},     {"-O3", "/O2"},          {"-Ofast", "/O2"},
+        {"-g", "/Z7"},      {"-fopenmp", "/openmp"}, {"-Wall", "/W3"},
+        {"-Wextra", "/W4"}, {"-Werror", "/WX"},      {"-ffast-math", "/fp:fast"},
+        {"-fPIC", ""},      {"-pthread", ""}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (str_equal(flag, pairs[i][0])) return pairs[i][1];
+    return str_starts_any(flag, LIST("-Wno-", "-fvisibility")) ? "" : flag;
+}
+
+Strs msvc_user_flags(const Planning *p, Strs cflags) {
+    Arena *arena = p->arena;
+    Strs flags = {0};
+    EACH(i, cflags) {
+        const char *folder = flag_take(cflags, &i, LIST("-isystem")),
+                   *header = flag_take(cflags, &i, LIST("-include"));
+        const char *flag = folder                              ? str_format(arena, "-I%s", folder)
+                           : header                            ? str_format(arena, "/FI%s", header)
+                           : p->request->style == STYLE_CUWELD ? in_msvc_spelling(cflags.items[i])
+                                                               : cflags.items[i];
+        // These would put the debug information in a file that all units share, and that no cache can keep.
+        if (is_msvc_option(flag) && str_in(flag + 1, LIST("Zi", "ZI"))) flag = "/Z7";
+        if (*flag) strs_add(arena, &flags, flag);
+    }
+    return flags;
+}
+
+// cl.exe has no dialects, and nothing before C++14 and C11.
+static const char *standard_option(Arena *arena, const char *standard) {
+    const char *name =
+        str_starts(standard, "gnu") ? str_format(arena, "c%s", standard + strlen("gnu")) : standard;
+    if (str_in(name, LIST("c++98", "c++03", "c++0x", "c++11", "c++1y"))) name = "c++14";
+    if (str_in(name, LIST("c89", "c90", "c99"))) name = "c11";
+    if (str_in(name, LIST("c++2b", "c++23"))) name = "c++latest";
+    return str_format(arena, "/std:%s", str_replace(arena, str_replace(arena, name, "1z", "17"), "2a", "20"));
+}
+
+Strs msvc_command(const Planning *p, const Common *common, Strs cflags, bool cxx) {
+    Arena *arena = p->arena;
+    const Toolchain *tools = p->toolchain;
+    const char *standard = cxx ? common->standard : NULL;
+    Strs command = {0}, flags = msvc_user_flags(p, without_standard(arena, cflags, cxx, &standard));
+    STRS_ADD(arena, &command, tools->host->cxx, "/nologo");
+    if (cxx) strs_add(arena, &command, "/TP");
+    EACH(i, common->defines) strs_add(arena, &command, str_format(arena, "-D%s", common->defines.items[i]));
+    Strs folders = strs_copy(arena, common->include_dirs);
+    strs_extend(arena, &folders, flag_values(arena, flags, LIST("-I")));
+    strs_extend(arena, &folders, common->system_dirs);
+    EACH(i, folders) strs_add_new(arena, &command, str_format(arena, "-I%s", folders.items[i]));
+    strs_extend(arena, &command, common->host_flags);
+    if (needs_standard_preprocessor(tools->toolkit, tools->host))
+        strs_add(arena, &command, "/Zc:preprocessor");
+    bool optimises = p->request->style == STYLE_CUWELD && !has_option(flags, LIST("O1", "O2", "Od", "Ox"));
+    if (p->request->debug)
+        STRS_ADD(arena, &command, "/Od", "/Z7");
+    else if (optimises)
+        strs_add(arena, &command, "/O2");
+    if (standard) strs_add(arena, &command, standard_option(arena, standard));
+    EACH(i, flags) {
+        if (!flag_take(flags, &i, LIST("-I"))) strs_add(arena, &command, flags.items[i]);
+    }
+    return command;
+}
+
+Strs msvc_nvcc_flags(const Planning *p) {
+    Strs flags = {0};
+    for (const char *const *warning =
+             LIST("base_class_has_different_dll_interface", "field_without_dll_interface",
+                  "dll_interface_conflict_none_assumed", "dll_interface_conflict_dllexport_assumed");
+         p->toolchain->torch && *warning; warning++)
+        STRS_ADD(p->arena, &flags, "-Xcudafe", str_format(p->arena, "--diag_suppress=%s", *warning));
+    return flags;
+}
+
+// Linking
+
+typedef struct {
+    const Planning *p;
+    Plan *plan;
+    Strs user_dirs;
+} Linking;
+
+static void add(Linking *self, const char *argument) {
+    strs_add_new(self->p->arena, &self->plan->link_libraries, argument);
+}
+
+static void add_folder(Linking *self, const char *folder) {
+    add(self, str_format(self->p->arena, "/LIBPATH:%s", folder));
+}
+
+static void add_user_folder(Linking *self, const char *given) {
+    const char *folder = path_absolute(self->p->arena, self->p->machine->cwd, given);
+    strs_add_new(self->p->arena, &self->user_dirs, folder);
+    add_folder(self, folder);
+}
+
+static void add_file(Linking *self, const char *given) {
+    Arena *arena = self->p->arena;
+    const char *path = path_absolute(arena, self->p->machine->cwd, given);
+    add(self, path);
+    strs_add_new(arena, &self->user_dirs, path_parent(arena, path));
+}
+
+// As people write them: "cublas", "-lcublas", "cublas.lib" or a path.
+static void add_library(Linking *self, const char *given) {
+    Arena *arena = self->p->arena;
+    const char *name = str_starts(given, "-l") ? given + 2 : given;
+    if (path_equal(path_suffix(name), ".lib")) name = str_slice(arena, name, strlen(name) - strlen(".lib"));
+    const char *file = str_format(arena, "%s.lib", name);
+    if (path_has_folder(name))
+        add_file(self, file);
+    else if (self->p->request->style != STYLE_CUWELD ||
+             !str_in(name, LIST("m", "dl", "rt", "pthread", "stdc++")))
+        add(self, file);
+}
+
+static void add_user_libraries(Linking *self) {
+    const Request *request = self->p->request;
+    EACH(i, request->library_dirs) add_user_folder(self, request->library_dirs.items[i]);
+    EACH(i, self->p->inputs->link_inputs) add_file(self, self->p->inputs->link_inputs.items[i]);
+    EACH(i, request->libraries) add_library(self, request->libraries.items[i]);
+    EACH(i, request->ldflags) {
+        const char *value;
+        if ((value = flag_take(request->ldflags, &i, LIST("-L"))))
+            add_user_folder(self, value);
+        else if ((value = flag_take(request->ldflags, &i, LIST("-l"))))
+            add_library(self, value);
+        else
+            add(self, request->ldflags.items[i]);
+    }
+}
+
+// Nothing names torch_cuda's symbols, so without /INCLUDE the linker would drop it.
+static void add_torch_libraries(Linking *self) {
+    add_folder(self, self->p->toolchain->torch->library_dir);
+    for (const char *const *name = LIST("c10.lib", "torch_cpu.lib", "torch.lib"); *name; name++)
+        add(self, *name);
+    if (wants_torch_python(self->p)) add(self, "torch_python.lib");
+    if (!wants_torch_cuda(self->p)) return;
+    add(self, "c10_cuda.lib");
+    add(self, "torch_cuda.lib");
+    add(self, "/INCLUDE:?warp_size@cuda@at@@YAHXZ");
+}
+
+static void add_cuda_runtime(Linking *self) {
+    bool shared;
+    if (!wants_cuda_runtime(self->p, &shared)) return;
+    add(self, shared ? "cudart.lib" : "cudart_static.lib");
+    // The static one asks for the static C library, which must not be mixed with the DLL.
+    if (!shared && !has_option(self->p->request->cflags, LIST("MT"))) add(self, "/NODEFAULTLIB:libcmt.lib");
+}
+
+// A virtual environment has no libs folder of its own.
+static void add_python_library(Linking *self) {
+    const Python *python = self->p->toolchain->python;
+    const char *abi = str_after(python->module_suffix, ".cp");
+    add_folder(self, path_join(self->p->arena, python->base_prefix, "libs"));
+    // Otherwise, as under the stable ABI that a setup.py asks for, Python.h names the library itself.
+    if (self->p->request->abi3)
+        add(self, "python3.lib");
+    else if (abi && !strstr(strs_join(self->p->arena, self->p->request->cflags, " "), "Py_LIMITED_API"))
+        add(self, str_format(self->p->arena, "python%.*s.lib", (int)strcspn(abi, "-"), abi));
+}
+
+static const char *output_name(const Planning *p) {
+    const Request *request = p->request;
+    if (request->file_name) return request->file_name;
+    const char *suffix = request->kind == KIND_EXE                         ? ".exe"
+                         : request->style != STYLE_CUWELD || request->abi3 ? ".pyd"
+                         : request->kind == KIND_SHARED                    ? ".dll"
+                                                        : p->toolchain->python->module_suffix;
+    return str_format(p->arena, "%s%s", p->inputs->name, suffix);
+}
+
+void plan_msvc_link(const Planning *p, Plan *plan) {
+    Arena *arena = p->arena;
+    const Toolchain *tools = p->toolchain;
+    const Request *request = p->request;
+    plan->file_name = output_name(p);
+    // /Brepro leaves the time out, so that the same code gives the same file.
+    STRS_ADD(arena, &plan->link, path_join(arena, path_parent(arena, tools->host->cxx), "link.exe"),
+             "/nologo", "/INCREMENTAL:NO", "/Brepro");
+    if (request->kind != KIND_EXE) strs_add(arena, &plan->link, "/DLL");
+    if (request->debug || has_option(msvc_user_flags(p, request->cflags), LIST("Z7")))
+        STRS_ADD(arena, &plan->link, "/DEBUG", "/PDBALTPATH:%_PDB%");
+    if (p->inputs->defined_name)
+        strs_add(arena, &plan->link,
+                 str_format(arena, "/EXPORT:PyInit_%s=PyInit_%s", p->inputs->name, p->inputs->defined_name));
+
+    Linking self = {.p = p, .plan = plan};
+    add_user_libraries(&self);
+    plan->device_link = device_link_command(p, plan);
+    if (plan->device_link.count) add(&self, "cudadevrt.lib");
+    Strs folders = strs_copy(arena, tools->library_dirs);
+    if (tools->toolkit) strs_extend(arena, &folders, tools->toolkit->library_dirs);
+    EACH(i, folders) add_folder(&self, folders.items[i]);
+    if (tools->torch && request->style != STYLE_TORCH_SETUP) add_torch_libraries(&self);
+    if (tools->toolkit && request->style != STYLE_TORCH_SETUP) add_cuda_runtime(&self);
+    if (tools->python) add_python_library(&self);
+
+    plan->own_dll_dirs = dll_folders_for(arena, self.user_dirs);
+    plan->dll_dirs = strs_copy(arena, plan->own_dll_dirs);
+    if (tools->torch) strs_add_new(arena, &plan->dll_dirs, tools->torch->library_dir);
+    strs_extend(arena, &plan->dll_dirs, dll_folders_for(arena, folders));
+}
+
+// These variables add flags and folders to every command.
+void plan_msvc_environment(const Planning *p, Plan *plan) {
+    plan->msvc = p->toolchain->host->version.minor;
+    plan->env = msvc_environment(p->arena, p->machine->env, p->toolchain->host);
+    strs_extend(p->arena, &plan->installed_dirs, plan->system_library_dirs);
+    if (p->toolchain->toolkit)
+        strs_extend(p->arena, &plan->installed_dirs, p->toolchain->toolkit->library_dirs);
+    Hasher hasher = hash_begin();
+    hash_digest(&hasher, "tools", plan->tools);
+    for (const char *const *name = LIST("INCLUDE", "EXTERNAL_INCLUDE", "LIB", "CL", "_CL_", "LINK", "_LINK_");
+         *name; name++)
+        hash_str(&hasher, *name, env_get(plan->env, *name));
+    plan->tools = hash_end(&hasher);
+}

@@ -1,0 +1,131 @@
+#include "project/features/declarations.h"
+
+#include "base/path.h"
+#include "os/system.h"
+#include "project/features/dependency.h"
+
+static const char *plain_name(Arena *arena, const char *name) {
+    return name ? str_replace(arena, str_lower(arena, name), "-", "_") : NULL;
+}
+
+const Feature *feature_named(Arena *arena, const Declarations *declarations, const char *name) {
+    const Feature *by_alias = NULL;
+    name = plain_name(arena, name);
+    EACH(i, declarations->features) {
+        const Feature *feature = &declarations->features.items[i];
+        if (str_equal(plain_name(arena, feature->name), name)) return feature;
+        if (str_equal(feature->alias, name)) by_alias = feature;
+    }
+    return by_alias;
+}
+
+const Preset *preset_named(Arena *arena, const Declarations *declarations, const char *name) {
+    EACH(i, declarations->presets) {
+        const Preset *preset = &declarations->presets.items[i];
+        if (str_equal(plain_name(arena, preset->name), plain_name(arena, name))) return preset;
+    }
+    return NULL;
+}
+
+static bool unknown(const char *kind, Strs names, const char *name, const char *origin, Error *error) {
+    fail(error, *origin == '-' ? ERR_USAGE : ERR_CONFIG_INVALID, "'%s' in %s is not a %s", name, origin,
+         kind);
+    const char *nearest = str_nearest(name, names);
+    if (nearest) return error_hint(error, "did you mean %s?", nearest);
+    return error_hint(error, "the %ss are %s", kind, strs_join(error->arena, names, ", "));
+}
+
+bool feature_unknown(const Declarations *declarations, const char *name, const char *origin, Error *error) {
+    Strs names = {0};
+    EACH(i, declarations->features) strs_add(error->arena, &names, declarations->features.items[i].name);
+    return unknown("feature", names, name, origin, error);
+}
+
+bool preset_unknown(const Declarations *declarations, const char *name, const char *origin, Error *error) {
+    Strs names = {0};
+    EACH(i, declarations->presets) strs_add(error->arena, &names, declarations->presets.items[i].name);
+    return unknown("preset", names, name, origin, error);
+}
+
+bool wish_read(Arena *arena, const char *text, Wish *wish) {
+    text = str_lower(arena, str_trim(arena, text));
+    bool on = str_in(text, LIST("on", "y", "yes", "true", "1")), automatic = str_equal(text, "auto");
+    *wish = on ? WISH_ON : automatic ? WISH_AUTO : WISH_OFF;
+    return on || automatic || str_in(text, LIST("off", "n", "no", "false", "0", "none"));
+}
+
+const char *wish_name(Wish wish) { return wish == WISH_AUTO ? "auto" : wish == WISH_ON ? "on" : "off"; }
+
+const char *feature_macro(Arena *arena, const Feature *feature) {
+    Buf macro = {.arena = arena};
+    buf_add_str(&macro, "CUWELD_WITH_");
+    for (const char *at = feature->name; *at; at++)
+        buf_add_char(&macro, (char)(*at >= 'a' && *at <= 'z' ? *at - 'a' + 'A'
+                                    : is_word_char(*at)      ? *at
+                                                             : '_'));
+    return buf_str(&macro);
+}
+
+bool is_cuda_source(const char *path) { return path_is_cu(path) || str_ends(path, ".cu.cc"); }
+
+void extras_extend(Arena *arena, Extras *extras, const Extras *more) {
+    strs_extend(arena, &extras->sources, more->sources);
+    strs_extend(arena, &extras->include_dirs, more->include_dirs);
+    strs_extend(arena, &extras->defines, more->defines);
+    strs_extend(arena, &extras->libraries, more->libraries);
+    strs_extend(arena, &extras->cflags, more->cflags);
+    strs_extend(arena, &extras->cuda_flags, more->cuda_flags);
+    strs_extend(arena, &extras->ldflags, more->ldflags);
+}
+
+// A feature with the name of a known library needs that library, unless it lists others.
+static void add_library_feature(Arena *arena, Declarations *declarations, const KnownLibrary *known) {
+    if (!feature_named(arena, declarations, known->name))
+        PUSH(arena, &declarations->features, (Feature){.name = known->name});
+    Feature *feature = (Feature *)feature_named(arena, declarations, known->name);
+    if (!feature->alias) feature->alias = known->alias;
+    if (!feature->description) feature->description = known->description;
+    if (!feature->dependencies.count || str_equal(known->name, "cuda"))
+        PUSH(arena, &feature->dependencies, (Dependency){.name = known->name});
+}
+
+static void add_preset(Arena *arena, Declarations *declarations, Preset preset) {
+    if (!preset_named(arena, declarations, preset.name)) PUSH(arena, &declarations->presets, preset);
+}
+
+void declarations_add_presets(Arena *arena, Declarations *declarations) {
+    Preset opt = {"opt", "the fastest code for this machine's processor",
+                  .cpu_flags = str_equal(os_cpu_name(), "x86_64") ? "-march=native" : "-mcpu=native"};
+    strs_add(arena, &opt.extras.cflags, "-O3");
+    strs_add(arena, &opt.extras.defines, "NDEBUG");
+    add_preset(arena, declarations, opt);
+    Preset debug = {"debug", "no optimisation; debug information for host and device", .debug = true};
+    strs_add(arena, &debug.extras.cflags, "-O0");
+    add_preset(arena, declarations, debug);
+    add_preset(
+        arena, declarations,
+        (Preset){"portable", "runs on other processors and GPUs", .arch = "all-major", .cpu_flags = "none"});
+    add_preset(arena, declarations,
+               (Preset){"monolithic", "links libraries statically where possible", .links_statically = true});
+    Preset mkl = {.name = "mkl", .description = "switches on Intel's oneMKL"};
+    strs_add(arena, &mkl.with, "mkl");
+    add_preset(arena, declarations, mkl);
+}
+
+static bool uses_cuda(const Feature *feature) {
+    bool uses = false;
+    EACH(i, feature->dependencies) uses |= dependency_needs_cuda(&feature->dependencies.items[i]);
+    EACH(i, feature->extras.sources) uses |= is_cuda_source(feature->extras.sources.items[i]);
+    return uses;
+}
+
+void declarations_complete(Arena *arena, Declarations *declarations) {
+    for (const KnownLibrary *known = known_libraries; known->name; known++)
+        add_library_feature(arena, declarations, known);
+    const Feature *cuda = feature_named(arena, declarations, "cuda");
+    EACH(i, declarations->features) {
+        Feature *feature = &declarations->features.items[i];
+        if (feature != cuda && uses_cuda(feature)) strs_add_new(arena, &feature->requires, cuda->name);
+    }
+    declarations_add_presets(arena, declarations);
+}

@@ -1,0 +1,421 @@
+#include "toolchain/choose/conflict.h"
+
+#include "base/path.h"
+#include "base/shell.h"
+#include "os/files.h"
+#include "os/system.h"
+#include "toolchain/choose/msvc_rules.h"
+#include "toolchain/find/compiler.h"
+#include "toolchain/find/toolkit.h"
+#include "toolchain/releases.h"
+
+// What can be installed, in order of preference: the oldest 13.x runs on the most drivers, and the last
+// 12.x knows the most GPUs and compilers.
+static const Version installable[] = {{13, 0, 0}, {12, 9, 0}, {13, 1, 0}, {13, 2, 0}, {12, 8, 0},
+                                      {12, 6, 0}, {12, 4, 0}, {12, 2, 0}, {12, 1, 0}, {12, 0, 0}};
+
+enum { NEWEST_INSTALLED_GCC = 14, OLDEST_INSTALLED_GCC = 9 };
+
+const char *undo_setting(Arena *arena, const char *origin) {
+    if (str_starts(origin, "NVCC_") && str_ends(origin, "_FLAGS"))
+        return str_format(arena, "take -ccbin out of %s", origin);
+    if (strchr(origin, ' ')) return str_format(arena, "change %s", origin);
+    return str_format(arena, *origin == '-' ? "leave out %s" : "unset %s", origin);
+}
+
+const char *additions_command(Arena *arena, Additions additions) {
+    Buf command = {.arena = arena};
+    buf_add_str(&command, "cuweld toolchain install");
+    if (additions.cuda.major) buf_format(&command, " --cuda %s", release_text(arena, additions.cuda));
+    if (additions.gcc) buf_format(&command, " --gcc %d", additions.gcc);
+    EACH(i, additions.libraries) buf_format(&command, " --library %s", additions.libraries.items[i]);
+    return buf_str(&command);
+}
+
+// The root is PREFIX/lib/python3.N/site-packages/nvidia/cu13; on Windows one folder less deep.
+const char *matching_wheels_remedy(Arena *arena, const Toolkit *toolkit) {
+    const char *prefix =
+        os_real_path(arena, path_join(arena, toolkit->root, ON_WINDOWS ? "../../../.." : "../../../../.."));
+    const char *python =
+        prefix ? path_join(arena, prefix, ON_WINDOWS ? "Scripts/python.exe" : "bin/python") : NULL;
+    const char *wheels =
+        str_format(arena, "cuda-toolkit[" TOOLKIT_WHEELS "]==%s.*", release_text(arena, toolkit->version));
+    return str_format(arena, ON_WINDOWS ? "run `%s -m pip install \"%s\"`" : "run `%s -m pip install '%s'`",
+                      python && os_is_file(python) ? shell_quote(arena, python)
+                      : ON_WINDOWS                 ? "python"
+                                                   : "python3",
+                      wheels);
+}
+
+Version installable_release(const Pin *pin, const Torch *torch) {
+    if (pin->version_parts > 1) return (Version){pin->version.major, pin->version.minor, 0};
+    Version best = pin->version;
+    for (size_t i = COUNT_OF(installable); i--;) {
+        if (installable[i].major != pin->version.major) continue;
+        if (torch && release_compare(installable[i], torch->cuda) == 0) return installable[i];
+        best = installable[i];
+    }
+    return best;
+}
+
+// Whether a compiler that is present will do, as far as can be told without the toolkit. One with a new
+// glibc may clash, which only the test compile after installing shows.
+static bool has_compiler_for(Survey *survey, const Wishes *wishes, const Toolkit *toolkit) {
+    EACH(i, survey->inventory.compilers) {
+        const CompilerCandidate *candidate = &survey->inventory.compilers.items[i];
+        if (pin_admits_compiler(&wishes->compiler, candidate) &&
+            !compiler_objection(survey->arena, &survey->inventory, wishes, candidate->facts).code &&
+            !pair_objection(survey->arena, &survey->inventory, wishes, toolkit, candidate->facts).code)
+            return true;
+    }
+    return false;
+}
+
+// A gcc that the toolkit accepts and that has not already failed with it. conda-forge's brings an old
+// glibc of its own, so it also cures a clash with the system's.
+static int gcc_for(Survey *survey, const Wishes *wishes, const Toolkit *toolkit) {
+    if (wishes->trial == TRIAL_CLANG || ON_WINDOWS) return 0;
+    if (wishes->compiler.origin) {
+        const Pin *pin = &wishes->compiler;
+        bool accepted = !toolkit || !toolkit->max_gcc || pin->version.major <= toolkit->max_gcc;
+        return str_equal(pin->family, "gcc") && accepted ? pin->version.major : 0;
+    }
+    int gcc = toolkit && toolkit->max_gcc && toolkit->max_gcc < NEWEST_INSTALLED_GCC ? toolkit->max_gcc
+                                                                                     : NEWEST_INSTALLED_GCC;
+    EACH(i, survey->inventory.trials) {
+        const Trial *trial = &survey->inventory.trials.items[i];
+        if (trial->toolkit != toolkit || !trial->failure || trial->compiler->family != COMPILER_GCC) continue;
+        ErrorCode code =
+            pair_objection(survey->arena, &survey->inventory, wishes, toolkit, trial->compiler).code;
+        if (code == ERR_TOOLKIT_MIXED) return 0;
+        if (code != ERR_GLIBC_CLASH && trial->compiler->version.major <= gcc)
+            gcc = trial->compiler->version.major - 1;
+    }
+    return gcc >= OLDEST_INSTALLED_GCC ? gcc : 0;
+}
+
+static bool is_installed(const Inventory *inventory, Version version) {
+    EACH(i, inventory->toolkits) {
+        const Toolkit *toolkit = inventory->toolkits.items[i].facts;
+        if (!toolkit->defect.code && !toolkit->doubt && release_compare(toolkit->version, version) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool can_install(Version cuda) { return cuda.major >= (ON_WINDOWS ? 13 : 12); }
+
+static Additions with_new_toolkit(Survey *survey, const Wishes *wishes) {
+    const Inventory *inventory = &survey->inventory;
+    VEC(Version) versions = {0};
+    // torch's own release comes first even for a build without torch: the next build may use it.
+    for (size_t i = 0; i < COUNT_OF(installable) && inventory->torch; i++)
+        if (release_compare(installable[i], inventory->torch->cuda) == 0)
+            PUSH(survey->arena, &versions, installable[i]);
+    for (size_t i = 0; i < COUNT_OF(installable); i++) PUSH(survey->arena, &versions, installable[i]);
+    if (wishes->toolkit.version_parts >= 2 && wishes->toolkit.version.major >= 13)
+        PUSH(survey->arena, &versions,
+             (Version){wishes->toolkit.version.major, wishes->toolkit.version.minor, 0});
+    for (int pass = 0; pass < 2; pass++) {
+        EACH(i, versions) {
+            ToolkitCandidate candidate = {.facts = toolkit_of_release(survey->arena, versions.items[i])};
+            ToolkitFit fit = toolkit_fit(survey->arena, inventory, wishes, candidate.facts);
+            if (!pin_admits_toolkit(&wishes->toolkit, &candidate) || fit.objection.code ||
+                !can_install(versions.items[i]) || (fit.drawback && !pass) ||
+                is_installed(inventory, versions.items[i]))
+                continue;
+            if (has_compiler_for(survey, wishes, candidate.facts))
+                return (Additions){.cuda = versions.items[i]};
+            int gcc = gcc_for(survey, wishes, candidate.facts);
+            if (gcc) return (Additions){.cuda = versions.items[i], .gcc = gcc};
+        }
+    }
+    return (Additions){0};
+}
+
+Additions additions_for(Survey *survey, const Wishes *wishes) {
+    survey_everything(survey);
+    // Nothing says which toolkits a clang can use, short of trying.
+    if (wishes->trial == TRIAL_CLANG && survey->inventory.toolkits.count) return (Additions){0};
+    if (!wishes->uses_cuda) return (Additions){.gcc = gcc_for(survey, wishes, NULL)};
+    EACH(i, survey->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+        if (!pin_admits_toolkit(&wishes->toolkit, candidate) ||
+            toolkit_fit(survey->arena, &survey->inventory, wishes, candidate->facts).objection.code)
+            continue;
+        int gcc = gcc_for(survey, wishes, candidate->facts);
+        if (gcc) return (Additions){.gcc = gcc};
+    }
+    return with_new_toolkit(survey, wishes);
+}
+
+static void describe_toolkit(const ToolkitCandidate *candidate, const HostCompiler *host, Error *error) {
+    const Toolkit *toolkit = candidate->facts;
+    bool clang = host && host->family == COMPILER_CLANG;
+    int limit = !host ? 0 : clang ? toolkit->max_clang : toolkit->max_gcc;
+    if (toolkit->nvcc && host && host->family == COMPILER_MSVC && toolkit->max_msvc)
+        error_cause(error, "nvcc   %s   from %s; accepts MSVC %s", candidate->path, candidate->origin,
+                    msvc_range_text(error->arena, toolkit));
+    else if (toolkit->nvcc)
+        error_cause(error, "nvcc   %s   from %s%s", candidate->path, candidate->origin,
+                    limit ? str_format(error->arena, "; accepts %s up to %d", clang ? "clang" : "gcc", limit)
+                          : "");
+}
+
+static bool fail_with(Error *error, Objection objection) {
+    return fail(error, objection.code, "%s", objection.text);
+}
+
+static void describe_other_side(const Survey *survey, ErrorCode code, Error *error) {
+    const Inventory *inventory = &survey->inventory;
+    const Driver *driver = inventory->driver;
+    if (code == ERR_TORCH_CUDA_MISMATCH || code == ERR_CXX_STANDARD)
+        error_cause(error, "torch  %s", inventory->torch->root);
+    if (code == ERR_DRIVER_TOO_OLD)
+        error_cause(error, "driver %s   for CUDA %s", driver->version ? driver->version : DRIVER_LIBRARY,
+                    release_text(error->arena, driver->cuda));
+    if ((code == ERR_ARCH_TOO_NEW || code == ERR_ARCH_TOO_OLD || code == ERR_ARCH_INVALID) &&
+        survey->wishes.archs.origin)
+        error_cause(error, "the architecture is from %s", survey->wishes.archs.origin);
+}
+
+// A compiler that could serve with some other toolkit tells more than one that is broken.
+static const CompilerCandidate *first_compiler(Survey *survey) {
+    const CompilerCandidate *first = NULL;
+    EACH(i, survey->inventory.compilers) {
+        const CompilerCandidate *candidate = &survey->inventory.compilers.items[i];
+        if (!pin_admits_compiler(&survey->wishes.compiler, candidate)) continue;
+        if (!compiler_objection(survey->arena, &survey->inventory, &survey->wishes, candidate->facts).code)
+            return candidate;
+        if (!first) first = candidate;
+    }
+    return first;
+}
+
+static void describe_compiler_conflict(Survey *survey, const ToolkitCandidate *toolkit, Error *error) {
+    const Inventory *inventory = &survey->inventory;
+    const Wishes *wishes = &survey->wishes;
+    const CompilerCandidate *host = first_compiler(survey);
+    if (!host && wishes->compiler.origin) {
+        fail(error, ERR_HOST_COMPILER_NOT_FOUND, "%s is %s, and no such compiler is installed",
+             wishes->compiler.origin, wishes->compiler.value);
+    } else if (!host && ON_WINDOWS) {
+        msvc_describe_absence(survey, error);
+    } else if (!host) {
+        fail(error, ERR_HOST_COMPILER_NOT_FOUND,
+             "no C++ compiler was found on PATH or in the standard places");
+    } else {
+        Objection objection = compiler_objection(survey->arena, inventory, wishes, host->facts);
+        bool of_pair = !objection.code && toolkit;
+        fail_with(error, of_pair
+                             ? pair_objection(survey->arena, inventory, wishes, toolkit->facts, host->facts)
+                             : objection);
+        if (of_pair) describe_toolkit(toolkit, wishes->trial == TRIAL_CLANG ? NULL : host->facts, error);
+        if (error->code != ERR_HOST_COMPILER_NOT_FOUND)
+            error_cause(error, "%-6s %s   from %s", LIST("g++", "clang", "cl")[host->facts->family],
+                        host->path, host->origin);
+        const Trial *trial = of_pair ? trial_of(inventory, toolkit->facts, host->facts, wishes->trial) : NULL;
+        if (trial && trial->failure) error_cause(error, "%s", trial->failure);
+    }
+}
+
+// The conflict of the toolkit that came nearest: one that only lacks a compiler, else the first.
+static void describe_conflict(Survey *survey, Error *error) {
+    const Wishes *wishes = &survey->wishes;
+    const ToolkitCandidate *first = NULL;
+    Strs installed = {0};
+    if (!wishes->uses_cuda) {
+        describe_compiler_conflict(survey, NULL, error);
+        return;
+    }
+    EACH(i, survey->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+        if (!candidate->facts->defect.code)
+            strs_add_new(survey->arena, &installed, release_text(survey->arena, candidate->facts->version));
+        if (!pin_admits_toolkit(&wishes->toolkit, candidate)) continue;
+        if (!first) first = candidate;
+        if (toolkit_fit(survey->arena, &survey->inventory, wishes, candidate->facts).objection.code) continue;
+        describe_compiler_conflict(survey, candidate, error);
+        return;
+    }
+    if (first) {
+        fail_with(error, toolkit_fit(survey->arena, &survey->inventory, wishes, first->facts).objection);
+        describe_toolkit(first, NULL, error);
+        describe_other_side(survey, error->code, error);
+    } else if (wishes->toolkit.origin) {
+        fail(error, ERR_TOOLKIT_NOT_FOUND, "%s is %s, and no such CUDA toolkit is installed",
+             wishes->toolkit.origin, wishes->toolkit.value);
+        if (installed.count) error_cause(error, "installed: %s", strs_join(survey->arena, installed, ", "));
+    } else {
+        fail(error, ERR_TOOLKIT_NOT_FOUND, "no CUDA toolkit was found");
+        error_cause(
+            error,
+            "looked for nvcc in CUDA_HOME, on PATH, in Python's environment and in the standard places");
+    }
+}
+
+enum { FREE_COMPILER = 1, FREE_TOOLKIT = 2, FREE_ARCHS = 4 };
+
+// The wishes without some of the user's choices. False if they did not make them all.
+static bool relax(const Wishes *wishes, int freed, Wishes *relaxed) {
+    *relaxed = *wishes;
+    relaxed->confirms = true;
+    if (freed & FREE_COMPILER) relaxed->compiler = (Pin){0};
+    if (freed & FREE_TOOLKIT) relaxed->toolkit = (Pin){0};
+    if (freed & FREE_ARCHS) relaxed->archs = (ArchRequest){0};
+    return (!(freed & FREE_COMPILER) || wishes->compiler.origin) &&
+           (!(freed & FREE_TOOLKIT) || wishes->toolkit.origin) &&
+           (!(freed & FREE_ARCHS) || wishes->archs.origin);
+}
+
+static const char *undo_all(Survey *survey, int freed) {
+    const Wishes *wishes = &survey->wishes;
+    Strs steps = {0};
+    if (freed & FREE_TOOLKIT)
+        strs_add(survey->arena, &steps, undo_setting(survey->arena, wishes->toolkit.origin));
+    if (freed & FREE_COMPILER)
+        strs_add(survey->arena, &steps, undo_setting(survey->arena, wishes->compiler.origin));
+    if (freed & FREE_ARCHS)
+        strs_add(survey->arena, &steps, undo_setting(survey->arena, wishes->archs.origin));
+    return strs_join(survey->arena, steps, " and ");
+}
+
+static const char *outcome_text(Survey *survey, int freed, const Solution *solution) {
+    Arena *arena = survey->arena;
+    if (freed == FREE_ARCHS)
+        return str_format(arena, "to build for %s", archs_text(arena, solution->fit.archs));
+    Strs parts = {0};
+    if (freed & FREE_TOOLKIT) {
+        const Toolkit *toolkit = survey->inventory.toolkits.items[solution->toolkit].facts;
+        strs_add(arena, &parts,
+                 str_format(arena, "CUDA %s in %s", release_text(arena, toolkit->version), toolkit->root));
+    }
+    if (freed & FREE_COMPILER)
+        strs_add(arena, &parts, survey->inventory.compilers.items[solution->compiler].path);
+    return str_format(arena, "to use %s%s", strs_join(arena, parts, " with "),
+                      survey->wishes.compiles_cuda ? ", which passed a test compile" : "");
+}
+
+// "unset CXX to use /usr/bin/g++-12", if undoing those choices is enough.
+static const char *change_of_settings(Survey *survey, int freed) {
+    Wishes relaxed;
+    if (!relax(&survey->wishes, freed, &relaxed)) return NULL;
+    Solution solution = survey_solve(survey, &relaxed);
+    if (solution.answer != SOLVED) return NULL;
+    return str_format(survey->arena, "%s %s", undo_all(survey, freed),
+                      outcome_text(survey, freed, &solution));
+}
+
+typedef struct {
+    const char *settings; // a change that needs no download, or NULL
+    Additions additions;
+    int freed; // the choices to undo besides installing
+} Changes;
+
+static Changes smallest_changes(Survey *survey) {
+    enum { FREE_BOTH = FREE_COMPILER | FREE_TOOLKIT };
+    Changes changes = {0};
+    for (int freed = FREE_COMPILER; freed <= FREE_BOTH && !changes.settings; freed++)
+        changes.settings = change_of_settings(survey, freed);
+    for (; changes.freed <= (changes.settings ? 0 : FREE_BOTH); changes.freed++) {
+        Wishes relaxed;
+        if (relax(&survey->wishes, changes.freed, &relaxed))
+            changes.additions = additions_for(survey, &relaxed);
+        if (changes.additions.cuda.major || changes.additions.gcc) break;
+    }
+    return changes;
+}
+
+Additions conflict_additions(Survey *survey) {
+    survey_everything(survey);
+    return smallest_changes(survey).additions;
+}
+
+// What lies outside cuweld's choosing and installing.
+static const char *outside_change(Survey *survey, ErrorCode code) {
+    Arena *arena = survey->arena;
+    if (code == ERR_ARCH_INVALID)
+        return "give what `nvidia-smi --query-gpu=compute_cap --format=csv` prints, such as 8.6";
+    EACH(i, survey->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+        const Toolkit *toolkit = candidate->facts;
+        if (!pin_admits_toolkit(&survey->wishes.toolkit, candidate) ||
+            toolkit_fit(arena, &survey->inventory, &survey->wishes, toolkit).objection.code != code)
+            continue;
+        int series = release_lowest_driver(toolkit->version.major);
+        if (code == ERR_DRIVER_TOO_OLD)
+            return str_format(arena, "update the driver%s, or give --arch to build for another machine",
+                              series ? str_format(arena, " to %d or newer", series) : "");
+        if (code == ERR_TORCH_CUDA_MISMATCH)
+            return str_format(arena, "install a torch built for CUDA %d", toolkit->version.major);
+        if (code == ERR_TOOLKIT_MIXED && str_equal(toolkit->layout, "wheels"))
+            return matching_wheels_remedy(arena, toolkit);
+    }
+    return code == ERR_CLANG_CUDA_UNSUPPORTED
+               ? "compile with nvcc, or install a clang that is newer than the toolkit"
+               : NULL;
+}
+
+// The toolkit that lacks only a compiler, or NULL.
+static const Toolkit *toolkit_in_need(Survey *survey) {
+    for (size_t i = 0; survey->wishes.compiles_cuda && i < survey->inventory.toolkits.count; i++) {
+        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+        if (pin_admits_toolkit(&survey->wishes.toolkit, candidate) &&
+            !toolkit_fit(survey->arena, &survey->inventory, &survey->wishes, candidate->facts).objection.code)
+            return candidate->facts;
+    }
+    return NULL;
+}
+
+static const char *visual_studio_change(Survey *survey, ErrorCode code) {
+    if (code == ERR_WINDOWS_SDK_NOT_FOUND)
+        return "in the Visual Studio Installer, add the component \"Windows 11 SDK\" "
+               "(Microsoft.VisualStudio.Component.Windows11SDK.22621)";
+    bool of_compiler = code == ERR_HOST_COMPILER_NOT_FOUND || code == ERR_HOST_COMPILER_UNUSABLE ||
+                       code == ERR_HOST_COMPILER_TOO_NEW || code == ERR_HOST_COMPILER_TOO_OLD;
+    const char *remedy = of_compiler ? msvc_toolset_remedy(survey, toolkit_in_need(survey)) : NULL;
+    const char *origin = survey->wishes.compiler.origin;
+    return remedy && origin
+               ? str_format(survey->arena, "%s and %s", undo_setting(survey->arena, origin), remedy)
+               : remedy;
+}
+
+static const char *cuda_installer_change(Survey *survey, ErrorCode code) {
+    bool helps = code == ERR_HOST_COMPILER_TOO_NEW || code == ERR_HOST_COMPILER_TOO_OLD ||
+                 code == ERR_TOOLKIT_NOT_FOUND || code == ERR_TORCH_CUDA_MISMATCH ||
+                 code == ERR_ARCH_TOO_NEW || code == ERR_ARCH_TOO_OLD;
+    const char *remedy = helps && survey->wishes.uses_cuda ? msvc_cuda_remedy(survey) : NULL;
+    const char *origin = survey->wishes.toolkit.origin;
+    return remedy && origin
+               ? str_format(survey->arena, "%s, and %s", remedy, undo_setting(survey->arena, origin))
+               : remedy;
+}
+
+// Dropping the architectures changes the result, so it is offered only when no other setting helps.
+void conflict_explain(Survey *survey, Error *error) {
+    Arena *arena = survey->arena;
+    survey_everything(survey);
+    describe_conflict(survey, error);
+    if (!os_has_cuda() && survey->wishes.uses_cuda) {
+        error_hint(error, "there is no CUDA for macOS; build CUDA sources on Linux");
+        return;
+    }
+    Changes changes = smallest_changes(survey);
+    const char *install = changes.additions.cuda.major || changes.additions.gcc
+                              ? str_format(arena, "run `%s`%s%s", additions_command(arena, changes.additions),
+                                           changes.freed ? " and " : "", undo_all(survey, changes.freed))
+                              : NULL;
+    const char *options[] = {
+        changes.settings,
+        ON_WINDOWS && !changes.settings ? visual_studio_change(survey, error->code) : NULL,
+        install,
+        ON_WINDOWS && !changes.settings ? cuda_installer_change(survey, error->code) : NULL,
+        changes.settings ? NULL : change_of_settings(survey, FREE_ARCHS),
+        outside_change(survey, error->code)};
+    Strs hints = {0};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (options[i]) strs_add(arena, &hints, options[i]);
+    error_hint(error, "%s",
+               hints.count ? strs_join(arena, hints, "; or ")
+                           : "`cuweld doctor` shows what was found and why each one lost");
+}

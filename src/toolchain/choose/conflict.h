@@ -1,0 +1,32 @@
+// When no set of tools works: the two things that conflict, and the smallest change that helps.
+#pragma once
+
+#include "toolchain/choose/survey.h"
+
+// The extras of NVIDIA's cuda-toolkit wheel that make a working nvcc.
+#define TOOLKIT_WHEELS "nvcc,nvvm,crt,cudart,cccl"
+
+// What `cuweld toolchain install` would have to add. All zero if installing does not help.
+typedef struct {
+    Version cuda;
+    int gcc;
+    Strs libraries;
+    Version libraries_for; // the CUDA release
+} Additions;
+
+// Fills in the error for wishes that survey_solve cannot meet.
+void conflict_explain(Survey *survey, Error *error);
+// The install that its hint would name, with or without a setting to undo.
+Additions conflict_additions(Survey *survey);
+// What would let these wishes be met.
+Additions additions_for(Survey *survey, const Wishes *wishes);
+// Whether `cuweld toolchain install` has a source for that release on this system.
+bool can_install(Version cuda);
+// The release to install for "13" or "12.4".
+Version installable_release(const Pin *pin, const Torch *torch);
+// "cuweld toolchain install --cuda 12.9 --gcc 14"
+const char *additions_command(Arena *arena, Additions additions);
+// The pip command that brings a toolkit made of wheels to one release.
+const char *matching_wheels_remedy(Arena *arena, const Toolkit *toolkit);
+// "unset CXX" or "leave out --cuda"
+const char *undo_setting(Arena *arena, const char *origin);

@@ -1,0 +1,17 @@
+// Which MSVC toolsets a CUDA toolkit can use, and what to install when there is none.
+#pragma once
+
+#include "toolchain/choose/survey.h"
+
+// By the toolkit's range, and by the oldest CUDA that the toolset's C++ library accepts.
+Objection msvc_pair_objection(Arena *arena, const Wishes *wishes, const Toolkit *toolkit,
+                              const HostCompiler *compiler);
+// "14.10 to 14.39"
+const char *msvc_range_text(Arena *arena, const Toolkit *toolkit);
+
+// The error for a machine without a toolset.
+void msvc_describe_absence(Survey *survey, Error *error);
+// What to add in Visual Studio's installer so that the toolkit, which may be NULL, has a toolset.
+const char *msvc_toolset_remedy(Survey *survey, const Toolkit *toolkit);
+// The CUDA release to install for the toolsets that are there, or NULL.
+const char *msvc_cuda_remedy(Survey *survey);

@@ -1,0 +1,30 @@
+// Why a toolkit, a compiler or a pair cannot serve a build. Pure functions of the facts.
+#pragma once
+
+#include "toolchain/find/inventory.h"
+
+bool pin_admits_toolkit(const Pin *pin, const ToolkitCandidate *candidate);
+bool pin_admits_compiler(const Pin *pin, const CompilerCandidate *candidate);
+
+typedef struct {
+    Objection objection;
+    Archs archs;
+    Strs notes;
+    const char *drawback; // why another toolkit would be better, or NULL; also among the notes
+} ToolkitFit;
+
+ToolkitFit toolkit_fit(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                       const Toolkit *toolkit);
+Objection compiler_objection(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                             const HostCompiler *compiler);
+// By the toolkit's stated limits, then by a test compile if one has run.
+Objection pair_objection(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                         const Toolkit *toolkit, const HostCompiler *compiler);
+// Why another compiler would be better, or NULL.
+const char *pair_drawback(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                          const Toolkit *toolkit, const HostCompiler *compiler);
+// Whether the stated limits are known to be a poor guide, so that a test compile comes before any build.
+bool pair_is_risky(const Wishes *wishes, const Toolkit *toolkit, const HostCompiler *compiler);
+// NULL if the cache has not been asked yet.
+const Trial *trial_of(const Inventory *inventory, const Toolkit *toolkit, const HostCompiler *compiler,
+                      TrialKind kind);

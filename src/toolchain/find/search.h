@@ -1,0 +1,27 @@
+// Where toolkits and compilers are. Nothing here runs one.
+#pragma once
+
+#include "toolchain/find/inventory.h"
+
+// A choice is made by its option, else by the first variable that is set, else by a preference.
+const char *choice_variable(Arena *arena, const Machine *machine, const Needs *needs, const char *name);
+Pin choice_preferred(const Needs *needs, const char *key);
+
+// Reads the user's choices into `wishes`, and adds what they name and then the likeliest other candidate.
+void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
+                           Inventory *inventory);
+void search_first_compilers(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
+                            Inventory *inventory);
+
+// These add the rest, and need the inventory's Python.
+void search_all_toolkits(Arena *arena, const Machine *machine, Inventory *inventory);
+void search_all_compilers(Arena *arena, const Machine *machine, Inventory *inventory);
+
+// "12", "12.4", "v12.4", "cuda-12.4", "12.x" or torch's "cu124". How many numbers it has; 0 for other text.
+int cuda_version_read(Arena *arena, const char *value, Version *version);
+// The C++ driver for a setting such as "g++-12", "gcc", "ccache g++" or a folder. NULL if there is none.
+const char *compiler_named(Arena *arena, const Machine *machine, const char *setting);
+// The program in a setting such as "ccache gcc -m64", or NULL.
+const char *program_named(Arena *arena, const Machine *machine, const char *setting);
+// NVCC_PREPEND_FLAGS, the user's flags and NVCC_APPEND_FLAGS, in nvcc's order.
+Strs all_nvcc_flags(Arena *arena, const Machine *machine, const Needs *needs);

@@ -1,0 +1,258 @@
+#include "toolchain/find/search.h"
+
+#include "base/env.h"
+#include "base/path.h"
+#include "base/shell.h"
+#include "host/folders.h"
+#include "os/files.h"
+#include "os/system.h"
+#include "toolchain/find/compiler.h"
+#include "toolchain/find/visual_studio.h"
+
+const char *program_named(Arena *arena, const Machine *machine, const char *setting) {
+    const char *whole = find_tool(arena, machine, setting);
+    Strs words = {0};
+    if (whole || !shell_split(arena, setting, &words)) return whole;
+    EACH(i, words) {
+        if (!is_launcher(words.items[i])) return find_tool(arena, machine, words.items[i]);
+    }
+    return NULL;
+}
+
+static const char *compiler_in(Arena *arena, const char *folder) {
+    if (ON_WINDOWS) return visual_studio_compiler_in(arena, folder);
+    for (const char *const *name = LIST("g++", "bin/g++", "*-conda-linux-gnu-g++",
+                                        "bin/*-conda-linux-gnu-g++", "clang++", "bin/clang++", "c++");
+         *name; name++) {
+        Strs found = paths_matching(arena, folder, *name);
+        if (found.count) return found.items[0];
+    }
+    return NULL;
+}
+
+// Only the C++ driver links the C++ library.
+const char *compiler_named(Arena *arena, const Machine *machine, const char *setting) {
+    const char *program = program_named(arena, machine, setting);
+    if (!program) return compiler_in(arena, setting_path(arena, machine, setting));
+    const char *cxx = compiler_for_cxx(arena, program);
+    return cxx ? cxx : program;
+}
+
+// On Windows a compiler's path has spaces, and comes in quotes.
+static Strs flags_in_variable(Arena *arena, const Machine *machine, const char *name) {
+    const char *text = env_get(machine->env, name);
+    Strs flags = {0};
+    return ON_WINDOWS && text && shell_split(arena, text, &flags) ? flags : str_split(arena, text, " \t\r\n");
+}
+
+Strs all_nvcc_flags(Arena *arena, const Machine *machine, const Needs *needs) {
+    Strs flags = flags_in_variable(arena, machine, "NVCC_PREPEND_FLAGS");
+    strs_extend(arena, &flags, needs->cuda_flags);
+    strs_extend(arena, &flags, flags_in_variable(arena, machine, "NVCC_APPEND_FLAGS"));
+    return flags;
+}
+
+static void add(Arena *arena, Inventory *inventory, const char *cxx, const char *origin, bool named) {
+    FileInfo info = cxx ? os_file_info(cxx) : (FileInfo){0};
+    if (!info.executable) return;
+    EACH(i, inventory->compilers) {
+        FileInfo known = os_file_info(inventory->compilers.items[i].path);
+        if (known.inode == info.inode && known.device == info.device) return;
+    }
+    PUSH(arena, &inventory->compilers, (CompilerCandidate){.path = cxx, .origin = origin, .named = named});
+}
+
+// The last one counts, as for nvcc.
+static const char *ccbin_in(Strs flags) {
+    const char *value = NULL;
+    EACH(i, flags) {
+        const char *rest = str_after(flags.items[i], "-ccbin");
+        if (!rest) rest = str_after(flags.items[i], "--compiler-bindir");
+        if (rest && *rest == '=') value = rest + 1;
+        if (rest && !*rest && i + 1 < flags.count) value = flags.items[i + 1];
+    }
+    return value;
+}
+
+static Pin read_pin(Arena *arena, const Machine *machine, const Needs *needs, const Wishes *wishes) {
+    bool nvcc = wishes->compiles_cuda && wishes->trial != TRIAL_CLANG, torch = needs->torch_conventions;
+    const char *cudacxx = setting_get(arena, machine, "CUDACXX"), *cxx = env_get(machine->env, "CXX");
+    const char *prepended = ccbin_in(flags_in_variable(arena, machine, "NVCC_PREPEND_FLAGS"));
+    const char *appended = ccbin_in(flags_in_variable(arena, machine, "NVCC_APPEND_FLAGS"));
+    const char *const sources[][2] = {
+        {"--host-compiler", needs->host_compiler},
+        {"CUDACXX",
+         wishes->trial == TRIAL_CLANG && cudacxx && strstr(path_name(cudacxx), "clang") ? cudacxx : NULL},
+        {"NVCC_APPEND_FLAGS", nvcc ? appended : NULL},
+        {"-ccbin", nvcc ? ccbin_in(needs->cuda_flags) : NULL},
+        {"CUDAHOSTCXX", nvcc ? env_get(machine->env, "CUDAHOSTCXX") : NULL},
+        {"CC", nvcc && torch ? env_get(machine->env, "CC") : NULL},
+        {"NVCC_PREPEND_FLAGS", nvcc ? prepended : NULL},
+        {"NVCC_CCBIN", nvcc ? env_get(machine->env, "NVCC_CCBIN") : NULL},
+        // torch's builder does not give CXX to nvcc.
+        {"CXX", !wishes->compiles_cuda || (nvcc && !torch) ? cxx : NULL},
+    };
+    for (size_t i = 0; i < (needs->only_preferences ? 1 : COUNT_OF(sources)); i++) {
+        const char *value = setting_text(arena, sources[i][1]);
+        // conda sets CXX to a bare cl.exe, which leaves the toolset open.
+        if (ON_WINDOWS && (path_equal(value, "cl") || path_equal(value, "cl.exe"))) continue;
+        if (value) return (Pin){.origin = sources[i][0], .value = value};
+    }
+    return choice_preferred(needs, "host_compiler");
+}
+
+// "14.39", "msvc-14.39", the compiler's own "19.39", or "msvc" for any.
+static bool read_toolset(const char *text, Pin *pin) {
+    const char *rest = str_starts(text, "msvc") ? text + strlen("msvc") : text;
+    if (rest[strspn(rest, " -=@v0123456789.")]) return false;
+    pin->family = "msvc";
+    pin->version_parts = version_read(rest + strspn(rest, " -=@v"), &pin->version);
+    if (pin->version.major == 19) pin->version.major = 14;
+    return true;
+}
+
+// "gcc-13", "gcc 13" or "clang" for one that is installed under another name or off PATH.
+static bool read_family_and_version(Arena *arena, Pin *pin) {
+    const char *text = str_lower(arena, pin->value);
+    if (ON_WINDOWS) return read_toolset(text, pin);
+    for (const char *const *name = LIST("clang++", "clang", "gcc", "g++"); *name; name++) {
+        const char *rest = str_after(text, *name);
+        if (!rest || rest[strspn(rest, " -=@0123456789.")]) continue;
+        pin->family = **name == 'c' ? "clang" : "gcc";
+        pin->version_parts = version_read(rest + strspn(rest, " -=@"), &pin->version);
+        return true;
+    }
+    return false;
+}
+
+static void add_named(Arena *arena, const Machine *machine, Inventory *inventory, Pin *pin) {
+    // "gcc 13" is not gcc with an argument.
+    bool spaced = strchr(pin->value, ' ') && read_family_and_version(arena, pin);
+    const char *cxx = spaced ? NULL : compiler_named(arena, machine, pin->value);
+    add(arena, inventory, cxx, pin->origin, true);
+    if (cxx || read_family_and_version(arena, pin)) return;
+    HostCompiler *missing = NEW(arena, HostCompiler);
+    missing->cxx = pin->value;
+    missing->defect = (Objection){ERR_HOST_COMPILER_NOT_FOUND,
+                                  str_format(arena, "%s is %s, which is not a program%s", pin->origin,
+                                             pin->value, path_has_folder(pin->value) ? "" : " on PATH")};
+    PUSH(arena, &inventory->compilers, (CompilerCandidate){pin->value, pin->origin, true, missing});
+}
+
+static void add_defaults(Arena *arena, const Machine *machine, Inventory *inventory, bool one) {
+    if (ON_WINDOWS) {
+        add(arena, inventory, visual_studio_active_compiler(arena, machine), "the developer prompt", false);
+        if (one && inventory->compilers.count) return;
+        Strs found = visual_studio_compilers(arena, visual_studio_roots(arena, machine));
+        for (size_t i = 0; i < found.count && !(one && i); i++)
+            add(arena, inventory, found.items[i], "Visual Studio", false);
+        return;
+    }
+    for (const char *const *name = LIST("CXX", "CC"); *name; name++) {
+        const char *value = setting_get(arena, machine, *name);
+        const char *cxx = value ? compiler_named(arena, machine, value) : NULL;
+        if (cxx && strstr(path_name(cxx), "++")) add(arena, inventory, cxx, *name, false);
+    }
+    for (const char *const *name = LIST("g++", "c++"); *name && !(one && inventory->compilers.count); name++)
+        add(arena, inventory, find_tool(arena, machine, *name), "PATH", false);
+}
+
+void search_first_compilers(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
+                            Inventory *inventory) {
+    wishes->compiler = read_pin(arena, machine, needs, wishes);
+    if (wishes->compiler.origin)
+        add_named(arena, machine, inventory, &wishes->compiler);
+    else
+        add_defaults(arena, machine, inventory, true);
+}
+
+// [TRIPLE-]DRIVER[-VERSION], where a triple is this machine's: cross compilers are of no use.
+static bool is_driver_name(const char *name, const char *driver, const char *cpu) {
+    const char *found = strstr(name, driver);
+    if (!found) return false;
+    const char *rest = found + strlen(driver);
+    if (rest[strspn(rest, "-.0123456789")]) return false;
+    return found == name || (found[-1] == '-' && str_starts(name, cpu) && strstr(name, "-linux-") &&
+                             !strstr(name, "musl") && !strstr(name, "x32"));
+}
+
+// Plain names first, so that the shortest of a program's names is the one kept.
+static Facts list_compilers(Arena *arena, const Machine *machine, const void *folder) {
+    (void)machine;
+    Strs names = os_list_folder(arena, folder), found = {0};
+    EACH(i, names) {
+        if (is_driver_name(names.items[i], "g++", os_cpu_name()) ||
+            is_driver_name(names.items[i], "clang++", os_cpu_name()))
+            strs_add(arena, &found, names.items[i]);
+    }
+    sort_newest_first(&found);
+    Facts facts = {0};
+    facts_watch(arena, &facts, folder);
+    for (int rank = 0; rank < 4; rank++) {
+        EACH(i, found) {
+            const char *name = found.items[i];
+            if (rank ==
+                (str_starts(name, os_cpu_name()) ? 2 + !!strstr(name, "conda_cos") : !str_ends(name, "++")))
+                fact_add(arena, &facts, strstr(name, "clang") ? "clang" : "gcc",
+                         path_join(arena, folder, name));
+        }
+    }
+    return facts;
+}
+
+typedef struct {
+    Strs folders, origins;
+} Places;
+
+static void add_places(Arena *arena, Places *places, Strs prefixes, const char *below, const char *origin) {
+    EACH(i, prefixes) {
+        const char *folder = below ? path_join(arena, prefixes.items[i], below) : prefixes.items[i];
+        if (strs_contain(places->folders, folder) || !os_is_folder(folder)) continue;
+        strs_add(arena, &places->folders, folder);
+        strs_add(arena, &places->origins, origin);
+    }
+}
+
+static Places compiler_places(Arena *arena, const Machine *machine, const Inventory *inventory) {
+    Places places = {0};
+    Strs prefixes = setting_folders(arena, machine, "CONDA_PREFIX"), roots = {0};
+    if (inventory->python) strs_add(arena, &prefixes, inventory->python->prefix);
+    EACH(i, inventory->toolkits)
+        strs_add(arena, &roots, path_parent(arena, inventory->toolkits.items[i].path));
+    add_places(arena, &places, setting_folders(arena, machine, "PATH"), NULL, "PATH");
+    add_places(arena, &places, prefixes, "bin", "the environment");
+    add_places(arena, &places, roots, NULL, "beside nvcc");
+    add_places(arena, &places, own_toolchains(arena, machine), "bin", "cuweld's toolchains");
+    for (const char *const *pattern =
+             LIST("usr", "usr/local", "opt/rh/*/root/usr", "opt/gcc*", "usr/local/gcc*", "usr/lib/llvm-*");
+         *pattern; pattern++)
+        add_places(arena, &places, paths_matching(arena, system_root(arena, machine), *pattern), "bin",
+                   "a standard place");
+    add_places(arena, &places, conda_environments(arena, machine), "bin", "a conda environment");
+    return places;
+}
+
+// Every gcc comes before any clang: nvcc and the frameworks' own builds are tested with it most.
+void search_all_compilers(Arena *arena, const Machine *machine, Inventory *inventory) {
+    add_defaults(arena, machine, inventory, false);
+    inventory->has_all_compilers = true;
+    if (ON_WINDOWS) return;
+    Places places = compiler_places(arena, machine, inventory);
+    Probe *probes = NEW_ARRAY(arena, Probe, places.folders.count);
+    EACH(i, places.folders) {
+        Hasher key = cache_key("compilers in a folder");
+        hash_str(&key, "folder", places.folders.items[i]);
+        probes[i] =
+            (Probe){.key = hash_end(&key), .look = list_compilers, .subject = places.folders.items[i]};
+    }
+    probes_run(arena, machine, probes, places.folders.count);
+    for (const char *const *family = LIST("gcc", "clang"); *family; family++) {
+        EACH(i, places.folders) {
+            Strs found = fact_all(arena, probes[i].facts, *family);
+            EACH(k, found) {
+                if (!is_launcher(os_real_path(arena, found.items[k])))
+                    add(arena, inventory, found.items[k], places.origins.items[i], false);
+            }
+        }
+    }
+}

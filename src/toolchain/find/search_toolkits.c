@@ -1,0 +1,192 @@
+#include "toolchain/find/search.h"
+
+#include "base/path.h"
+#include "host/folders.h"
+#include "os/files.h"
+#include "os/registry.h"
+
+#define NVCC_IN_ENVIRONMENT (ON_WINDOWS ? "Library/bin/nvcc.exe" : "bin/nvcc")
+
+// nvcc finds its files from its own folder, so it must not be run through a link.
+static bool add(Arena *arena, Inventory *inventory, const char *nvcc, const char *origin, bool named) {
+    const char *real = nvcc && os_file_info(nvcc).executable ? os_real_path(arena, nvcc) : NULL;
+    if (!real || is_launcher(real)) return false;
+    EACH(i, inventory->toolkits) {
+        if (str_equal(inventory->toolkits.items[i].path, real)) return true;
+    }
+    PUSH(arena, &inventory->toolkits, (ToolkitCandidate){.path = real, .origin = origin, .named = named});
+    return true;
+}
+
+static void add_matches(Arena *arena, Inventory *inventory, const char *base, const char *pattern,
+                        const char *origin) {
+    Strs found = paths_matching(arena, base, pattern);
+    EACH(i, found) add(arena, inventory, found.items[i], origin, false);
+}
+
+// The nvcc that someone means by a toolkit's root, one of its folders or the program itself.
+static const char *nvcc_at(Arena *arena, const char *path) {
+    if (os_file_info(path).executable) return path;
+    for (const char *const *place =
+             LIST("bin/nvcc" EXE, "nvcc" EXE, "cu*/bin/nvcc" EXE, "compilers/bin/nvcc", NVCC_IN_ENVIRONMENT);
+         *place; place++) {
+        Strs found = paths_matching(arena, path, *place);
+        if (found.count) return found.items[0];
+    }
+    const char *parent = path_parent(arena, path);
+    if (str_in(path_name(path), LIST("lib", "lib64", "include", "targets", "x64", "libnvvp")) ||
+        str_ends(parent, "/targets"))
+        return os_is_folder(path) ? nvcc_at(arena, parent) : NULL;
+    return NULL;
+}
+
+static const char *why_no_nvcc(Arena *arena, const char *path) {
+    if (strchr(path, ON_WINDOWS ? '%' : '$')) return "does not exist; the variable in it was not expanded";
+    if (os_is_file(path)) return "is not a program";
+    if (!os_is_folder(path)) return "does not exist";
+    bool runtime = paths_matching(arena, path, ON_WINDOWS ? "bin/cudart*" : "lib*/libcudart*").count;
+    return runtime ? "holds CUDA's runtime libraries but no nvcc" : "holds no bin/nvcc";
+}
+
+// `export CUDA_HOME=$CUDA_HOME:/usr/local/cuda` is common, so the value may be a list.
+static void add_named(Arena *arena, const Machine *machine, Inventory *inventory, const Pin *pin) {
+    Strs items = {0};
+    strs_add(arena, &items, pin->value);
+    strs_extend(arena, &items, str_split(arena, pin->value, PATH_LIST_SEPARATOR ";"));
+    EACH(i, items) {
+        if (add(arena, inventory, nvcc_at(arena, setting_path(arena, machine, items.items[i])), pin->origin,
+                true))
+            return;
+    }
+    if (add(arena, inventory, program_named(arena, machine, pin->value), pin->origin, true)) return;
+    const char *path = setting_path(arena, machine, pin->value);
+    Toolkit *missing = NEW(arena, Toolkit);
+    missing->defect = (Objection){ERR_TOOLKIT_NOT_FOUND, str_format(arena, "%s is %s, which %s", pin->origin,
+                                                                    pin->value, why_no_nvcc(arena, path))};
+    PUSH(arena, &inventory->toolkits, (ToolkitCandidate){path, pin->origin, true, missing});
+}
+
+int cuda_version_read(Arena *arena, const char *value, Version *version) {
+    const char *text = str_lower(arena, value), *rest = text + strspn(text, "cudav-=_ ");
+    if (rest[strspn(rest, "0123456789.x*")]) return 0;
+    int parts = version_read(rest, version);
+    if (parts != 1 || version->major < 100) return parts;
+    *version = (Version){version->major / 10, version->major % 10, 0};
+    return 2;
+}
+
+const char *choice_variable(Arena *arena, const Machine *machine, const Needs *needs, const char *name) {
+    return needs->only_preferences ? NULL : setting_get(arena, machine, name);
+}
+
+Pin choice_preferred(const Needs *needs, const char *key) {
+    Preference preference = preference_for(needs->preferences, key);
+    return (Pin){.origin = preference.origin, .value = preference.value};
+}
+
+// NVIDIA's installer for Windows gives each toolkit a variable such as CUDA_PATH_V12_6.
+static bool names_installed_toolkit(const char *entry) {
+    return ON_WINDOWS && path_after(entry, "CUDA_PATH_V");
+}
+
+// It also points CUDA_PATH at whichever it installed last. That is not a choice that the user made.
+static bool was_set_by_installer(const Machine *machine, const char *name, const char *value) {
+    for (size_t i = 0; str_equal(name, "CUDA_PATH") && i < machine->env.count; i++) {
+        const char *entry = machine->env.items[i], *equals = strchr(entry, '=');
+        if (equals && names_installed_toolkit(entry) && path_equal(equals + 1, value)) return true;
+    }
+    return false;
+}
+
+static Pin read_pin(Arena *arena, const Machine *machine, const Needs *needs) {
+    Pin pin = {.origin = "--cuda", .value = setting_text(arena, needs->cuda)};
+    for (const char *const *name = LIST("CUDACXX", "CUDA_HOME", "CUDA_PATH"); *name && !pin.value; name++) {
+        const char *value = choice_variable(arena, machine, needs, *name);
+        // CMake lets CUDACXX name clang, which says nothing about the toolkit.
+        if (value && !strstr(path_name(value), "clang") && !was_set_by_installer(machine, *name, value))
+            return (Pin){.origin = *name, .value = value};
+    }
+    if (!pin.value) pin = choice_preferred(needs, "cuda");
+    if (pin.value && !nvcc_at(arena, setting_path(arena, machine, pin.value)))
+        pin.version_parts = cuda_version_read(arena, pin.value, &pin.version);
+    return pin;
+}
+
+void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
+                           Inventory *inventory) {
+    wishes->toolkit = read_pin(arena, machine, needs);
+    if (wishes->toolkit.origin && !wishes->toolkit.version_parts)
+        add_named(arena, machine, inventory, &wishes->toolkit);
+    else if (!wishes->toolkit.origin && ON_WINDOWS && choice_variable(arena, machine, needs, "CUDA_PATH"))
+        add_matches(arena, inventory, setting_get(arena, machine, "CUDA_PATH"), "bin/nvcc.exe", "CUDA_PATH");
+    else if (!wishes->toolkit.origin)
+        add(arena, inventory, find_tool(arena, machine, "nvcc"), "PATH", false);
+}
+
+static void add_from_settings(Arena *arena, const Machine *machine, Inventory *inventory) {
+    for (const char *const *name = LIST("CUDACXX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT");
+         *name; name++) {
+        Strs folders = setting_folders(arena, machine, *name);
+        EACH(i, folders) {
+            const char *nvcc = nvcc_at(arena, folders.items[i]);
+            if (nvcc && path_equal(path_name(nvcc), "nvcc" EXE)) add(arena, inventory, nvcc, *name, false);
+        }
+    }
+    Strs path = setting_folders(arena, machine, "PATH");
+    EACH(i, path) add_matches(arena, inventory, path.items[i], "nvcc" EXE, "PATH");
+}
+
+static void add_from_windows_installer(Arena *arena, const Machine *machine, Inventory *inventory) {
+    const char *key = "SOFTWARE/NVIDIA Corporation/GPU Computing Toolkit/CUDA";
+    Strs names = {0}, versions = os_registry_subkeys(arena, key);
+    EACH(i, machine->env) {
+        const char *entry = machine->env.items[i];
+        if (names_installed_toolkit(entry))
+            strs_add(arena, &names, str_slice(arena, entry, strcspn(entry, "=")));
+    }
+    sort_newest_first(&names);
+    sort_newest_first(&versions);
+    EACH(i, names)
+        add_matches(arena, inventory, setting_get(arena, machine, names.items[i]), "bin/nvcc.exe",
+                    names.items[i]);
+    EACH(i, versions)
+        add_matches(arena, inventory,
+                    registry_setting(arena, machine, path_join(arena, key, versions.items[i]), "InstallDir"),
+                    "bin/nvcc.exe", "the registry");
+    add_matches(arena, inventory, program_folders(arena, machine).items[0],
+                "NVIDIA GPU Computing Toolkit/CUDA/v*/bin/nvcc.exe", "a standard place");
+}
+
+void search_all_toolkits(Arena *arena, const Machine *machine, Inventory *inventory) {
+    add_from_settings(arena, machine, inventory);
+    const Python *python = inventory->python;
+    if (python) {
+        add_matches(arena, inventory, python->prefix, NVCC_IN_ENVIRONMENT, "Python's environment");
+        EACH(i, python->search_path)
+            add_matches(arena, inventory, python->search_path.items[i], "nvidia/cu*/bin/nvcc" EXE,
+                        "Python's packages");
+    }
+    add_matches(arena, inventory, setting_get(arena, machine, "CONDA_PREFIX"), NVCC_IN_ENVIRONMENT,
+                "CONDA_PREFIX");
+    if (ON_WINDOWS) add_from_windows_installer(arena, machine, inventory);
+    for (const char *const *folder =
+             LIST("usr/local/cuda", "usr/local/cuda-*", "opt/cuda", "opt/cuda-*", "opt/cuda/*",
+                  "usr/lib/nvidia-cuda-toolkit", "opt/nvidia/hpc_sdk/Linux_*/*/cuda/*");
+         *folder && !ON_WINDOWS; folder++)
+        add_matches(arena, inventory, system_root(arena, machine), path_join(arena, *folder, "bin/nvcc" EXE),
+                    "a standard place");
+    add_matches(arena, inventory, setting_get(arena, machine, "NVHPC_ROOT"), "cuda/*/bin/nvcc" EXE,
+                "NVHPC_ROOT");
+    add_matches(arena, inventory, setting_get(arena, machine, "HOME"), "cuda*/bin/nvcc" EXE,
+                "the home folder");
+    Strs own = own_toolchains(arena, machine);
+    EACH(i, own) {
+        for (const char *const *pattern = LIST("bin/nvcc" EXE, "nvidia/cu*/bin/nvcc" EXE); *pattern;
+             pattern++)
+            add_matches(arena, inventory, own.items[i], *pattern, "cuweld's toolchains");
+    }
+    Strs environments = conda_environments(arena, machine);
+    EACH(i, environments)
+        add_matches(arena, inventory, environments.items[i], NVCC_IN_ENVIRONMENT, "a conda environment");
+    inventory->has_all_toolkits = true;
+}
