@@ -27,13 +27,13 @@ Step *build_new_step(Build *build, const char *tool, const char *subject, Strs a
     return step;
 }
 
-Survey build_survey(const Build *build, Strs command, bool is_nvcc) {
+FlagEffects build_flag_effects(const Build *build, Strs command, bool is_nvcc) {
     const Run *run = build->run;
-    if (build->plan->msvc) return msvc_survey(run->arena, build->plan, command, is_nvcc);
-    Survey survey = survey_command(run->arena, command, is_nvcc, build->wrapping.flags, run->machine->env,
-                                   build->plan->cwd);
-    if (build->wrapping.unknown) survey.uncached = "of a wrapper that does not say what it runs";
-    return survey;
+    if (build->plan->msvc) return msvc_flag_effects(run->arena, build->plan, command, is_nvcc);
+    FlagEffects effects = flag_effects(run->arena, command, is_nvcc, build->wrapping.flags, run->machine->env,
+                                       build->plan->cwd);
+    if (build->wrapping.unknown) effects.uncached = "of a wrapper that does not say what it runs";
+    return effects;
 }
 
 Artifact *step_add_output(Build *build, Step *step, const char *name) {

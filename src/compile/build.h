@@ -23,12 +23,12 @@ typedef struct {
     const Unit *unit;
     UnitOutcome *outcome;
     const char *name; // for messages
-    Survey survey;
+    FlagEffects effects;
     const char *module_id;
     bool relocatable;
     // With a shared cache.
     Sharing *share;
-    const Places *places;
+    const PortablePaths *portable;
     Digest settings;
 
     Steps steps;          // of the path that it is on
@@ -60,7 +60,7 @@ struct Build {
 Digest build_tools(const Build *build);
 // A step of this build, with the fields that all have in common.
 Step *build_new_step(Build *build, const char *tool, const char *subject, Strs argv);
-Survey build_survey(const Build *build, Strs command, bool is_nvcc);
+FlagEffects build_flag_effects(const Build *build, Strs command, bool is_nvcc);
 Artifact *step_add_output(Build *build, Step *step, const char *name);
 void step_add_input(Build *build, Step *step, const char *name, Artifact *artifact);
 

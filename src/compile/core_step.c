@@ -30,7 +30,8 @@ static void text_finished(Step *step) {
 
 void expect_binding_core(UnitBuild *unit, Step *step) {
     const Plan *plan = unit->build->plan;
-    if (!plan->link.count || unit->unit->object || plan->clang || unit->survey.debug_info || unit->survey.lto)
+    if (!plan->link.count || unit->unit->object || plan->clang || unit->effects.debug_info ||
+        unit->effects.lto)
         return;
     unit->binding_core = step_add_output(unit->build, step, CORE_NAME);
     step->finished = text_finished;

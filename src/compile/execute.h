@@ -32,7 +32,7 @@ typedef struct {
     // Loading it registers torch ops, which cannot be undone; in these namespaces, as far as is known.
     bool registers_ops;
     Strs op_namespaces;
-    Bytes witness;     // of all that its steps read
+    Bytes manifest;    // of all that its steps read
     int failed_status; // the failing compiler's exit status
 } Outcome;
 

@@ -83,7 +83,7 @@ static void link_finished(Step *step) {
     }
     publish_binary(build);
     if (build->plan->msvc)
-        msvc_publish_companions(build, build->link_steps.items[build->link_steps.count - 1]);
+        msvc_publish_sidecar_files(build, build->link_steps.items[build->link_steps.count - 1]);
 }
 
 static void add_object(Build *build, Step *step, const char *name, Artifact *object) {
@@ -116,10 +116,10 @@ static Step *new_link_step(Build *build, const char *tool, Strs command, Strs li
     Strs flags = {0};
     strs_extend(run->arena, &flags, command);
     strs_extend(run->arena, &flags, libraries);
-    Survey *survey = NEW(run->arena, Survey);
-    *survey = build_survey(build, flags, is_nvcc);
-    step->survey = survey;
-    step->uncached = survey->uncached != NULL;
+    FlagEffects *effects = NEW(run->arena, FlagEffects);
+    *effects = build_flag_effects(build, flags, is_nvcc);
+    step->effects = effects;
+    step->uncached = effects->uncached != NULL;
     step->in_cwd = true;
     step->reads = READS_LIBRARIES;
     step->search_dirs = build->plan->system_library_dirs;
@@ -133,12 +133,12 @@ static Step *new_link_step(Build *build, const char *tool, Strs command, Strs li
 static Artifact *add_device_link(Build *build) {
     Arena *arena = build->run->arena;
     Step *step = new_link_step(build, "nvlink", build->plan->device_link, (Strs){0}, true);
-    Survey *survey = (Survey *)step->survey;
-    EACH(i, survey->library_dirs) {
-        EACH(j, survey->libraries) {
-            const char *path = path_join(arena, survey->library_dirs.items[i], survey->libraries.items[j]);
+    FlagEffects *effects = (FlagEffects *)step->effects;
+    EACH(i, effects->library_dirs) {
+        EACH(j, effects->libraries) {
+            const char *path = path_join(arena, effects->library_dirs.items[i], effects->libraries.items[j]);
             if (str_ends(path, build->plan->msvc ? ".lib" : ".a") && os_is_file(path))
-                strs_add(arena, &survey->named_files, path);
+                strs_add(arena, &effects->named_files, path);
         }
     }
     add_unit_objects(build, step, true);

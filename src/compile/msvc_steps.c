@@ -44,30 +44,30 @@ static const char *const uncached_link_options[] = {
 
 static bool is_linker(Strs command) { return path_equal(path_name(command.items[0]), "link.exe"); }
 
-static void note_path(Arena *arena, const Plan *plan, Survey *survey, Strs *list, const char *path) {
-    survey->uses_cwd |= !path_is_absolute(path);
+static void note_path(Arena *arena, const Plan *plan, FlagEffects *effects, Strs *list, const char *path) {
+    effects->uses_cwd |= !path_is_absolute(path);
     strs_add_new(arena, list, path_absolute(arena, plan->cwd, path));
 }
 
-static void read_compiler_options(Arena *arena, const Plan *plan, Survey *survey) {
-    Strs words = survey->words;
+static void read_compiler_options(Arena *arena, const Plan *plan, FlagEffects *effects) {
+    Strs words = effects->words;
     EACH(i, words) {
         const char *option = is_msvc_option(words.items[i]) ? words.items[i] + 1 : "", *value;
         const char *next = i + 1 < words.count ? words.items[i + 1] : "";
         if ((value = str_after(option, "I")) || (value = str_after(option, "external:I")))
-            note_path(arena, plan, survey, &survey->include_dirs, *value ? value : next);
+            note_path(arena, plan, effects, &effects->include_dirs, *value ? value : next);
         else if ((value = str_after(option, "FI")))
-            survey->uses_cwd |= !path_is_absolute(*value ? value : next);
+            effects->uses_cwd |= !path_is_absolute(*value ? value : next);
         else if (str_starts_any(option, uncached_options))
-            survey->uncached = words.items[i];
-        survey->debug_info |= str_equal(option, "Z7");
+            effects->uncached = words.items[i];
+        effects->debug_info |= str_equal(option, "Z7");
     }
 }
 
-static const char *find_library(Arena *arena, const Survey *survey, const char *name) {
+static const char *find_library(Arena *arena, const FlagEffects *effects, const char *name) {
     if (!*path_suffix(name)) name = str_format(arena, "%s.lib", name);
-    EACH(i, survey->library_dirs) {
-        const char *path = path_absolute(arena, survey->library_dirs.items[i], name);
+    EACH(i, effects->library_dirs) {
+        const char *path = path_absolute(arena, effects->library_dirs.items[i], name);
         if (os_is_file(path)) return path;
     }
     return NULL;
@@ -75,36 +75,37 @@ static const char *find_library(Arena *arena, const Survey *survey, const char *
 
 // link.exe looks in its current folder first. So it runs in the user's only if something is to be found
 // there.
-static void read_linker_options(Arena *arena, const Plan *plan, Survey *survey) {
-    Strs words = survey->words, files = {0};
-    *survey = (Survey){.words = words, .named_files = survey->named_files, .uses_cwd = survey->uses_cwd};
+static void read_linker_options(Arena *arena, const Plan *plan, FlagEffects *effects) {
+    Strs words = effects->words, files = {0};
+    *effects =
+        (FlagEffects){.words = words, .named_files = effects->named_files, .uses_cwd = effects->uses_cwd};
     EACH(i, words) {
         const char *word = words.items[i], *lower = str_lower(arena, word), *colon = strchr(word, ':');
         bool is_option = is_msvc_option(word) && !str_starts(word, "//");
         if (is_option && str_starts(lower + 1, "libpath:"))
-            note_path(arena, plan, survey, &survey->library_dirs, colon + 1);
+            note_path(arena, plan, effects, &effects->library_dirs, colon + 1);
         else if (is_option && str_starts_any(lower + 1, uncached_link_options))
-            survey->uncached = word;
+            effects->uncached = word;
         else if (!is_option || colon)
             strs_add(arena, &files, is_option ? colon + 1 + (colon[1] == '@') : word);
     }
     Strs folders = msvc_search_folders(arena, plan->env, "LIB");
-    EACH(i, folders) note_path(arena, plan, survey, &survey->library_dirs, folders.items[i]);
+    EACH(i, folders) note_path(arena, plan, effects, &effects->library_dirs, folders.items[i]);
     EACH(i, files) {
-        if (!find_library(arena, survey, files.items[i]) &&
+        if (!find_library(arena, effects, files.items[i]) &&
             os_is_file(path_join(arena, plan->cwd, files.items[i])))
-            note_path(arena, plan, survey, &survey->named_files, files.items[i]);
+            note_path(arena, plan, effects, &effects->named_files, files.items[i]);
     }
-    survey->libraries = files;
-    if (survey->uses_cwd) {
+    effects->libraries = files;
+    if (effects->uses_cwd) {
         Strs all = {0};
         strs_add(arena, &all, plan->cwd);
-        strs_extend(arena, &all, survey->library_dirs);
-        survey->library_dirs = all;
+        strs_extend(arena, &all, effects->library_dirs);
+        effects->library_dirs = all;
     }
 }
 
-Survey msvc_survey(Arena *arena, const Plan *plan, Strs command, bool is_nvcc) {
+FlagEffects msvc_flag_effects(Arena *arena, const Plan *plan, Strs command, bool is_nvcc) {
     bool links = is_linker(command);
     Strs words = strs_copy(arena, command);
     for (const char *const *name = links ? LIST("LINK", "_LINK_") : LIST("CL", "_CL_"); *name; name++)
@@ -114,23 +115,23 @@ Survey msvc_survey(Arena *arena, const Plan *plan, Strs command, bool is_nvcc) {
     EACH(i, plan->env) {
         if (path_after(plan->env.items[i], "NVCC_")) strs_add(arena, &env, plan->env.items[i]);
     }
-    Survey survey = survey_command(arena, words, is_nvcc, (Strs){0}, env, plan->cwd);
+    FlagEffects effects = flag_effects(arena, words, is_nvcc, (Strs){0}, env, plan->cwd);
     if (links) {
-        read_linker_options(arena, plan, &survey);
-        return survey;
+        read_linker_options(arena, plan, &effects);
+        return effects;
     }
-    read_compiler_options(arena, plan, &survey);
+    read_compiler_options(arena, plan, &effects);
     for (const char *const *name = LIST("INCLUDE", "EXTERNAL_INCLUDE"); *name; name++) {
         Strs folders = msvc_search_folders(arena, plan->env, *name);
-        EACH(i, folders) note_path(arena, plan, &survey, &survey.include_dirs, folders.items[i]);
+        EACH(i, folders) note_path(arena, plan, &effects, &effects.include_dirs, folders.items[i]);
     }
     // For nvlink, which reads x.lib where it is given -lx.
-    EACH(i, survey.libraries) {
-        if (str_ends(survey.libraries.items[i], ".a"))
-            survey.libraries.items[i] =
-                str_format(arena, "%s.lib", path_stem(arena, survey.libraries.items[i] + strlen("lib")));
+    EACH(i, effects.libraries) {
+        if (str_ends(effects.libraries.items[i], ".a"))
+            effects.libraries.items[i] =
+                str_format(arena, "%s.lib", path_stem(arena, effects.libraries.items[i] + strlen("lib")));
     }
-    return survey;
+    return effects;
 }
 
 // Compiling
@@ -234,11 +235,11 @@ static bool scan_for_libraries(Arena *arena, const char *path, Strs *names) {
 
 // link.exe lists what it reads only in the user's language, so its search is repeated here.
 static void list_libraries(Arena *scratch, Step *step, Buf *listing) {
-    Strs names = strs_copy(scratch, step->survey->libraries);
+    Strs names = strs_copy(scratch, step->effects->libraries);
     EACH(i, step->inputs)
         step->uncached |= !scan_for_libraries(scratch, step->inputs.items[i].artifact->path, &names);
     EACH(i, names) {
-        const char *path = find_library(scratch, step->survey, names.items[i]);
+        const char *path = find_library(scratch, step->effects, names.items[i]);
         if (!path) continue;
         buf_format(listing, "%s\n", path);
         if (!site_is_installed(step->site, path))
@@ -273,14 +274,14 @@ void msvc_complete_link(Build *build, Step *step) {
     const char *name = build->plan->file_name, *stem = path_stem(arena, name),
                *library = str_format(arena, "%s.lib", stem);
     step->perform = link_binary;
-    step->in_cwd = step->survey->uses_cwd;
+    step->in_cwd = step->effects->uses_cwd;
     STRS_ADD(arena, &step->argv, str_format(arena, "/OUT:%s", step_path(arena, step, name)),
              str_format(arena, "/IMPLIB:%s", step_path(arena, step, library)));
     step_add_output(build, step, library);
     step_add_output(build, step, str_format(arena, "%s.pdb", stem));
 }
 
-void msvc_publish_companions(Build *build, const Step *link) {
+void msvc_publish_sidecar_files(Build *build, const Step *link) {
     Arena *scratch = arena_new();
     for (size_t i = 1; build->outcome->binary && i < link->outputs.count; i++) {
         const Port *output = &link->outputs.items[i];

@@ -58,7 +58,7 @@ static Step *new_step(Wiring *wiring, const char *tool, const char *detail, Strs
     Step *step = unit_new_step(wiring->unit, tool, detail, argv);
     step->env = wiring->dryrun.env;
     step->rank = rank;
-    step->survey = &wiring->unit->survey;
+    step->effects = &wiring->unit->effects;
     step->keeps_failure = true;
     PUSH(wiring->arena, &wiring->pending, step);
     return step;
@@ -262,7 +262,7 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
     declare_inputs(wiring, step, "unit.cudafe1");
     step_add_input(wiring->build, step, "unit.stub.c", stub);
     // nvlink wants relocatable device code in the object itself, and a partial link would end LTO early.
-    if (relocatable_device_code || unit->survey.lto) {
+    if (relocatable_device_code || unit->effects.lto) {
         step_add_input(wiring->build, step, "unit.fatbin.c", wiring->fatbin);
         return;
     }
@@ -335,7 +335,7 @@ void nvcc_steps_start(UnitBuild *unit) {
     STRS_ADD(arena, &step->argv, "--dryrun", "--keep", "--keep-dir", KEEP_DIR, "-c",
              unit_path_argument(unit, unit->unit->source), "-o", "unit.o");
     step->auxiliary = step->in_cwd = true;
-    step->survey = &unit->survey;
+    step->effects = &unit->effects;
     step->rank = RANK_FIRST;
     step->finished = dryrun_finished;
     // It prints these.

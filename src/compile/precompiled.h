@@ -6,4 +6,5 @@
 #include "plan/plan.h"
 
 // One of a listed library, as torch's `use_pch` leaves, does not count.
-bool may_use_precompiled_header(Arena *arena, const char *source, const Survey *survey, const Plan *plan);
+bool may_use_precompiled_header(Arena *arena, const char *source, const FlagEffects *effects,
+                                const Plan *plan);

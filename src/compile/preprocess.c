@@ -37,7 +37,7 @@ static const char *rename_file(Arena *arena, const char *file, void *context) {
     const Site *site = &unit->build->site;
     if (*file == '<' || str_ends(file, "//")) return file; // <built-in>, and gcc's note of its cwd
     if (!path_is_absolute(file))
-        return unit->survey.debug_info && unit->unit->kind == UNIT_NVCC
+        return unit->effects.debug_info && unit->unit->kind == UNIT_NVCC
                    ? path_absolute(arena, site->cwd, file)
                    : file;
     return naming->keeps_markers ? file : relocated_name(arena, unit, file);
@@ -62,7 +62,7 @@ static Bytes with_names(Arena *arena, Bytes text, Naming *naming) {
 }
 
 static bool needs_every_warning(const UnitBuild *unit) {
-    return unit->build->run->options->replay_output || unit->survey.warnings_fail;
+    return unit->build->run->options->replay_output || unit->effects.warnings_fail;
 }
 
 // Where only the libraries' macros have __FILE__, it is for messages, and is relative so that the result
@@ -72,7 +72,7 @@ static bool choose_names(Arena *arena, Step *step, UserText own, const Narrowed 
     const UnitBuild *unit = step->context;
     const char *root = step->site->root;
     bool hidden = step->variant == VIEW_CUDA_DEVICE && !narrowed->device_code_has_file && !own.asks_location;
-    step->shows_root = unit->relocatable && (own.names_file || unit->survey.names_file) && !hidden;
+    step->shows_root = unit->relocatable && (own.names_file || unit->effects.names_file) && !hidden;
     *naming = (Naming){unit, step->shows_root && own.asks_location,
                        step->shows_root ? str_format(arena, "%s/", root) : "./"};
     return !step->shows_root || !strpbrk(root, "\"\\\n") ||
@@ -113,7 +113,7 @@ static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Compl
     Narrowed narrowed = {
         .text = text, .bodies = {"", 0}, .binding_core = {"", 0}, .device_code_has_file = true};
     // What gcc inlines, and which functions it calls unasked, depend on all that is declared.
-    bool stays_whole = view == VIEW_C || (unit->survey.loose_math && view != VIEW_CUDA_DEVICE);
+    bool stays_whole = view == VIEW_C || (unit->effects.loose_math && view != VIEW_CUDA_DEVICE);
     if (!stays_whole && narrow(scratch, text, &options, &narrowed))
         step->note =
             str_format(step->arena, NOTE_NARROWED "%s ", strs_join(scratch, narrowed.lost_names, " "));
@@ -191,7 +191,7 @@ Strs without_preprocessor_flags(Arena *arena, Strs argv) {
 
 void prepare_host_compile(UnitBuild *unit, Step *step) {
     Arena *arena = unit->build->run->arena;
-    step->survey = &unit->survey;
+    step->effects = &unit->effects;
     step->keeps_failure = step->compiles = true;
     // A warning quotes its source line, so the compiler must find the file where the text says it is.
     step->in_cwd = !unit->relocatable;
@@ -200,7 +200,7 @@ void prepare_host_compile(UnitBuild *unit, Step *step) {
         if (file) step->argv.items[i] = str_format(arena, "@%s", path_absolute(arena, step->site->cwd, file));
     }
     if (unit->relocatable) strs_add(arena, &step->argv, "-fmacro-prefix-map=" ROOT_ALIAS "/=./");
-    if (unit->survey.debug_info)
+    if (unit->effects.debug_info)
         strs_add(arena, &step->argv,
                  str_format(arena, "-fdebug-prefix-map=%s=%s", step->folder, step->site->cwd));
     // With -pipe the assembler works beside the compiler.

@@ -10,11 +10,11 @@
 struct Sharing {
     Build *build;
     UnitBuild *unit; // NULL for a link
-    Places places;
+    PortablePaths portable;
     Step *asker;
     Digest key;          // set on the asker's thread
     bool asked, fetched; // likewise
-    StepResult result;   // to offer, but for its witness
+    StepResult result;   // to offer, but for its manifest
     Steps behind;
 };
 
@@ -24,8 +24,8 @@ static Transfer transfer_for(Arena *scratch, const Step *step) {
 
 static const char *portable_path(Arena *arena, const Sharing *share, const char *path) {
     const Site *site = &share->build->site;
-    if (site_is_installed(site, path)) return places_hide(arena, &share->places, path);
-    const char *below = share->places.root ? path_below(path, share->places.root) : NULL;
+    if (site_is_installed(site, path)) return portable_paths_hide(arena, &share->portable, path);
+    const char *below = share->portable.root ? path_below(path, share->portable.root) : NULL;
     return below ? str_format(arena, ROOT_ALIAS "/%s", below) : path;
 }
 
@@ -49,11 +49,11 @@ static void hash_unit_command(Arena *arena, const Sharing *share, Hasher *key) {
         hash_str(key, "system", portable_path(arena, share, plan->system_include_dirs.items[i]));
     const char *source = share->unit->unit->source;
     hash_str(key, "source", portable_path(arena, share, source));
-    const Survey *survey = &share->unit->survey;
-    if (!share->places.root || survey->uses_cwd) hash_str(key, "cwd", plan->cwd);
-    if (!share->places.root) hash_str(key, "root", share->build->site.root);
+    const FlagEffects *effects = &share->unit->effects;
+    if (!share->portable.root || effects->uses_cwd) hash_str(key, "cwd", plan->cwd);
+    if (!share->portable.root) hash_str(key, "root", share->build->site.root);
     hash_digest(key, "text", source_digest(arena, share->asker));
-    if (survey->native_cpu) hash_digest(key, "processor", processor_digest(arena));
+    if (effects->native_cpu) hash_digest(key, "processor", processor_digest(arena));
     hash_digest(key, "settings", share->unit->settings);
 }
 
@@ -68,10 +68,10 @@ static Digest shared_key(Arena *arena, const Sharing *share) {
         hash_unit_command(arena, share, &key);
     } else {
         hash_strs(&key, "system", share->build->plan->system_library_dirs);
-        // As it is for those who only read, and leave no portable witness.
+        // As it is for those who only read, and leave no portable manifest.
         Step bare = *step;
         bare.outputs.count = 1;
-        bare.places = NULL;
+        bare.portable = NULL;
         StepKey local = step_key(arena, &bare);
         for (size_t i = 1; i < local.parts.count; i++) hash_digest(&key, "", local.parts.items[i].digest);
     }
@@ -100,11 +100,12 @@ static bool fetch(Arena *scratch, Step *step, const Machine *machine) {
     StepResults results = results_read(scratch, record);
     EACH(i, results) {
         StepResult result = results.items[i];
-        Buf witness = {.arena = scratch};
-        WitnessQuality quality;
-        if (!witness_adopt(scratch, step->site, &share->places, result.witness, &witness, &quality)) continue;
-        if (quality == WITNESS_OVERTAKEN || !fetch_files(scratch, step, &machine->cache, result)) break;
-        result.witness = buf_bytes(&witness);
+        Buf manifest = {.arena = scratch};
+        ManifestQuality quality;
+        if (!manifest_adopt(scratch, step->site, &share->portable, result.manifest, &manifest, &quality))
+            continue;
+        if (quality == MANIFEST_OVERTAKEN || !fetch_files(scratch, step, &machine->cache, result)) break;
+        result.manifest = buf_bytes(&manifest);
         step_take_result(scratch, step, result);
         step->quality = quality;
         return share->fetched = true;
@@ -113,21 +114,21 @@ static bool fetch(Arena *scratch, Step *step, const Machine *machine) {
     return false;
 }
 
-// The witnesses of all the steps, each once: those for this machine, or the portable ones. Empty if any
+// The manifests of all the steps, each once: those for this machine, or the portable ones. Empty if any
 // lacks.
-static Bytes joined_witness(Arena *arena, Steps steps, bool portable) {
+static Bytes joined_manifest(Arena *arena, Steps steps, bool portable) {
     Buf joined = {.arena = arena};
     Map seen = {0};
     EACH(i, steps) {
         const Step *step = steps.items[i];
-        Bytes witness = step->witness;
-        if (step->quality != WITNESS_SOUND || step->uncached) return (Bytes){0};
+        Bytes manifest = step->manifest;
+        if (step->quality != MANIFEST_SOUND || step->uncached) return (Bytes){0};
         if (step->reads == READS_INPUTS) continue;
-        if (portable &&
-            (!os_read_file(arena, step_path(arena, step, PORTABLE_WITNESS_NAME), &witness) || !witness.size))
+        if (portable && (!os_read_file(arena, step_path(arena, step, PORTABLE_MANIFEST_NAME), &manifest) ||
+                         !manifest.size))
             return (Bytes){0};
-        if (map_add(arena, &seen, digest_hex(arena, digest_of(witness))))
-            buf_add(&joined, witness.data, witness.size);
+        if (map_add(arena, &seen, digest_hex(arena, digest_of(manifest))))
+            buf_add(&joined, manifest.data, manifest.size);
     }
     return buf_bytes(&joined);
 }
@@ -150,12 +151,12 @@ static bool offer(Arena *scratch, Step *step, const Machine *machine, Completed 
     const Sharing *share = step->share;
     StepResult result = share->result;
     // So that the server is not asked about this unit again at each edit of another.
-    result.witness = share->unit ? joined_witness(scratch, share->behind, false) : (Bytes){0};
-    if (result.witness.size)
+    result.manifest = share->unit ? joined_manifest(scratch, share->behind, false) : (Bytes){0};
+    if (result.manifest.size)
         step->bytes_stored += result_store(scratch, &machine->cache, share->asker->key, result);
     if (remote_cache_is_writable(share->build->run->remote)) {
-        result.witness = joined_witness(scratch, share->behind, true);
-        if (result.witness.size) upload(scratch, step, result);
+        result.manifest = joined_manifest(scratch, share->behind, true);
+        if (result.manifest.size) upload(scratch, step, result);
     }
     *completed = (Completed){.out = {"", 0}, .err = {"", 0}};
     return true;
@@ -191,10 +192,10 @@ static Sharing *new_share(Build *build, Step *asker) {
     return asker->share;
 }
 
-void sharing_track(Build *build, Step *step, const Places *places) {
-    if (!places || !remote_cache_is_writable(build->run->remote)) return;
-    step->places = places;
-    step_add_output(build, step, PORTABLE_WITNESS_NAME);
+void sharing_track(Build *build, Step *step, const PortablePaths *portable) {
+    if (!portable || !remote_cache_is_writable(build->run->remote)) return;
+    step->portable = portable;
+    step_add_output(build, step, PORTABLE_MANIFEST_NAME);
 }
 
 // A unit's note has lines: whether it was narrowed, why it fell back, and the files that it read.
@@ -231,17 +232,17 @@ static void lookup_finished(Step *step) {
     unit_finish(unit);
 }
 
-static Places places_of_unit(const UnitBuild *unit) {
+static PortablePaths portable_paths_of_unit(const UnitBuild *unit) {
     const Site *site = &unit->build->site;
     Arena *arena = unit->build->run->arena;
-    if (!unit->relocatable) return (Places){0};
+    if (!unit->relocatable) return (PortablePaths){0};
     Strs folders = {0};
-    EACH(i, unit->survey.include_dirs) {
-        const char *folder = unit->survey.include_dirs.items[i];
+    EACH(i, unit->effects.include_dirs) {
+        const char *folder = unit->effects.include_dirs.items[i];
         if (site_is_installed(site, folder)) strs_add(arena, &folders, folder);
     }
     strs_extend(arena, &folders, site->installed_dirs);
-    return places_of(arena, folders, site->root);
+    return portable_paths_of(arena, folders, site->root);
 }
 
 // What the objects and the note depend on, besides the command and the files that it reads.
@@ -259,12 +260,12 @@ static Digest settings_of(const UnitBuild *unit) {
 
 bool sharing_look_up(UnitBuild *unit) {
     Build *build = unit->build;
-    if (!build->run->remote || build->plan->keep_dir || unit->survey.uncached) return false;
+    if (!build->run->remote || build->plan->keep_dir || unit->effects.uncached) return false;
     Step *step = unit_new_step(unit, "download", NULL, unit->unit->command);
     Sharing *share = unit->share = new_share(build, step);
     share->unit = unit;
-    share->places = places_of_unit(unit);
-    unit->places = &share->places;
+    share->portable = portable_paths_of_unit(unit);
+    unit->portable = &share->portable;
     unit->settings = settings_of(unit);
     Hasher settings = hash_begin();
     hash_digest(&settings, "unit", unit->settings);
@@ -274,7 +275,7 @@ bool sharing_look_up(UnitBuild *unit) {
     step->auxiliary = step->in_cwd = step->only_fetches = true;
     step->reads = READS_SOURCES;
     step->source = unit->unit->source;
-    step->survey = &unit->survey;
+    step->effects = &unit->effects;
     step->relocatable = unit->relocatable;
     step->rank = RANK_FIRST;
     step->memory = 1;
@@ -297,11 +298,11 @@ void sharing_offer_unit(UnitBuild *unit) {
 }
 
 void sharing_prepare_link(Build *build, Step *step) {
-    if (build->run->remote && !step->uncached) sharing_track(build, step, &new_share(build, step)->places);
+    if (build->run->remote && !step->uncached) sharing_track(build, step, &new_share(build, step)->portable);
 }
 
 void sharing_offer_link(Build *build, Step *step) {
-    if (!step->places || !step->share->asked || step->share->fetched) return;
+    if (!step->portable || !step->share->asked || step->share->fetched) return;
     Sharing share = *step->share;
     share.result = (StepResult){.output = alias_root(build->run->arena, step->site, step->output)};
     PUSH(build->run->arena, &share.behind, step);

@@ -1,8 +1,8 @@
 // What goes through the shared cache: each unit's objects as one result, and each link.
 //
 // A unit's key has the content of its compilers and source, and its command with the root and the installed
-// folders by name (places.h). Its witness is a portable one. A link's key keeps every path, since run paths
-// end up in the binary.
+// folders by name (exec/portable_paths.h). Its manifest is a portable one. A link's key keeps every path,
+// since run paths end up in the binary.
 #pragma once
 
 #include "compile/build.h"
@@ -17,5 +17,5 @@ void sharing_offer_unit(UnitBuild *unit);
 void sharing_prepare_link(Build *build, Step *step);
 void sharing_offer_link(Build *build, Step *step);
 
-// Makes a step that reads sources or libraries leave its portable witness as an output.
-void sharing_track(Build *build, Step *step, const Places *places);
+// Makes a step that reads sources or libraries leave its portable manifest as an output.
+void sharing_track(Build *build, Step *step, const PortablePaths *portable);

@@ -62,10 +62,10 @@ bool shortcut_take(Build *build, Digest key) {
         outcome.units[i].fallback = unpack_str(&in);
         outcome.units[i].narrowed = unpack_number(&in);
     }
-    outcome.witness = unpack_bytes(&in);
+    outcome.manifest = unpack_bytes(&in);
     Bytes of_binary = unpack_bytes(&in);
-    if (in.failed || witness_broken(arena, &build->site, of_binary, NULL) ||
-        witness_broken(arena, &build->site, outcome.witness, NULL))
+    if (in.failed || manifest_broken(arena, &build->site, of_binary, NULL) ||
+        manifest_broken(arena, &build->site, outcome.manifest, NULL))
         return false;
     cache_mark_used(path_parent(arena, outcome.binary));
     *build->outcome = outcome;
@@ -95,8 +95,8 @@ static void write_record(Build *build, Digest key, bool uses_cwd) {
         pack_str(&record, outcome->units[i].fallback);
         pack_number(&record, outcome->units[i].narrowed);
     }
-    pack_bytes(&record, outcome->witness);
-    pack_bytes(&record, witness_of_own_file(arena, outcome->binary, build->linked->digest));
+    pack_bytes(&record, outcome->manifest);
+    pack_bytes(&record, manifest_of_own_file(arena, outcome->binary, build->linked->digest));
     cache_put_record(arena, &build->run->machine->cache, key, buf_bytes(&record));
 }
 
@@ -105,21 +105,21 @@ const char *shortcut_leave(Build *build, Digest key) {
     Steps steps = steps_behind(build);
     bool sound = true, uses_cwd = false;
     Map seen = {0};
-    WitnessUnion all = {.joined = {.arena = arena}};
+    ManifestUnion all = {.joined = {.arena = arena}};
     EACH(i, steps) {
         const Step *step = steps.items[i];
-        if (step->quality == WITNESS_OVERTAKEN) return str_format(arena, "%s changed", step->quality_detail);
-        Bytes added = witness_add(&all, step->witness);
-        bool holds = step->quality <= WITNESS_DATED;
-        const char *change = holds ? witness_broken(arena, &build->site, added, &seen) : NULL;
+        if (step->quality == MANIFEST_OVERTAKEN) return str_format(arena, "%s changed", step->quality_detail);
+        Bytes added = manifest_add(&all, step->manifest);
+        bool holds = step->quality <= MANIFEST_DATED;
+        const char *change = holds ? manifest_broken(arena, &build->site, added, &seen) : NULL;
         if (change) return change;
         sound &= holds && !step->uncached;
-        if (step->survey) uses_cwd |= step->survey->uses_cwd || step->survey->debug_info;
+        if (step->effects) uses_cwd |= step->effects->uses_cwd || step->effects->debug_info;
         // Behind an option file or a variable, the key has not seen it.
-        if (step->survey && step->survey->native_cpu && step->source)
+        if (step->effects && step->effects->native_cpu && step->source)
             sound &= mentions_native(((UnitBuild *)step->context)->unit->command);
     }
-    build->outcome->witness = buf_bytes(&all.joined);
+    build->outcome->manifest = buf_bytes(&all.joined);
     if (sound && applies(build)) write_record(build, key, uses_cwd);
     return NULL;
 }

@@ -1,4 +1,4 @@
-// One record that answers a whole plan: the outcome, and the witnesses of all steps behind it.
+// One record that answers a whole plan: the outcome, and the manifests of all steps behind it.
 // It is what makes a warm load take milliseconds. When it does not hold, the steps decide one by one.
 #pragma once
 
@@ -8,6 +8,6 @@ Digest shortcut_key(Arena *arena, const Build *build);
 // Fills in the outcome if the record holds.
 bool shortcut_take(Build *build, Digest key);
 
-// Checks a finished build's witnesses once more. Returns the file that changed under it, or else NULL,
+// Checks a finished build's manifests once more. Returns the file that changed under it, or else NULL,
 // after leaving a record if every step could be cached.
 const char *shortcut_leave(Build *build, Digest key);

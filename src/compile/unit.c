@@ -31,7 +31,7 @@ static const char *make_module_id(const UnitBuild *unit) {
         // A recursive make compiles files of one name in several folders.
         hash_str(&hasher, "path", path_absolute(arena, plan->cwd, unit->unit->source));
     }
-    hash_strs(&hasher, "defines", unit->survey.defines);
+    hash_strs(&hasher, "defines", unit->effects.defines);
     const char *hex = digest_hex(arena, hash_end(&hasher));
     char *file = (char *)str_copy(arena, path_name(unit->name));
     for (char *at = file; *at; at++)
@@ -48,9 +48,9 @@ void unit_describe(Build *build, size_t index) {
     const char *root = build->site.root, *source = unit->unit->source;
     const char *relative = root ? path_below(path_absolute(run->arena, plan->cwd, source), root) : NULL;
     unit->name = relative ? relative : source;
-    unit->survey = build_survey(build, unit->unit->command, unit->unit->kind == UNIT_NVCC);
+    unit->effects = build_flag_effects(build, unit->unit->command, unit->unit->kind == UNIT_NVCC);
     unit->relocatable =
-        root && path_is_absolute(source) && !unit->survey.debug_info && !unit->survey.maps_paths;
+        root && path_is_absolute(source) && !unit->effects.debug_info && !unit->effects.maps_paths;
     unit->module_id = make_module_id(unit);
 }
 
@@ -70,13 +70,13 @@ void unit_track_sources(UnitBuild *unit, Step *step) {
     step->in_cwd = true;
     step->reads = READS_SOURCES;
     step->source = unit->unit->source;
-    step->survey = &unit->survey;
+    step->effects = &unit->effects;
     step->search_dirs = build->plan->system_include_dirs;
     step->weight = os_file_info(path_join(arena, build->plan->cwd, step->source)).size;
     if (!build->plan->msvc)
         STRS_ADD(arena, &step->argv, "-MD", "-MF", step_path(arena, step, DEPFILE_NAME), "-MT", "unit");
     if (build->run->options->list_headers) step_add_output(build, step, DEPFILE_NAME);
-    sharing_track(build, step, unit->places);
+    sharing_track(build, step, unit->portable);
 }
 
 static void list_files_read(UnitBuild *unit) {
@@ -100,7 +100,7 @@ static bool deliver_object(UnitBuild *unit, const char *destination) {
     Run *run = unit->build->run;
     const char *path = path_absolute(run->arena, unit->build->plan->cwd, destination);
     EACH(i, unit->steps) {
-        if (!witness_names_file(run->arena, unit->build->site.root, unit->steps.items[i]->witness, path))
+        if (!manifest_names_file(run->arena, unit->build->site.root, unit->steps.items[i]->manifest, path))
             continue;
         refuse_to_overwrite(destination, run->error);
         graph_abandon(run->graph);
@@ -210,7 +210,7 @@ static void start_stock(UnitBuild *unit) {
     step->finished = stock_finished;
     step->rank = RANK_FIRST;
     step->memory = STOCK_MEMORY;
-    step->uncached = unit->survey.uncached != NULL;
+    step->uncached = unit->effects.uncached != NULL;
     step->assembles = true;
     unit_track_sources(unit, step);
     if (build->plan->keep_dir) keep_intermediates(unit, step);
@@ -300,7 +300,7 @@ static void start_host_only(UnitBuild *unit) {
 void unit_compile(UnitBuild *unit) {
     const Plan *plan = unit->build->plan;
     Arena *arena = unit->build->run->arena;
-    const char *flag = unit->survey.uncached ? unit->survey.uncached : unit->survey.stock_only;
+    const char *flag = unit->effects.uncached ? unit->effects.uncached : unit->effects.stock_only;
     if (plan->plain || unit->unit->kind == UNIT_OTHER)
         start_stock(unit);
     else if (plan->keep_dir)
@@ -314,7 +314,7 @@ void unit_compile(UnitBuild *unit) {
     else if (unit->build->wrapping.preprocesses_otherwise)
         unit_fall_back(unit, "the compiler's wrapper gives other flags when it only preprocesses");
     else if (may_use_precompiled_header(arena, path_absolute(arena, plan->cwd, unit->unit->source),
-                                        &unit->survey, plan))
+                                        &unit->effects, plan))
         unit_fall_back(unit, "it has a precompiled header");
     else
         start_host_only(unit);

@@ -157,7 +157,7 @@ static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *c
     for (size_t i = 0; i < count; i++) {
         built[i].outcome = outcomes[i];
         if (!link_check(arena, machine, &built[i], error) || !deliver(arena, machine, &built[i], error) ||
-            !deliver_companions(arena, machine, &built[i], error))
+            !deliver_sidecar_dlls(arena, machine, &built[i], error))
             return false;
     }
     return build_write_reports(arena, machine, built, count, error);

@@ -38,6 +38,6 @@ bool check_kept_files(Arena *arena, const Machine *machine, const Built *built, 
 }
 
 bool check_not_read(Arena *arena, const Plan *plan, const Outcome *outcome, const char *path, Error *error) {
-    return !witness_names_file(arena, plan->source_root, outcome->witness, path) ||
+    return !manifest_names_file(arena, plan->source_root, outcome->manifest, path) ||
            refuse_to_overwrite(path, error);
 }

@@ -17,7 +17,7 @@ static bool copy_beside(Arena *arena, const Built *built, const char *from, bool
            fail(error, ERR_IO, "cannot write %s: %s", to, os_last_error(arena));
 }
 
-bool deliver_companions(Arena *arena, const Machine *machine, const Built *built, Error *error) {
+bool deliver_sidecar_dlls(Arena *arena, const Machine *machine, const Built *built, Error *error) {
     const Request *request = &built->request;
     if (!built->plan.msvc || !request->output_dir) return true;
     const char *binary = built->outcome.binary;

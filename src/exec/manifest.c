@@ -12,7 +12,7 @@
 enum { LARGEST_HASHED_FILE = 64 * 1024 * 1024 };
 
 typedef enum {
-    // What is compared when an entry's stamp differs. With BY_STAMP nothing is: the witness is broken.
+    // What is compared when an entry's stamp differs. With BY_STAMP nothing is: the manifest is broken.
     BY_STAMP,
     BY_CONTENT,
     BY_CODE,
@@ -20,10 +20,10 @@ typedef enum {
     BY_TARGET, // where a link leads
     NAMES,     // the names that the listings after it are about
     SAME_ROOT, // the result holds only where the root is the same
-    // Only in portable witnesses, which trust no stamp.
+    // Only in portable manifests, which trust no stamp.
     INSTALLED_HEADER,
     OTHER_FILE,
-    SAME_PLACES // the result holds only where the root and the places are the same
+    SAME_PLACES // the result holds only where the root and the portable are the same
 } Check;
 
 typedef struct {
@@ -45,10 +45,10 @@ static Digest listing_digest(Strs entries) {
     return hash_end(&hasher);
 }
 
-static Digest location_digest(const Places *places) {
+static Digest location_digest(const PortablePaths *portable) {
     Hasher hasher = hash_begin();
-    hash_str(&hasher, "root", places->root);
-    hash_digest(&hasher, "places", places_digest(places));
+    hash_str(&hasher, "root", portable->root);
+    hash_digest(&hasher, "portable", portable_paths_digest(portable));
     return hash_end(&hasher);
 }
 
@@ -109,7 +109,7 @@ static bool content_matches(const char *path, const Entry *entry) {
 typedef struct {
     Arena *arena;
     const Site *site;
-    const Places *places; // for a portable witness
+    const PortablePaths *portable; // for a portable manifest
     Buf entries;
     Map recorded, is_base, real_bases, outside;
     bool has_computed_include, shows_root, relocatable;
@@ -117,11 +117,11 @@ typedef struct {
     Strs open_bases; // where a name with ".." may be looked for, whichever file has it
     Strs bases, looked_for, outside_names;
     Names names;
-    WitnessQuality quality;
+    ManifestQuality quality;
     const char *detail;
 } Writer;
 
-static void doubt(Writer *writer, WitnessQuality quality, const char *path) {
+static void doubt(Writer *writer, ManifestQuality quality, const char *path) {
     if (quality <= writer->quality) return;
     writer->quality = quality;
     writer->detail = path;
@@ -132,22 +132,22 @@ static void check_age(Writer *writer, const char *path, FileInfo info) {
     // A time in the future comes from a file server's clock, and says nothing.
     bool during =
         info.kind == FILE_REGULAR && info.changed > writer->site->started && info.changed <= os_wall_time();
-    doubt(writer, during ? WITNESS_OVERTAKEN : WITNESS_UNSURE, path);
+    doubt(writer, during ? MANIFEST_OVERTAKEN : MANIFEST_UNSURE, path);
 }
 
 static const char *recorded_path(const Writer *writer, const char *path) {
-    const Places *places = writer->places;
+    const PortablePaths *portable = writer->portable;
     if (site_is_installed(writer->site, path))
-        return places ? places_hide(writer->arena, places, path) : path;
-    const char *root = places ? places->root : writer->site->root,
+        return portable ? portable_paths_hide(writer->arena, portable, path) : path;
+    const char *root = portable ? portable->root : writer->site->root,
                *below = root ? path_below(path, root) : NULL;
-    return !below ? path : places ? str_format(writer->arena, "./%s", below) : below;
+    return !below ? path : portable ? str_format(writer->arena, "./%s", below) : below;
 }
 
 static void record(Writer *writer, Check check, const char *path, const char *prefix, uint64_t stamp,
                    Digest digest) {
     pack_entry(&writer->entries, check, recorded_path(writer, path), prefix,
-               writer->places ? UNTRUSTED_STAMP : stamp, digest);
+               writer->portable ? UNTRUSTED_STAMP : stamp, digest);
 }
 
 static void record_portably(Writer *writer, Check check, const char *path) {
@@ -166,7 +166,7 @@ static void record_stamp(Writer *writer, const char *path) {
 static Bytes record_file(Writer *writer, const char *path, Check check) {
     Bytes content = {"", 0};
     if (!map_add(writer->arena, &writer->recorded, path)) return content;
-    if (!os_read_file(writer->arena, path, &content)) doubt(writer, WITNESS_UNSURE, path);
+    if (!os_read_file(writer->arena, path, &content)) doubt(writer, MANIFEST_UNSURE, path);
     FileInfo info = os_file_info(path); // after reading, so that an edit between the two shows
     check_age(writer, path, info);
     // A copy of this file elsewhere would still mean the files here.
@@ -183,13 +183,13 @@ static bool includes_linker_script(Bytes content) {
 
 static void record_other_file(Writer *writer, const char *path) {
     FileInfo info = os_file_info(path);
-    if (writer->places)
+    if (writer->portable)
         record_portably(writer, OTHER_FILE, path);
     else if (info.kind != FILE_REGULAR || info.size > LARGEST_HASHED_FILE ||
              site_is_installed(writer->site, path))
         record_stamp(writer, path);
     else if (includes_linker_script(record_file(writer, path, BY_CONTENT)))
-        doubt(writer, WITNESS_UNSURE, path);
+        doubt(writer, MANIFEST_UNSURE, path);
 }
 
 static void add_base(Writer *writer, const char *folder) {
@@ -226,9 +226,9 @@ static void record_user_source(Writer *writer, const char *path, bool code_only)
     writer->has_computed_include |= !all_included;
     if (!all_included) strs_add(writer->arena, &writer->open_bases, folder);
     add_precompiled_names(writer, first);
-    if (names_build_time(text)) doubt(writer, WITNESS_DATED, path);
+    if (names_build_time(text)) doubt(writer, MANIFEST_DATED, path);
     if (!add_probed_names(writer->arena, text, &writer->looked_for) || reads_unlisted_files(text))
-        doubt(writer, WITNESS_UNSURE, path);
+        doubt(writer, MANIFEST_UNSURE, path);
     for (size_t i = first; i < writer->looked_for.count; i++)
         if (strstr(writer->looked_for.items[i], "../"))
             strs_add(writer->arena, &writer->beside,
@@ -236,7 +236,7 @@ static void record_user_source(Writer *writer, const char *path, bool code_only)
 }
 
 static void record_installed_header(Writer *writer, const char *path) {
-    if (writer->places) {
+    if (writer->portable) {
         record_portably(writer, INSTALLED_HEADER, path);
         return;
     }
@@ -251,7 +251,7 @@ static void record_installed_source(Writer *writer, const char *path, bool reads
     Bytes text = {"", 0};
     os_read_file(scratch, path, &text);
     add_probed_names(writer->arena, text, &writer->looked_for);
-    if (reads_unlisted_files(text)) doubt(writer, WITNESS_UNSURE, path);
+    if (reads_unlisted_files(text)) doubt(writer, MANIFEST_UNSURE, path);
     arena_free(scratch);
 }
 
@@ -294,7 +294,7 @@ static void index_names(Writer *writer) {
 static bool record_listing(Writer *writer, const char *folder, const char *prefix, Strs entries) {
     FileInfo info = os_file_info(folder);
     bool recent = may_postdate(info, writer->site->started);
-    if (!site_is_installed(writer->site, folder) || recent || writer->places)
+    if (!site_is_installed(writer->site, folder) || recent || writer->portable)
         record(writer, BY_LISTING, folder, prefix, recent ? UNTRUSTED_STAMP : stamp_of(info),
                listing_digest(entries));
     else
@@ -353,7 +353,7 @@ static void record_outside_names(Writer *writer) {
 // A file that lies in no place and no folder of the command was reached through a link, which may lead
 // elsewhere for another user. And where comments matter, the root's place shows in the output.
 static bool depends_on_location(const Writer *writer, const Observation *seen, Strs files) {
-    if (!writer->places->root) return false;
+    if (!writer->portable->root) return false;
     EACH(i, files) {
         const char *path = recorded_path(writer, files.items[i]);
         if (path_is_absolute(path) &&
@@ -363,11 +363,11 @@ static bool depends_on_location(const Writer *writer, const Observation *seen, S
     return !seen->code_only || writer->shows_root;
 }
 
-WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *seen, Buf *witness,
-                             const char **detail) {
+ManifestQuality manifest_write(Arena *arena, const Site *site, const Observation *seen, Buf *manifest,
+                               const char **detail) {
     Writer writer = {.arena = arena,
                      .site = site,
-                     .places = seen->places,
+                     .portable = seen->portable,
                      .entries = {.arena = arena},
                      .shows_root = seen->shows_root,
                      .relocatable = seen->code_only && site->root};
@@ -379,10 +379,10 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
         searches_user_dirs |= !site_is_installed(site, folder) && !path_below(folder, "/usr/local/include");
     }
     // nvcc searches its toolkit unasked. Here a stamp covers that; elsewhere it may hold other headers.
-    for (size_t i = 0; seen->places && seen->files.count && i < site->installed_dirs.count; i++)
+    for (size_t i = 0; seen->portable && seen->files.count && i < site->installed_dirs.count; i++)
         add_base(&writer, site->installed_dirs.items[i]);
     // What an installed header probes for matters only where the user could put it, or on another machine.
-    bool reads_installed = searches_user_dirs || seen->places || seen->scans_installed;
+    bool reads_installed = searches_user_dirs || seen->portable || seen->scans_installed;
     strs_extend(arena, &writer.looked_for, seen->forced_includes);
     add_precompiled_names(&writer, 0);
     if (seen->forced_includes.count) {
@@ -414,25 +414,25 @@ WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *
         watch_folder(&writer, base, "");
     }
     record_outside_names(&writer);
-    if (seen->places && depends_on_location(&writer, seen, files))
-        pack_entry(witness, SAME_PLACES, "", NULL, 0, location_digest(seen->places));
-    if (writer.shows_root) pack_entry(witness, SAME_ROOT, "", NULL, 0, root_digest(site));
-    pack_names(witness, writer.names);
-    buf_add(witness, writer.entries.data, writer.entries.size);
+    if (seen->portable && depends_on_location(&writer, seen, files))
+        pack_entry(manifest, SAME_PLACES, "", NULL, 0, location_digest(seen->portable));
+    if (writer.shows_root) pack_entry(manifest, SAME_ROOT, "", NULL, 0, root_digest(site));
+    pack_names(manifest, writer.names);
+    buf_add(manifest, writer.entries.data, writer.entries.size);
     *detail = writer.detail;
     return writer.quality;
 }
 
-Bytes witness_of_own_file(Arena *arena, const char *path, Digest content) {
-    Buf witness = {.arena = arena};
-    pack_entry(&witness, BY_CONTENT, path, NULL, stamp_of(os_file_info(path)), content);
-    return buf_bytes(&witness);
+Bytes manifest_of_own_file(Arena *arena, const char *path, Digest content) {
+    Buf manifest = {.arena = arena};
+    pack_entry(&manifest, BY_CONTENT, path, NULL, stamp_of(os_file_info(path)), content);
+    return buf_bytes(&manifest);
 }
 
 // Adopting
 
-static bool adopt_entry(Writer *writer, const Places *places, const Entry *entry) {
-    if (entry->check == SAME_PLACES) return digest_equal(entry->digest, location_digest(places));
+static bool adopt_entry(Writer *writer, const PortablePaths *portable, const Entry *entry) {
+    if (entry->check == SAME_PLACES) return digest_equal(entry->digest, location_digest(portable));
     if (entry->check == SAME_ROOT) {
         pack_entry(&writer->entries, SAME_ROOT, "", NULL, 0, entry->digest);
         return digest_equal(entry->digest, root_digest(writer->site));
@@ -442,7 +442,7 @@ static bool adopt_entry(Writer *writer, const Places *places, const Entry *entry
         return true;
     }
     DiskMemo *memo = writer->site->memo;
-    const char *path = places_reveal(writer->arena, places, entry->path);
+    const char *path = portable_paths_reveal(writer->arena, portable, entry->path);
     if (!path) return false;
     if (entry->check == BY_LISTING) {
         Strs entries = memo_relevant_entries(writer->arena, memo, writer->names, path, entry->prefix);
@@ -466,25 +466,26 @@ static bool adopt_entry(Writer *writer, const Places *places, const Entry *entry
     return entry->check == INSTALLED_HEADER || entry->check == OTHER_FILE;
 }
 
-bool witness_adopt(Arena *arena, const Site *site, const Places *places, Bytes portable, Buf *witness,
-                   WitnessQuality *quality) {
-    Writer writer = {.arena = arena, .site = site, .entries = *witness};
+bool manifest_adopt(Arena *arena, const Site *site, const PortablePaths *portable, Bytes recorded,
+                    Buf *manifest, ManifestQuality *quality) {
+    Writer writer = {.arena = arena, .site = site, .entries = *manifest};
     Entry entry;
-    for (Unpacker in = {.rest = portable}; in.rest.size;)
-        if (!unpack_entry(&in, &entry, &writer.names) || !adopt_entry(&writer, places, &entry)) return false;
-    *witness = writer.entries;
+    for (Unpacker in = {.rest = recorded}; in.rest.size;)
+        if (!unpack_entry(&in, &entry, &writer.names) || !adopt_entry(&writer, portable, &entry))
+            return false;
+    *manifest = writer.entries;
     *quality = writer.quality;
-    return portable.size;
+    return recorded.size;
 }
 
 // Joining
 
-Bytes witness_add(WitnessUnion *all, Bytes witness) {
+Bytes manifest_add(ManifestUnion *all, Bytes manifest) {
     Arena *arena = all->joined.arena;
     size_t before = all->joined.size;
-    if (!map_add(arena, &all->witnesses, digest_hex(arena, digest_of(witness)))) return (Bytes){"", 0};
+    if (!map_add(arena, &all->manifests, digest_hex(arena, digest_of(manifest)))) return (Bytes){"", 0};
     Entry entry;
-    for (Unpacker in = {.rest = witness}; in.rest.size && !in.failed;) {
+    for (Unpacker in = {.rest = manifest}; in.rest.size && !in.failed;) {
         const char *start = in.rest.data;
         bool stamped = unpack_entry(&in, &entry, &(Names){0}) && entry.check == BY_STAMP;
         const uint64_t *known = stamped ? map_get(&all->stamps, entry.path) : NULL;
@@ -495,17 +496,17 @@ Bytes witness_add(WitnessUnion *all, Bytes witness) {
             map_put(arena, &all->stamps, entry.path, stamp);
         }
         buf_add(&all->joined, start,
-                in.failed ? (size_t)(witness.data + witness.size - start) : (size_t)(in.rest.data - start));
+                in.failed ? (size_t)(manifest.data + manifest.size - start) : (size_t)(in.rest.data - start));
     }
     return (Bytes){buf_str(&all->joined) + before, all->joined.size - before};
 }
 
 // Checking
 
-bool witness_names_file(Arena *arena, const char *root, Bytes witness, const char *path) {
+bool manifest_names_file(Arena *arena, const char *root, Bytes manifest, const char *path) {
     FileInfo file = os_file_info(path);
     Entry entry;
-    for (Unpacker in = {.rest = witness};
+    for (Unpacker in = {.rest = manifest};
          file.kind == FILE_REGULAR && in.rest.size && unpack_entry(&in, &entry, &(Names){0});) {
         // An installed file's stamp was checked a moment ago.
         if (!*entry.path || (entry.check == BY_STAMP && entry.stamp != stamp_of(file))) continue;
@@ -526,7 +527,7 @@ static uint64_t current_stamp(Arena *arena, const char *path, Map *seen, FolderC
     if (!stamp) {
         stamp = NEW(arena, uint64_t);
         *stamp = stamp_of(os_file_info_near(cursor, path));
-        map_put(arena, seen, str_copy(arena, path), stamp); // the witness may move
+        map_put(arena, seen, str_copy(arena, path), stamp); // the manifest may move
     }
     return *stamp;
 }
@@ -552,12 +553,12 @@ static const char *entry_broken(Arena *arena, const Site *site, Names names, con
     return str_format(arena, "%s changed", path);
 }
 
-const char *witness_broken(Arena *arena, const Site *site, Bytes witness, Map *seen) {
+const char *manifest_broken(Arena *arena, const Site *site, Bytes manifest, Map *seen) {
     Names names = {0};
     Entry entry;
     FolderCursor cursor = {0};
     const char *change = NULL;
-    for (Unpacker in = {.rest = witness}; in.rest.size && !change;) {
+    for (Unpacker in = {.rest = manifest}; in.rest.size && !change;) {
         if (!unpack_entry(&in, &entry, &names))
             change = "its record is unreadable";
         else if (entry.check != NAMES)

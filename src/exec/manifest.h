@@ -1,10 +1,10 @@
-// A witness says what a step found on disk: the files it read, and the names it would have found first
-// had they existed. While the witness holds, running the step again would give the same result.
+// A manifest says what a step found on disk: the files it read, and the names it would have found first
+// had they existed. While the manifest holds, running the step again would give the same result.
 //
 // Every file is checked by its stamp, through any links. The user's files get a second chance by content.
 //
-// A portable witness says the same for another machine: every file by its content, and paths by `Places`.
-// Witnesses of one sort that are joined end to end are a witness of all that they cover.
+// A portable manifest says the same for another machine: every file by its content, and paths by
+// `PortablePaths`. Manifests of one sort that are joined end to end are a manifest of all that they cover.
 #pragma once
 
 #include "base/error.h"
@@ -32,36 +32,36 @@ typedef struct {
     bool shows_root;      // the outputs hold the root's place, whatever `code_only` says
     Strs names;           // looked for there, besides those that `files` and their text give
     bool code_only;       // comments and blank space in `files` do not matter, nor does the root's place
-    const Places *places; // if set, the witness is portable
+    const PortablePaths *portable; // if set, the manifest is portable
 } Observation;
 
 typedef enum {
-    WITNESS_SOUND,
-    WITNESS_DATED,    // it holds the time of the build: like make, keep it only while nothing is built
-    WITNESS_UNSURE,   // the result is right, but a later change might not be seen
-    WITNESS_OVERTAKEN // a file changed while the build ran
-} WitnessQuality;
+    MANIFEST_SOUND,
+    MANIFEST_DATED,    // it holds the time of the build: like make, keep it only while nothing is built
+    MANIFEST_UNSURE,   // the result is right, but a later change might not be seen
+    MANIFEST_OVERTAKEN // a file changed while the build ran
+} ManifestQuality;
 
-// `detail` names the file behind any other answer than WITNESS_SOUND.
-WitnessQuality witness_write(Arena *arena, const Site *site, const Observation *seen, Buf *witness,
-                             const char **detail);
-// Whether a portable witness holds here. If so, writes the witness that this machine would have written.
-bool witness_adopt(Arena *arena, const Site *site, const Places *places, Bytes portable, Buf *witness,
-                   WitnessQuality *quality);
+// `detail` names the file behind any other answer than MANIFEST_SOUND.
+ManifestQuality manifest_write(Arena *arena, const Site *site, const Observation *seen, Buf *manifest,
+                               const char **detail);
+// Whether a portable manifest holds here. If so, writes the manifest that this machine would have written.
+bool manifest_adopt(Arena *arena, const Site *site, const PortablePaths *portable, Bytes recorded,
+                    Buf *manifest, ManifestQuality *quality);
 // For a file that cuweld has just written and never changes.
-Bytes witness_of_own_file(Arena *arena, const char *path, Digest content);
+Bytes manifest_of_own_file(Arena *arena, const char *path, Digest content);
 
 // Start with `{.joined = {.arena = arena}}`. It holds an installed file once, however many steps read it.
 typedef struct {
     Buf joined;
-    Map witnesses, stamps;
-} WitnessUnion;
+    Map manifests, stamps;
+} ManifestUnion;
 
 // Returns the part that was new, which lasts until the next call.
-Bytes witness_add(WitnessUnion *all, Bytes witness);
+Bytes manifest_add(ManifestUnion *all, Bytes manifest);
 // Whether the step read the file at `path`, under any name.
-bool witness_names_file(Arena *arena, const char *root, Bytes witness, const char *path);
+bool manifest_names_file(Arena *arena, const char *root, Bytes manifest, const char *path);
 bool refuse_to_overwrite(const char *path, Error *error);
 
 // NULL if it holds, else what changed. `seen` may be NULL, or remembers stamps from one call to the next.
-const char *witness_broken(Arena *arena, const Site *site, Bytes witness, Map *seen);
+const char *manifest_broken(Arena *arena, const Site *site, Bytes manifest, Map *seen);

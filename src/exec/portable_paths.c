@@ -26,8 +26,8 @@ static const char *below_name(Arena *arena, const char *name, const char *below)
     return *below ? str_format(arena, "%s/%s", name, below) : name;
 }
 
-Places places_of(Arena *arena, Strs installed_folders, const char *root) {
-    Places places = {.root = root};
+PortablePaths portable_paths_of(Arena *arena, Strs installed_folders, const char *root) {
+    PortablePaths portable = {.root = root};
     Strs spelled = {0}, real = {0}, outermost = {0};
     EACH(i, installed_folders) {
         const char *folder = whole_environment(arena, installed_folders.items[i]);
@@ -40,41 +40,41 @@ Places places_of(Arena *arena, Strs installed_folders, const char *root) {
         if (!is_outermost(real.items[i], real) || strs_contain(outermost, real.items[i])) continue;
         strs_add(arena, &outermost, real.items[i]);
         // As the command spells it, so that a link which is pointed elsewhere shows.
-        strs_add(arena, &places.numbered, spelled.items[i]);
+        strs_add(arena, &portable.numbered, spelled.items[i]);
     }
     EACH(i, real) {
         size_t number = 0;
         while (!path_below(real.items[i], outermost.items[number])) number++;
         const char *name = below_name(arena, str_format(arena, "<%zu>", number),
                                       path_below(real.items[i], outermost.items[number]));
-        PUSH(arena, &places.spellings, (Place){spelled.items[i], name});
-        PUSH(arena, &places.spellings, (Place){real.items[i], name});
+        PUSH(arena, &portable.spellings, (Place){spelled.items[i], name});
+        PUSH(arena, &portable.spellings, (Place){real.items[i], name});
     }
-    return places;
+    return portable;
 }
 
-const char *places_hide(Arena *arena, const Places *places, const char *path) {
+const char *portable_paths_hide(Arena *arena, const PortablePaths *portable, const char *path) {
     const Place *best = NULL;
-    EACH(i, places->spellings) {
-        const Place *place = &places->spellings.items[i];
+    EACH(i, portable->spellings) {
+        const Place *place = &portable->spellings.items[i];
         if (path_below(path, place->folder) && (!best || strlen(place->folder) > strlen(best->folder)))
             best = place;
     }
     return best ? below_name(arena, best->name, path_below(path, best->folder)) : path;
 }
 
-const char *places_reveal(Arena *arena, const Places *places, const char *hidden) {
+const char *portable_paths_reveal(Arena *arena, const PortablePaths *portable, const char *hidden) {
     if (path_is_absolute(hidden)) return hidden;
-    if (*hidden != '<') return places->root ? path_absolute(arena, places->root, hidden) : NULL;
+    if (*hidden != '<') return portable->root ? path_absolute(arena, portable->root, hidden) : NULL;
     char *end;
     size_t number = strtoul(hidden + 1, &end, 10);
-    if (*end != '>' || number >= places->numbered.count) return NULL;
-    return str_format(arena, "%s%s", places->numbered.items[number], end + 1);
+    if (*end != '>' || number >= portable->numbered.count) return NULL;
+    return str_format(arena, "%s%s", portable->numbered.items[number], end + 1);
 }
 
-Digest places_digest(const Places *places) {
+Digest portable_paths_digest(const PortablePaths *portable) {
     Hasher hasher = hash_begin();
-    EACH(i, places->spellings)
-        hash_str(&hasher, places->spellings.items[i].name, places->spellings.items[i].folder);
+    EACH(i, portable->spellings)
+        hash_str(&hasher, portable->spellings.items[i].name, portable->spellings.items[i].folder);
     return hash_end(&hasher);
 }

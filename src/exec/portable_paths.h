@@ -13,12 +13,12 @@ typedef struct {
     VEC(Place) spellings; // every one known, links resolved and not
     Strs numbered;
     const char *root; // of the sources, whose paths are relative; or NULL
-} Places;
+} PortablePaths;
 
-Places places_of(Arena *arena, Strs installed_folders, const char *root);
+PortablePaths portable_paths_of(Arena *arena, Strs installed_folders, const char *root);
 // The path itself if it is in no place.
-const char *places_hide(Arena *arena, const Places *places, const char *path);
+const char *portable_paths_hide(Arena *arena, const PortablePaths *portable, const char *path);
 // NULL for a place or root that there is not.
-const char *places_reveal(Arena *arena, const Places *places, const char *hidden);
+const char *portable_paths_reveal(Arena *arena, const PortablePaths *portable, const char *hidden);
 // Of where the places really are, the root aside.
-Digest places_digest(const Places *places);
+Digest portable_paths_digest(const PortablePaths *portable);

@@ -95,14 +95,14 @@ void step_take_result(Arena *scratch, Step *step, StepResult result) {
     step->status = result.status;
     step->output = str_copy(step->arena, restore_root(scratch, step->site, result.output));
     step->note = str_copy(step->arena, result.note);
-    step->witness =
-        (Bytes){str_slice(step->arena, result.witness.data, result.witness.size), result.witness.size};
+    step->manifest =
+        (Bytes){str_slice(step->arena, result.manifest.data, result.manifest.size), result.manifest.size};
 }
 
 // NULL if the result was restored, else why not.
 static const char *restore_result(Arena *scratch, Step *step, const Cache *cache, StepResult result,
                                   Map *seen) {
-    const char *change = witness_broken(scratch, step->site, result.witness, seen);
+    const char *change = manifest_broken(scratch, step->site, result.manifest, seen);
     if (change) return change;
     for (size_t i = 0; !result.status && i < step->outputs.count; i++) {
         const char *path = step_path(scratch, step, step->outputs.items[i].name);
@@ -169,23 +169,23 @@ static Strs take_linked_files(Arena *scratch, const Step *step, Completed *compl
     return files;
 }
 
-static bool write_portable_witness(Arena *scratch, Step *step, Observation seen) {
-    Buf witness = {.arena = scratch};
-    seen.places = step->places;
-    if (step->quality != WITNESS_SOUND ||
-        witness_write(scratch, step->site, &seen, &witness, &(const char *){0}) != WITNESS_SOUND)
-        witness.size = 0;
-    return step_write(scratch, step, PORTABLE_WITNESS_NAME, buf_bytes(&witness), &step->error);
+static bool write_portable_manifest(Arena *scratch, Step *step, Observation seen) {
+    Buf manifest = {.arena = scratch};
+    seen.portable = step->portable;
+    if (step->quality != MANIFEST_SOUND ||
+        manifest_write(scratch, step->site, &seen, &manifest, &(const char *){0}) != MANIFEST_SOUND)
+        manifest.size = 0;
+    return step_write(scratch, step, PORTABLE_MANIFEST_NAME, buf_bytes(&manifest), &step->error);
 }
 
-static bool write_witness(Arena *scratch, Step *step, Strs linked_files) {
+static bool write_manifest(Arena *scratch, Step *step, Strs linked_files) {
     Observation seen = {.other_files = linked_files,
                         .code_only = step->relocatable,
                         .shows_root =
                             step->shows_root || (step->relocatable && step_key_has_root(scratch, step)),
                         .scans_installed = step->assembles};
     bool listed = true;
-    strs_extend(scratch, &seen.other_files, step->survey->named_files);
+    strs_extend(scratch, &seen.other_files, step->effects->named_files);
     strs_extend(scratch, &seen.search_dirs, step->search_dirs);
     if (step->reads == READS_SOURCES) {
         Bytes depfile = {"", 0};
@@ -194,22 +194,22 @@ static bool write_witness(Arena *scratch, Step *step, Strs linked_files) {
         listed = files.count;
         seen.source = step->source;
         seen.names = step->looked_for;
-        seen.forced_includes = step->survey->forced_includes;
+        seen.forced_includes = step->effects->forced_includes;
         EACH(i, files) {
             if (!path_below(files.items[i], step->folder)) strs_add(scratch, &seen.files, files.items[i]);
         }
-        strs_extend(scratch, &seen.search_dirs, step->survey->include_dirs);
+        strs_extend(scratch, &seen.search_dirs, step->effects->include_dirs);
     } else {
-        seen.names = step->survey->libraries;
-        strs_extend(scratch, &seen.search_dirs, step->survey->library_dirs);
+        seen.names = step->effects->libraries;
+        strs_extend(scratch, &seen.search_dirs, step->effects->library_dirs);
     }
-    Buf witness = {.arena = scratch};
-    step->quality = witness_write(scratch, step->site, &seen, &witness, &step->quality_detail);
+    Buf manifest = {.arena = scratch};
+    step->quality = manifest_write(scratch, step->site, &seen, &manifest, &step->quality_detail);
     step->quality_detail = str_copy(step->arena, step->quality_detail);
-    step->witness = (Bytes){str_slice(step->arena, witness.data, witness.size), witness.size};
-    if (!listed && step->quality < WITNESS_UNSURE) step->quality = WITNESS_UNSURE;
-    if (step->survey->names_time && step->quality < WITNESS_DATED) step->quality = WITNESS_DATED;
-    return !step->places || write_portable_witness(scratch, step, seen);
+    step->manifest = (Bytes){str_slice(step->arena, manifest.data, manifest.size), manifest.size};
+    if (!listed && step->quality < MANIFEST_UNSURE) step->quality = MANIFEST_UNSURE;
+    if (step->effects->names_time && step->quality < MANIFEST_DATED) step->quality = MANIFEST_DATED;
+    return !step->portable || write_portable_manifest(scratch, step, seen);
 }
 
 static bool run_command(Arena *scratch, Step *step, const Machine *machine) {
@@ -230,21 +230,21 @@ static bool run_command(Arena *scratch, Step *step, const Machine *machine) {
     if (completed.signal)
         return fail(&step->error, ERR_TOOL_FAILED, "%s was killed by signal %d while it worked on %s",
                     step->tool, completed.signal, step->subject);
-    return step->status || step->reads == READS_INPUTS || write_witness(scratch, step, linked_files);
+    return step->status || step->reads == READS_INPUTS || write_manifest(scratch, step, linked_files);
 }
 
 // Publishes the outputs, and stores the result if it will hold.
 static bool collect(Arena *scratch, Step *step, const Cache *cache) {
     // The key was made before the source was read.
     if (step->source && !digest_equal(step->key, step_key(scratch, step).whole)) {
-        step->quality = WITNESS_OVERTAKEN;
+        step->quality = MANIFEST_OVERTAKEN;
         step->quality_detail = step->source;
     }
     bool storable =
-        !step->uncached && step->quality == WITNESS_SOUND &&
+        !step->uncached && step->quality == MANIFEST_SOUND &&
         (!step->status || (step->keeps_failure && strstr(step->output, "error") &&
                            !strstr(step->output, "fatal") && !strstr(step->output, "atastrophic")));
-    StepResult result = {.witness = step->witness,
+    StepResult result = {.manifest = step->manifest,
                          .status = step->status,
                          .output = alias_root(scratch, step->site, step->output),
                          .note = step->note};

@@ -11,7 +11,7 @@
 // In commands and preprocessed text this stands for the source root; in a step's folder it links there.
 #define ROOT_ALIAS "cuweld-source"
 #define DEPFILE_NAME "unit.d"
-#define PORTABLE_WITNESS_NAME "portable-witness" // empty if the result is not to be shared
+#define PORTABLE_MANIFEST_NAME "portable-manifest" // empty if the result is not to be shared
 
 typedef struct Step Step;
 typedef struct Sharing Sharing;
@@ -67,10 +67,10 @@ struct Step {
     Digest tools;
     Strs programs;                 // the files behind `tools`
     const Digest *program_digests; // of their content, where another machine is involved
-    const Survey *survey;          // of the flags that it takes from the user, or NULL
+    const FlagEffects *effects;    // of the flags that it takes from the user, or NULL
     Reads reads;
     const char *source; // with READS_SOURCES; NULL if it starts from an input
-    Strs search_dirs;   // besides the survey's
+    Strs search_dirs;   // besides those of the flags
     Strs looked_for;    // the names that its input includes
     Digest settings;    // what else its outputs depend on
     bool relocatable;   // the source root's place and the sources' comments do not show in the outputs
@@ -92,9 +92,9 @@ struct Step {
     int variant; // for `perform`
     // On the step's thread, when the local cache lacks it: may put a result and its outputs in place.
     bool (*fetch)(Arena *scratch, Step *step, const Machine *machine);
-    bool only_fetches;    // it has no command, and fails where `fetch` does
-    Sharing *share;       // for `fetch`
-    const Places *places; // if set, it writes PORTABLE_WITNESS_NAME
+    bool only_fetches;             // it has no command, and fails where `fetch` does
+    Sharing *share;                // for `fetch`
+    const PortablePaths *portable; // if set, it writes PORTABLE_MANIFEST_NAME
 
     // Set by the scheduler and step_run. Strings live in `arena`.
     Arena *arena;
@@ -115,8 +115,8 @@ struct Step {
     const char *note;   // left by `perform`, and cached with the outputs
     bool shows_root;    // the outputs hold the root's place after all; `perform` may set it
     Error error;        // set if it could not be run
-    Bytes witness;
-    WitnessQuality quality;
+    Bytes manifest;
+    ManifestQuality quality;
     const char *quality_detail;
     uint64_t bytes_stored, peak_memory;
     int64_t began, ended, cpu_time;

@@ -44,19 +44,19 @@ bool step_key_has_root(Arena *arena, const Step *step) {
                    *found = strstr(word, root);
         if (found && !site_is_installed(step->site, found) && !path_below(found, step->folder)) return true;
     }
-    EACH(i, step->survey->indirect) {
-        const char *found = strstr(step->survey->indirect.items[i], root);
+    EACH(i, step->effects->indirect) {
+        const char *found = strstr(step->effects->indirect.items[i], root);
         if (found && !site_is_installed(step->site, found)) return true;
     }
     return false;
 }
 
 static Digest command_digest(Arena *arena, const Step *step) {
-    const Survey *survey = step->survey;
+    const FlagEffects *effects = step->effects;
     Hasher hasher = hash_begin();
     Strs words = {0};
     strs_extend(arena, &words, step->argv);
-    if (step->in_cwd && survey && (survey->uses_cwd || survey->debug_info))
+    if (step->in_cwd && effects && (effects->uses_cwd || effects->debug_info))
         strs_add(arena, &words, step->site->cwd);
     if (step->source) strs_add(arena, &words, path_absolute(arena, step->site->cwd, step->source));
     EACH(i, words) {
@@ -64,7 +64,7 @@ static Digest command_digest(Arena *arena, const Step *step) {
         hash_str(&hasher, "", step->relocatable ? with_path_aliased(arena, step->site, word) : word);
     }
     hash_digest(&hasher, "settings", step->settings);
-    if (step->places) hash_digest(&hasher, "places", places_digest(step->places));
+    if (step->portable) hash_digest(&hasher, "portable", portable_paths_digest(step->portable));
     EACH(i, step->outputs) hash_str(&hasher, "output", step->outputs.items[i].name);
     return hash_end(&hasher);
 }
@@ -84,13 +84,13 @@ StepKey step_key(Arena *arena, const Step *step) {
     PUSH(arena, &key.parts, (KeyPart){"the compiler", step->tools});
     PUSH(arena, &key.parts, (KeyPart){"the environment", environment_digest(step->env)});
     PUSH(arena, &key.parts, (KeyPart){"its command", command_digest(arena, step)});
-    if (step->survey && step->survey->native_cpu)
+    if (step->effects && step->effects->native_cpu)
         PUSH(arena, &key.parts, (KeyPart){"the processor", processor_digest(arena)});
     if (step->source) PUSH(arena, &key.parts, (KeyPart){path_name(step->source), source_digest(arena, step)});
-    // A step with a witness has these files in it.
-    if (step->survey && step->reads == READS_INPUTS) {
-        EACH(i, step->survey->named_files) {
-            const char *path = step->survey->named_files.items[i];
+    // A step with a manifest has these files in it.
+    if (step->effects && step->reads == READS_INPUTS) {
+        EACH(i, step->effects->named_files) {
+            const char *path = step->effects->named_files.items[i];
             PUSH(arena, &key.parts, (KeyPart){path_name(path), file_digest(arena, path, false)});
         }
     }

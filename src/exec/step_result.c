@@ -7,7 +7,7 @@ enum { RESULTS_PER_KEY = 4 };
 StepResults results_read(Arena *arena, Bytes record) {
     StepResults results = {0};
     for (Unpacker in = {.rest = record}; in.rest.size;) {
-        StepResult result = {.witness = unpack_bytes(&in)};
+        StepResult result = {.manifest = unpack_bytes(&in)};
         result.status = (int)unpack_number(&in);
         result.output = unpack_str(&in);
         result.note = unpack_str(&in);
@@ -22,7 +22,7 @@ StepResults results_read(Arena *arena, Bytes record) {
 }
 
 static void pack_result(Buf *record, StepResult result) {
-    pack_bytes(record, result.witness);
+    pack_bytes(record, result.manifest);
     pack_number(record, (uint64_t)result.status);
     pack_str(record, result.output);
     pack_str(record, result.note);
@@ -37,9 +37,9 @@ Bytes results_record(Arena *arena, StepResult newest, StepResults earlier) {
     Buf record = {.arena = arena};
     pack_result(&record, newest);
     for (size_t i = 0, kept = 1; i < earlier.count && kept < RESULTS_PER_KEY; i++) {
-        Bytes witness = earlier.items[i].witness;
-        if (witness.size == newest.witness.size &&
-            (!witness.size || !memcmp(witness.data, newest.witness.data, witness.size)))
+        Bytes manifest = earlier.items[i].manifest;
+        if (manifest.size == newest.manifest.size &&
+            (!manifest.size || !memcmp(manifest.data, newest.manifest.data, manifest.size)))
             continue;
         pack_result(&record, earlier.items[i]);
         kept++;

@@ -9,7 +9,7 @@ typedef struct {
 } StoredFile;
 
 typedef struct {
-    Bytes witness;
+    Bytes manifest;
     int status;
     const char *output;    // what the tool printed, with the source root aliased
     const char *note;      // or NULL

@@ -127,13 +127,13 @@ static const char *const stock_only_words[] = {"-P", "-C", "-CC", "-dD", "-dM", 
 typedef struct {
     Arena *arena;
     const char *cwd;
-    Survey survey;
+    FlagEffects effects;
     Strs words;
     Map noted;
 } Reader;
 
 static const char *note_path(Reader *reader, Strs *list, const char *path) {
-    reader->survey.uses_cwd |= !path_is_absolute(path);
+    reader->effects.uses_cwd |= !path_is_absolute(path);
     path = path_absolute(reader->arena, reader->cwd, path);
     if (map_add(reader->arena, &reader->noted, str_format(reader->arena, "%p%s", (void *)list, path)))
         strs_add(reader->arena, list, path);
@@ -156,14 +156,14 @@ static void flatten(Reader *reader, Strs words, bool is_nvcc, int depth);
 static void flatten_text(Reader *reader, const char *text, bool is_nvcc, int depth) {
     Strs words = {0};
     if (!shell_split(reader->arena, text, &words) || depth > MAX_NESTING)
-        reader->survey.uncached = text;
+        reader->effects.uncached = text;
     else
         flatten(reader, words, is_nvcc, depth + 1);
 }
 
 static void flatten_file(Reader *reader, const char *name, bool is_nvcc, int depth) {
     Bytes content;
-    if (os_read_file(reader->arena, note_path(reader, &reader->survey.named_files, name), &content))
+    if (os_read_file(reader->arena, note_path(reader, &reader->effects.named_files, name), &content))
         flatten_text(reader, content.data, is_nvcc, depth);
 }
 
@@ -171,7 +171,7 @@ static void note_assembler_flags(Reader *reader, Strs flags) {
     EACH(i, flags) {
         const char *flag = flags.items[i];
         if (*flag == '@' || (*flag == '-' && !str_starts_any(flag, plain_assembler_prefixes)))
-            reader->survey.uncached = flag;
+            reader->effects.uncached = flag;
     }
 }
 
@@ -180,7 +180,7 @@ static void flatten_for_preprocessor(Reader *reader, Strs flags, int depth) {
     EACH(i, flags) {
         const char *flag = flags.items[i];
         if (*flag == '-' && !str_starts_any(flag, LIST("-D", "-U", "-I", "-M", "-isystem", "-iquote")))
-            reader->survey.stock_only = flag;
+            reader->effects.stock_only = flag;
     }
     flatten(reader, flags, false, depth + 1);
 }
@@ -241,7 +241,7 @@ static void note_folders(Reader *reader, Strs *list, const char *value, bool is_
 
 static void note_library(Reader *reader, const char *name) {
     Arena *arena = reader->arena;
-    Strs *libraries = &reader->survey.libraries;
+    Strs *libraries = &reader->effects.libraries;
     if (*name == ':')
         strs_add(arena, libraries, name + 1);
     else
@@ -249,88 +249,88 @@ static void note_library(Reader *reader, const char *name) {
 }
 
 static void note_other_flag(Reader *reader, const char *word) {
-    Survey *survey = &reader->survey;
-    if (str_starts_any(word, uncached_prefixes) || str_in(word, uncached_words)) survey->uncached = word;
+    FlagEffects *effects = &reader->effects;
+    if (str_starts_any(word, uncached_prefixes) || str_in(word, uncached_words)) effects->uncached = word;
     if (str_starts_any(word, stock_only_prefixes) || str_in(word, stock_only_words))
-        survey->stock_only = word;
-    survey->warnings_fail |=
+        effects->stock_only = word;
+    effects->warnings_fail |=
         strstr(word, "all-warnings") || strstr(word, "diag-error") || strstr(word, "diag_error");
-    survey->debug_info |=
+    effects->debug_info |=
         (str_starts(word, "-g") && !str_starts_any(word, LIST("-gencode", "-g0", "-gno-"))) ||
         str_in(word, LIST("-G", "--device-debug", "--debug", "-lineinfo", "--generate-line-info")) ||
         str_starts(word, "-fsanitize");
-    survey->native_cpu |= str_starts(word, "-m") && str_ends(word, "=native");
-    survey->loose_math |=
+    effects->native_cpu |= str_starts(word, "-m") && str_ends(word, "=native");
+    effects->loose_math |=
         str_in(word, LIST("-Ofast", "-ffast-math", "-funsafe-math-optimizations", "-fassociative-math",
                           "-freciprocal-math", "-ffinite-math-only", "-ffp-model=fast"));
-    survey->lto |= str_starts(word, "-flto");
+    effects->lto |= str_starts(word, "-flto");
     if (strstr(word, "-prefix-map=")) {
-        survey->maps_paths = true;
+        effects->maps_paths = true;
         return;
     }
     const char *equals = strchr(word, '='), *name = *word != '-' ? word : equals ? equals + 1 : NULL;
     if (str_starts(word, "-T")) name = word + 2;
     FileKind kind =
         name && *name ? os_file_info(path_join(reader->arena, reader->cwd, name)).kind : FILE_MISSING;
-    if (kind == FILE_REGULAR) note_path(reader, &survey->named_files, name);
+    if (kind == FILE_REGULAR) note_path(reader, &effects->named_files, name);
     // A later step runs in its own folder, where that name would mean nothing.
     if (kind != FILE_MISSING && !path_is_absolute(name)) {
-        survey->uses_cwd = true;
-        if (*word == '-') survey->stock_only = word;
+        effects->uses_cwd = true;
+        if (*word == '-') effects->stock_only = word;
     }
 }
 
 // A specs file rewrites the driver's commands. It may name further files, variables and programs.
 static void note_specs(Reader *reader, const char *flag, const char *path) {
-    Survey *survey = &reader->survey;
+    FlagEffects *effects = &reader->effects;
     Bytes text;
-    if (!os_read_file(reader->arena, note_path(reader, &survey->named_files, path), &text)) {
-        survey->uncached = flag; // gcc finds it in its own folders
+    if (!os_read_file(reader->arena, note_path(reader, &effects->named_files, path), &text)) {
+        effects->uncached = flag; // gcc finds it in its own folders
         return;
     }
-    if (!path_is_absolute(path)) survey->stock_only = flag;
+    if (!path_is_absolute(path)) effects->stock_only = flag;
     for (const char *const *word =
              LIST("%include", "%:include", "%:getenv", "%:if-exists", "@", "-I", "-i", "-o", "-a");
          *word; word++)
-        if (bytes_find(text, *word)) survey->uncached = flag;
+        if (bytes_find(text, *word)) effects->uncached = flag;
 }
 
 // The driver takes its programs and its specs from there.
 static void note_program_prefix(Reader *reader, const char *flag, const char *prefix) {
     Arena *arena = reader->arena;
     if (os_is_folder(path_join(arena, reader->cwd, prefix))) prefix = str_format(arena, "%s/", prefix);
-    if (!path_is_absolute(prefix)) reader->survey.stock_only = flag;
+    if (!path_is_absolute(prefix)) reader->effects.stock_only = flag;
     for (const char *const *name = LIST("cc1", "cc1plus", "as", "collect2", "ld"); *name; name++) {
         const char *path = str_format(arena, "%s%s", prefix, *name);
         if (os_is_file(path_join(arena, reader->cwd, path)))
-            note_path(reader, &reader->survey.named_files, path);
+            note_path(reader, &reader->effects.named_files, path);
     }
     const char *specs = str_format(arena, "%sspecs", prefix);
     if (os_is_file(path_join(arena, reader->cwd, specs))) note_specs(reader, flag, specs);
 }
 
 static void note_system_root(Reader *reader, const char *flag, const char *root) {
-    if (!path_is_absolute(root)) reader->survey.stock_only = flag;
+    if (!path_is_absolute(root)) reader->effects.stock_only = flag;
     for (const char *const *name = LIST("usr/local/include", "usr/include", "include"); *name; name++)
-        note_path(reader, &reader->survey.include_dirs, path_join(reader->arena, root, *name));
+        note_path(reader, &reader->effects.include_dirs, path_join(reader->arena, root, *name));
 }
 
 static void note_define(Reader *reader, const char *flag, const char *value) {
-    STRS_ADD(reader->arena, &reader->survey.defines, flag, value);
-    reader->survey.names_file |= names_own_file(bytes_of(value));
-    if (strstr(value, "has_include")) reader->survey.uncached = flag;
-    reader->survey.names_time |= names_build_time(bytes_of(value));
+    STRS_ADD(reader->arena, &reader->effects.defines, flag, value);
+    reader->effects.names_file |= names_own_file(bytes_of(value));
+    if (strstr(value, "has_include")) reader->effects.uncached = flag;
+    reader->effects.names_time |= names_build_time(bytes_of(value));
 }
 
 static void note_forced_include(Reader *reader, const char *flag, const char *name) {
     // Such a file leaves no trace in the preprocessor's output.
-    reader->survey.names_file |= str_starts(flag, "-imacros");
-    reader->survey.uses_cwd |= !path_is_absolute(name);
-    strs_add(reader->arena, &reader->survey.forced_includes, name);
+    reader->effects.names_file |= str_starts(flag, "-imacros");
+    reader->effects.uses_cwd |= !path_is_absolute(name);
+    strs_add(reader->arena, &reader->effects.forced_includes, name);
 }
 
 static void read_flags(Reader *reader, bool is_nvcc) {
-    Survey *survey = &reader->survey;
+    FlagEffects *effects = &reader->effects;
     Strs words = reader->words;
     EACH(i, words) {
         const char *word = words.items[i], *value;
@@ -342,9 +342,9 @@ static void read_flags(Reader *reader, bool is_nvcc) {
                                   LIST("--include-path", "--system-include", "--include-directory",
                                        "--include-directory-after"),
                                   false)))
-            note_folders(reader, &survey->include_dirs, value, is_nvcc);
+            note_folders(reader, &effects->include_dirs, value, is_nvcc);
         else if ((value = option_value(words, &i, LIST("--library-path", "-L"), true)))
-            note_folders(reader, &survey->library_dirs, value, is_nvcc);
+            note_folders(reader, &effects->library_dirs, value, is_nvcc);
         else if ((value =
                       option_value(words, &i, LIST("--define-macro", "--undefine-macro", "-D", "-U"), true)))
             note_define(reader, word, value);
@@ -372,23 +372,23 @@ static void note_search_variable(Reader *reader, Strs *list, const char *value) 
     if (!value) return;
     Strs folders = str_split(reader->arena, value, ":");
     if (*value == ':' || str_ends(value, ":") || strstr(value, "::")) strs_add(reader->arena, &folders, ".");
-    strs_extend(reader->arena, &reader->survey.indirect, folders);
+    strs_extend(reader->arena, &reader->effects.indirect, folders);
     EACH(i, folders) note_path(reader, list, folders.items[i]);
 }
 
-Survey survey_command(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, Strs env, const char *cwd) {
+FlagEffects flag_effects(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, Strs env, const char *cwd) {
     Reader reader = {.arena = arena, .cwd = cwd};
     flatten(&reader, (Strs){.items = command.items + 1, .count = command.count - 1}, is_nvcc, 0);
     for (const char *const *name = LIST("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); is_nvcc && *name; name++)
         if (env_get(env, *name)) flatten_text(&reader, env_get(env, *name), true, 0);
     flatten(&reader, wrapped, false, 0);
-    strs_extend(arena, &reader.survey.indirect, wrapped);
-    reader.survey.words = reader.words;
+    strs_extend(arena, &reader.effects.indirect, wrapped);
+    reader.effects.words = reader.words;
     read_flags(&reader, is_nvcc);
     for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"); *name; name++)
-        note_search_variable(&reader, &reader.survey.include_dirs, env_get(env, *name));
-    note_search_variable(&reader, &reader.survey.library_dirs, env_get(env, "LIBRARY_PATH"));
-    return reader.survey;
+        note_search_variable(&reader, &reader.effects.include_dirs, env_get(env, *name));
+    note_search_variable(&reader, &reader.effects.library_dirs, env_get(env, "LIBRARY_PATH"));
+    return reader.effects;
 }
 
 static const char *const compiler_variables[] = {"CPATH",

@@ -22,10 +22,10 @@ typedef struct {
     bool maps_paths;        // the user has a -ffile-prefix-map of their own
     const char *stock_only; // a flag that the tuned path cannot serve, or NULL
     const char *uncached;   // a flag with effects or inputs that the cache cannot see, or NULL
-} Survey;
+} FlagEffects;
 
 // `wrapped` are the flags that a wrapper adds for the host compiler.
-Survey survey_command(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, Strs env, const char *cwd);
+FlagEffects flag_effects(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, Strs env, const char *cwd);
 
 // The variables that change what compilers and linkers make.
 bool is_compiler_variable(const char *name);

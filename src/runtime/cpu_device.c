@@ -59,13 +59,13 @@ static bool run_grid(Grid *grid) {
     enum { THREADS_IN_A_BATCH = 4096, BATCHES_FOR_A_CORE = 16 };
     const Shape *shape = &grid->kernel.shape;
     uint64_t threads = (uint64_t)shape->block[0] * shape->block[1] * shape->block[2],
-             cores = (uint64_t)crew_size();
+             cores = (uint64_t)thread_pool_size();
     grid->blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
     if (cores > MOST_STACKS / threads) cores = MOST_STACKS / threads;
     if (cores > grid->blocks) cores = grid->blocks;
     grid->batch = grid->blocks / cores / BATCHES_FOR_A_CORE + 1;
     if (grid->batch > THREADS_IN_A_BATCH / threads) grid->batch = THREADS_IN_A_BATCH / threads;
-    crew_run((int)cores, run_blocks, grid);
+    thread_pool_run((int)cores, run_blocks, grid);
     return !grid->stopped;
 }
 

@@ -282,9 +282,9 @@ static int move(Staging *self, Spans spans, bool upward) {
     // The threads spin, so they start only when no earlier work can hold them up.
     int status = upward && transfer.batches <= SLOTS ? 0 : cuda.wait_for_stream(self->stream);
     if (status || (status = reserve_pinned(self, SLOTS * size))) return status;
-    size_t threads = (size_t)(crew_size() * 3 + 3) / 4, useful = spans.bytes / (2 * PIECE_SIZE) + 1;
+    size_t threads = (size_t)(thread_pool_size() * 3 + 3) / 4, useful = spans.bytes / (2 * PIECE_SIZE) + 1;
     if (threads > MOST_THREADS) threads = MOST_THREADS;
-    crew_run((int)(threads < useful ? threads : useful), work_on_transfer, &transfer);
+    thread_pool_run((int)(threads < useful ? threads : useful), work_on_transfer, &transfer);
     return transfer.status;
 }
 

@@ -18,76 +18,76 @@ typedef struct {
     void (*work)(void *context, int worker);
     void *context;
     atomic_int places, joined, working, sleeping;
-} Crew;
+} ThreadPool;
 
-static Crew *the_crew(void) {
-    static _Atomic(Crew *) current;
-    Crew *crew = current;
-    if (crew && crew->process == os_process_id()) return crew;
-    Crew *made = calloc(1, sizeof *made);
+static ThreadPool *the_crew(void) {
+    static _Atomic(ThreadPool *) current;
+    ThreadPool *pool = current;
+    if (pool && pool->process == os_process_id()) return pool;
+    ThreadPool *made = calloc(1, sizeof *made);
     if (!made) abort();
     Arena *scratch = arena_new();
     made->size = os_usable_cores(scratch, "");
     arena_free(scratch);
     made->process = os_process_id();
     made->monitor = os_monitor_new();
-    if (atomic_compare_exchange_strong(&current, &crew, made)) return made;
+    if (atomic_compare_exchange_strong(&current, &pool, made)) return made;
     os_monitor_free(made->monitor);
     free(made);
-    return crew;
+    return pool;
 }
 
-int crew_size(void) { return the_crew()->size; }
+int thread_pool_size(void) { return the_crew()->size; }
 
-static bool has_places(Crew *crew) { return crew->places > 0; }
-static bool is_idle(Crew *crew) { return !crew->working; }
+static bool has_places(ThreadPool *pool) { return pool->places > 0; }
+static bool is_idle(ThreadPool *pool) { return !pool->working; }
 
-static void wait_until(Crew *crew, bool (*condition)(Crew *)) {
+static void wait_until(ThreadPool *pool, bool (*condition)(ThreadPool *)) {
     for (int64_t until = os_monotonic_time() + SPIN_NANOSECONDS; os_monotonic_time() < until;) {
-        if (condition(crew)) return;
+        if (condition(pool)) return;
     }
-    os_monitor_enter(crew->monitor);
-    crew->sleeping++;
+    os_monitor_enter(pool->monitor);
+    pool->sleeping++;
     // A thread that wakes to find the places taken should be awake for the next piece of work.
-    if (!condition(crew)) os_monitor_wait(crew->monitor, LONG_SLEEP_MS);
-    crew->sleeping--;
-    os_monitor_leave(crew->monitor);
+    if (!condition(pool)) os_monitor_wait(pool->monitor, LONG_SLEEP_MS);
+    pool->sleeping--;
+    os_monitor_leave(pool->monitor);
 }
 
-static void wake_sleepers(Crew *crew) {
-    if (!crew->sleeping) return;
-    os_monitor_enter(crew->monitor);
-    os_monitor_leave(crew->monitor);
-    os_monitor_wake(crew->monitor);
+static void wake_sleepers(ThreadPool *pool) {
+    if (!pool->sleeping) return;
+    os_monitor_enter(pool->monitor);
+    os_monitor_leave(pool->monitor);
+    os_monitor_wake(pool->monitor);
 }
 
 static void serve(void *context) {
-    Crew *crew = context;
+    ThreadPool *pool = context;
     for (;;) {
-        wait_until(crew, has_places);
-        int places = crew->places;
+        wait_until(pool, has_places);
+        int places = pool->places;
         if (places <= 0) continue;
-        crew->working++;
-        if (atomic_compare_exchange_strong(&crew->places, &places, places - 1))
-            crew->work(crew->context, ++crew->joined);
-        if (!--crew->working && !crew->places && crew->in_use) wake_sleepers(crew);
+        pool->working++;
+        if (atomic_compare_exchange_strong(&pool->places, &places, places - 1))
+            pool->work(pool->context, ++pool->joined);
+        if (!--pool->working && !pool->places && pool->in_use) wake_sleepers(pool);
     }
 }
 
-void crew_run(int count, void (*work)(void *context, int worker), void *context) {
-    Crew *crew = count > 1 ? the_crew() : NULL;
-    if (!crew || atomic_exchange(&crew->in_use, true)) {
+void thread_pool_run(int count, void (*work)(void *context, int worker), void *context) {
+    ThreadPool *pool = count > 1 ? the_crew() : NULL;
+    if (!pool || atomic_exchange(&pool->in_use, true)) {
         work(context, 0);
         return;
     }
-    while (crew->threads < count - 1 && os_thread_start(serve, crew)) crew->threads++;
-    crew->work = work;
-    crew->context = context;
-    crew->joined = 0;
-    crew->places = count - 1;
-    wake_sleepers(crew);
+    while (pool->threads < count - 1 && os_thread_start(serve, pool)) pool->threads++;
+    pool->work = work;
+    pool->context = context;
+    pool->joined = 0;
+    pool->places = count - 1;
+    wake_sleepers(pool);
     work(context, 0);
-    crew->places = 0;
-    while (!is_idle(crew)) wait_until(crew, is_idle);
-    crew->in_use = false;
+    pool->places = 0;
+    while (!is_idle(pool)) wait_until(pool, is_idle);
+    pool->in_use = false;
 }

@@ -193,15 +193,15 @@ static Digest state_of(const Runner *self, const Task *task) {
         digest_of_file(inputs.items[i], &digest, &(uint64_t){0});
         hash_digest(&hasher, "input", digest);
     }
-    Survey survey =
-        survey_command(arena, task->argv, runs_nvcc(task), (Strs){0}, self->machine->env, self->cwd);
-    EACH(i, survey.named_files) {
-        if (!strs_contain(inputs, survey.named_files.items[i]))
-            hash_stamp(&hasher, survey.named_files.items[i]);
+    FlagEffects effects =
+        flag_effects(arena, task->argv, runs_nvcc(task), (Strs){0}, self->machine->env, self->cwd);
+    EACH(i, effects.named_files) {
+        if (!strs_contain(inputs, effects.named_files.items[i]))
+            hash_stamp(&hasher, effects.named_files.items[i]);
     }
-    EACH(i, survey.library_dirs) {
-        EACH(j, survey.libraries)
-            hash_stamp(&hasher, path_join(arena, survey.library_dirs.items[i], survey.libraries.items[j]));
+    EACH(i, effects.library_dirs) {
+        EACH(j, effects.libraries)
+            hash_stamp(&hasher, path_join(arena, effects.library_dirs.items[i], effects.libraries.items[j]));
     }
     EACH(i, task->edge.outputs)
         hash_stamp(&hasher, path_absolute(arena, self->cwd, task->edge.outputs.items[i]));

@@ -126,9 +126,9 @@ static bool depends_on_folder(const Expansion *self, Strs flags, bool is_nvcc) {
     Strs command = {0};
     strs_add(self->arena, &command, "compiler");
     strs_extend(self->arena, &command, flags);
-    Survey survey =
-        survey_command(self->arena, command, is_nvcc, (Strs){0}, self->machine->env, self->folder);
-    return survey.uses_cwd || survey.uncached;
+    FlagEffects effects =
+        flag_effects(self->arena, command, is_nvcc, (Strs){0}, self->machine->env, self->folder);
+    return effects.uses_cwd || effects.uncached;
 }
 
 static bool expand_request(Arena *arena, const Machine *machine, Request *request, Error *error) {

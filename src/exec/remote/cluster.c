@@ -77,10 +77,10 @@ int cluster_slots(Cluster *cluster) {
 // A worker has another processor and folder, none of the files that flags name, and no sources: ptxas records
 // their times in debug information, and cicc can quote them.
 bool cluster_suits(const Step *step) {
-    const Survey *survey = step->survey;
-    if (!step->compiles || survey->named_files.count || survey->native_cpu || survey->maps_paths)
+    const FlagEffects *effects = step->effects;
+    if (!step->compiles || effects->named_files.count || effects->native_cpu || effects->maps_paths)
         return false;
-    return !(survey->debug_info && str_equal(step->tool, "ptxas")) && !strs_contain(step->argv, "-show-src");
+    return !(effects->debug_info && str_equal(step->tool, "ptxas")) && !strs_contain(step->argv, "-show-src");
 }
 
 static bool give_up(Arena *arena, Cluster *cluster, const char *why) {
