@@ -65,6 +65,7 @@ lint: dev
 	ruff format --check .
 	ruff check .
 	mypy
+	$(PYTHON) scripts/check_layout.py
 	printf '%s\n' $(filter-out tests/fuzz/% src/os/win32/%,$(filter %.c,$(C_FILES))) | xargs -P $(CORES) -n 8 $(TIDY)
 
 lint-windows: $(WINDOWS)/ready

@@ -9,8 +9,8 @@ from projects.catalogue import cutlass_headers
 TRAPS = ROOT / "tests" / "traps"
 
 
-def verify(box, *arguments):
-    done = box.cuweld("verify", "--json", *arguments, status=None)
+def verify(box, *arguments, env=None):
+    done = box.cuweld("verify", "--json", *arguments, env=env, status=None)
     report = json.loads(done.stdout)
     assert (report.get("error"), report.get("differences"), report.get("fallbacks")) == (None, [], [])
     assert report["verdict"] == "same", report
@@ -84,8 +84,9 @@ TORCH_LIBRARY(small, m) { m.def("twice_", twice_); }
 
 
 def test_a_torch_op_is_the_stock_program(module_box):
-    report = verify(module_box, module_box.write("small.cu", TORCH_OP), "--kind=shared", "--cflags=-O0")
-    assert report["verdict"] == "same" and report["compared"]["kernel"] == 3
+    source = module_box.write("small.cu", TORCH_OP)
+    report = verify(module_box, source, "--kind=shared", env={"CUWELD_VERIFY_UNOPTIMISED": "1"})
+    assert report["compared"]["kernel"] == 3
 
 
 def test_standard_library_code_is_the_stock_program(module_box):

@@ -4,86 +4,12 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "flags/option_files.h"
 #include "os/files.h"
 #include "source/lookups.h"
 #include "source/user_text.h"
 
 enum { MAX_NESTING = 8 };
-
-// They write files beside the object, print what the user wants to see each time, or ask the GPU.
-static const char *const uncached_prefixes[] = {"-save-temps",
-                                                "--save-temps",
-                                                "-keep",
-                                                "--keep",
-                                                "-gsplit-dwarf",
-                                                "--coverage",
-                                                "-coverage",
-                                                "-ftest-coverage",
-                                                "-fprofile",
-                                                "-fauto-profile",
-                                                "-fbranch-probabilities",
-                                                "-fdump-",
-                                                "-fstack-usage",
-                                                "-ftime-",
-                                                "-time",
-                                                "--time",
-                                                "-fcallgraph-info",
-                                                "-fopt-info",
-                                                "-fmodule",
-                                                "-arch=native",
-                                                "--gpu-architecture=native",
-                                                "-Map",
-                                                "--Map",
-                                                "-fdevice-time-trace",
-                                                "--fdevice-time-trace",
-                                                "-fsave-optimization-record",
-                                                "-iwithprefix",
-                                                "--include-with-prefix",
-                                                "-aux-info",
-                                                "-wrapper",
-                                                "-fdiagnostics-format=sarif-file",
-                                                "-fdiagnostics-format=json-file",
-                                                "-fdiagnostics-add-output",
-                                                "-fdiagnostics-set-output",
-                                                "--serialize-diagnostics",
-                                                "-fsymbol-partition",
-                                                "-fcompare-debug",
-                                                "--dependency-file",
-                                                "--out-implib",
-                                                "--print-map",
-                                                "--cref",
-                                                "--reproduce",
-                                                "--why-extract",
-                                                "--print-archive-stats",
-                                                "--print-symbol-counts",
-                                                "-MF",
-                                                "-MJ",
-                                                "--dependency-output",
-                                                "-gen-opt-lto",
-                                                "--gen-opt-lto",
-                                                NULL};
-static const char *const uncached_words[] = {"native", "-v", "--verbose", "-H", "-###", "-MMD", NULL};
-
-// Their values name no file, even if one is called so, as the last build's output is.
-static const char *const naming_options[] = {"-soname",
-                                             "--soname",
-                                             "-h",
-                                             "-e",
-                                             "--entry",
-                                             "-u",
-                                             "--undefined",
-                                             "--wrap",
-                                             "-wrap",
-                                             "-init",
-                                             "-fini",
-                                             "--require-defined",
-                                             "--export-dynamic-symbol",
-                                             "-z",
-                                             "-x",
-                                             "--x",
-                                             "-cudart",
-                                             "--cudart",
-                                             NULL};
 
 // An assembler's other flags may write listings or read files.
 static const char *const plain_assembler_prefixes[] = {"-m",
@@ -105,30 +31,12 @@ static const char *const plain_assembler_prefixes[] = {"-m",
                                                        "--defsym",
                                                        NULL};
 
-// They change what the preprocessor prints, or how its output would be read.
-static const char *const stock_only_prefixes[] = {"-finput-charset",
-                                                  "-fdirectives-only",
-                                                  "-traditional",
-                                                  "-include-pch",
-                                                  "-fpch-",
-                                                  "-fplugin",
-                                                  "-fkeep-inline-functions",
-                                                  "-fkeep-static-",
-                                                  "-femit-all-decls",
-                                                  "-fno-eliminate-unused-debug-types",
-                                                  "-Wunused-macros",
-                                                  "-Wsystem-headers",
-                                                  "-g3",
-                                                  "-ggdb3",
-                                                  "-fvisibility-ms-compat",
-                                                  NULL};
-static const char *const stock_only_words[] = {"-P", "-C", "-CC", "-dD", "-dM", "-dI", "-dN", "-dU", NULL};
-
 typedef struct {
     Arena *arena;
     const char *cwd;
     FlagEffects effects;
-    Strs words;
+    bool is_nvcc;
+    int depth;
     Map noted;
 } Reader;
 
@@ -140,33 +48,6 @@ static const char *note_path(Reader *reader, Strs *list, const char *path) {
     return path;
 }
 
-// The value of `-o VALUE`, `-o=VALUE` or, for `joined` options, `-oVALUE`.
-static const char *option_value(Strs words, size_t *at, const char *const *names, bool joined) {
-    for (; *names; names++) {
-        const char *rest = str_after(words.items[*at], *names);
-        if (rest && !*rest && *at + 1 < words.count) return words.items[++*at];
-        if (rest && *rest == '=') return rest + 1;
-        if (rest && *rest && joined) return rest;
-    }
-    return NULL;
-}
-
-static void flatten(Reader *reader, Strs words, bool is_nvcc, int depth);
-
-static void flatten_text(Reader *reader, const char *text, bool is_nvcc, int depth) {
-    Strs words = {0};
-    if (!shell_split(reader->arena, text, &words) || depth > MAX_NESTING)
-        reader->effects.uncached = text;
-    else
-        flatten(reader, words, is_nvcc, depth + 1);
-}
-
-static void flatten_file(Reader *reader, const char *name, bool is_nvcc, int depth) {
-    Bytes content;
-    if (os_read_file(reader->arena, note_path(reader, &reader->effects.named_files, name), &content))
-        flatten_text(reader, content.data, is_nvcc, depth);
-}
-
 static void note_assembler_flags(Reader *reader, Strs flags) {
     EACH(i, flags) {
         const char *flag = flags.items[i];
@@ -175,63 +56,10 @@ static void note_assembler_flags(Reader *reader, Strs flags) {
     }
 }
 
-// gcc's compiler proper gets them too, unless it compiles preprocessed text.
-static void flatten_for_preprocessor(Reader *reader, Strs flags, int depth) {
-    EACH(i, flags) {
-        const char *flag = flags.items[i];
-        if (*flag == '-' && !str_starts_any(flag, LIST("-D", "-U", "-I", "-M", "-isystem", "-iquote")))
-            reader->effects.stock_only = flag;
-    }
-    flatten(reader, flags, false, depth + 1);
-}
-
-static void flatten_for_device_tool(Reader *reader, Strs flags, int depth) {
-    Strs kept = {0};
-    EACH(i, flags) {
-        // That is only output, which the cache keeps.
-        if (!str_in(flags.items[i], LIST("-v", "--verbose"))) strs_add(reader->arena, &kept, flags.items[i]);
-    }
-    flatten(reader, kept, true, depth + 1);
-}
-
-// Opens option files and the lists that a driver hands on, so that every flag stands alone.
-static void flatten(Reader *reader, Strs words, bool is_nvcc, int depth) {
-    Arena *arena = reader->arena;
-    EACH(i, words) {
-        const char *word = words.items[i], *value;
-        if (*word == '@') {
-            flatten_file(reader, word + 1, is_nvcc, depth);
-        } else if (str_starts(word, "-Wa,")) {
-            note_assembler_flags(reader, str_split(arena, word + 4, ","));
-        } else if ((value = option_value(words, &i, LIST("-Xassembler", "--for-assembler"), false))) {
-            note_assembler_flags(reader, (Strs){&value, 1, 1});
-        } else if (str_starts(word, "-Wl,")) {
-            flatten(reader, str_split(arena, word + 4, ","), false, depth + 1);
-        } else if (str_starts(word, "-Wp,")) {
-            flatten_for_preprocessor(reader, str_split(arena, word + 4, ","), depth);
-        } else if ((value = option_value(words, &i, LIST("-Xpreprocessor"), false))) {
-            flatten_for_preprocessor(reader, (Strs){&value, 1, 1}, depth);
-        } else if (!is_nvcc) {
-            if (!str_equal(word, "-Xlinker")) strs_add(arena, &reader->words, word);
-        } else if ((value = option_value(words, &i, LIST("-optf", "--options-file"), false))) {
-            Strs files = str_split(arena, value, ",");
-            EACH(j, files) flatten_file(reader, files.items[j], true, depth);
-        } else if ((value = option_value(words, &i, LIST("-Xcompiler", "--compiler-options"), false))) {
-            flatten_text(reader, str_replace(arena, value, ",", " "), false, depth);
-        } else if ((value = option_value(words, &i,
-                                         LIST("-Xptxas", "--ptxas-options", "-Xnvlink", "--nvlink-options"),
-                                         false))) {
-            flatten_for_device_tool(reader, str_split(arena, value, ", "), depth);
-        } else if (!option_value(words, &i, LIST("-ccbin"), false)) {
-            strs_add(arena, &reader->words, word);
-        }
-    }
-}
-
-static void note_folders(Reader *reader, Strs *list, const char *value, bool is_nvcc) {
+static void note_folders(Reader *reader, Strs *list, const char *value) {
     Arena *arena = reader->arena;
     note_path(reader, list, value);
-    if (!is_nvcc || !strpbrk(value, ",\\\"")) return;
+    if (!reader->is_nvcc || !strpbrk(value, ",\\\"")) return;
     // To nvcc it may be a list, or a path with escapes. Watching a folder too many is harmless.
     const char *bare = str_replace(arena, str_replace(arena, value, "\\", ""), "\"", "");
     Strs parts = str_split(arena, bare, ",");
@@ -248,35 +76,19 @@ static void note_library(Reader *reader, const char *name) {
         STRS_ADD(arena, libraries, str_format(arena, "lib%s.so", name), str_format(arena, "lib%s.a", name));
 }
 
-static void note_other_flag(Reader *reader, const char *word) {
-    FlagEffects *effects = &reader->effects;
-    if (str_starts_any(word, uncached_prefixes) || str_in(word, uncached_words)) effects->uncached = word;
-    if (str_starts_any(word, stock_only_prefixes) || str_in(word, stock_only_words))
-        effects->stock_only = word;
-    effects->warnings_fail |=
-        strstr(word, "all-warnings") || strstr(word, "diag-error") || strstr(word, "diag_error");
-    effects->debug_info |=
-        (str_starts(word, "-g") && !str_starts_any(word, LIST("-gencode", "-g0", "-gno-"))) ||
-        str_in(word, LIST("-G", "--device-debug", "--debug", "-lineinfo", "--generate-line-info")) ||
-        str_starts(word, "-fsanitize");
-    effects->native_cpu |= str_starts(word, "-m") && str_ends(word, "=native");
-    effects->loose_math |=
-        str_in(word, LIST("-Ofast", "-ffast-math", "-funsafe-math-optimizations", "-fassociative-math",
-                          "-freciprocal-math", "-ffinite-math-only", "-ffp-model=fast"));
-    effects->lto |= str_starts(word, "-flto");
-    if (strstr(word, "-prefix-map=")) {
-        effects->maps_paths = true;
-        return;
-    }
-    const char *equals = strchr(word, '='), *name = *word != '-' ? word : equals ? equals + 1 : NULL;
-    if (str_starts(word, "-T")) name = word + 2;
-    FileKind kind =
-        name && *name ? os_file_info(path_join(reader->arena, reader->cwd, name)).kind : FILE_MISSING;
-    if (kind == FILE_REGULAR) note_path(reader, &effects->named_files, name);
+static void note_named_file(Reader *reader, const Flag *flag) {
+    const char *word = flag->words.items[flag->words.count - 1], *equals = strchr(word, '=');
+    bool stands_alone = *word != '-';
+    const char *name = stands_alone                           ? word
+                       : flag->option == OPTION_LINKER_SCRIPT ? flag->value
+                       : equals                               ? equals + 1
+                                                              : "";
+    FileKind kind = *name ? os_file_info(path_join(reader->arena, reader->cwd, name)).kind : FILE_MISSING;
+    if (kind == FILE_REGULAR) note_path(reader, &reader->effects.named_files, name);
     // A later step runs in its own folder, where that name would mean nothing.
     if (kind != FILE_MISSING && !path_is_absolute(name)) {
-        effects->uses_cwd = true;
-        if (*word == '-') effects->stock_only = word;
+        reader->effects.uses_cwd = true;
+        if (!stands_alone) reader->effects.stock_only = word;
     }
 }
 
@@ -322,50 +134,109 @@ static void note_define(Reader *reader, const char *flag, const char *value) {
     reader->effects.names_time |= names_build_time(bytes_of(value));
 }
 
-static void note_forced_include(Reader *reader, const char *flag, const char *name) {
+static void note_forced_include(Reader *reader, const Flag *flag) {
     // Such a file leaves no trace in the preprocessor's output.
-    reader->effects.names_file |= str_starts(flag, "-imacros");
-    reader->effects.uses_cwd |= !path_is_absolute(name);
-    strs_add(reader->arena, &reader->effects.forced_includes, name);
+    reader->effects.names_file |= flag->option == OPTION_FORCED_MACROS;
+    reader->effects.uses_cwd |= !path_is_absolute(flag->value);
+    strs_add(reader->arena, &reader->effects.forced_includes, flag->value);
 }
 
-static void read_flags(Reader *reader, bool is_nvcc) {
+static void note_traits(FlagEffects *effects, const Flag *flag) {
+    const char *word = flag->words.items[0], *last = flag->words.items[flag->words.count - 1];
+    bool is_native = str_equal(flag->value, "native");
+    if ((flag->traits & TRAIT_UNCACHED) || (flag->option == OPTION_ARCH && is_native))
+        effects->uncached = word;
+    if (flag->traits & TRAIT_STOCK_ONLY) effects->stock_only = word;
+    effects->debug_info |= (flag->traits & TRAIT_DEBUG_INFO) != 0;
+    effects->loose_math |= (flag->traits & TRAIT_LOOSE_MATH) != 0;
+    effects->lto |= (flag->traits & TRAIT_LTO) != 0;
+    effects->native_cpu |= (flag->traits & TRAIT_TARGET) && str_ends(word, "=native");
+    effects->maps_paths |= flag->option == OPTION_PREFIX_MAP;
+    effects->warnings_fail |=
+        strstr(last, "all-warnings") || strstr(word, "diag-error") || strstr(word, "diag_error");
+}
+
+static void note_flag(Reader *reader, const Flag *flag) {
     FlagEffects *effects = &reader->effects;
-    Strs words = reader->words;
-    EACH(i, words) {
-        const char *word = words.items[i], *value;
-        if ((value = option_value(words, &i,
-                                  LIST("-isystem-after", "-isystem", "-cxx-isystem", "-stdlib++-isystem",
-                                       "-iquote", "-idirafter", "-I"),
-                                  true)) ||
-            (value = option_value(words, &i,
-                                  LIST("--include-path", "--system-include", "--include-directory",
-                                       "--include-directory-after"),
-                                  false)))
-            note_folders(reader, &effects->include_dirs, value, is_nvcc);
-        else if ((value = option_value(words, &i, LIST("--library-path", "-L"), true)))
-            note_folders(reader, &effects->library_dirs, value, is_nvcc);
-        else if ((value =
-                      option_value(words, &i, LIST("--define-macro", "--undefine-macro", "-D", "-U"), true)))
-            note_define(reader, word, value);
-        else if ((value = option_value(words, &i, LIST("-include", "--include", "--pre-include", "-imacros"),
-                                       !str_starts_any(word, LIST("--", "-include-")))))
-            note_forced_include(reader, word, value);
-        else if (option_value(words, &i, naming_options, false))
-            continue;
-        else if ((value = option_value(words, &i, LIST("--sysroot", "-isysroot"), false)))
-            note_system_root(reader, word, value);
-        else if ((value = option_value(words, &i, LIST("-specs", "--specs"), false)))
-            note_specs(reader, word, value);
-        else if (!str_starts_any(word, LIST("-Bs", "-Bd", "-Bno-", "-Bgroup")) &&
-                 (value = option_value(words, &i, LIST("-B"), true)))
-            note_program_prefix(reader, word, value);
-        else if (str_starts(word, "-l") && !str_equal(word, "-lineinfo"))
-            note_library(reader,
-                         option_value(words, &i, LIST("-l"), true) ? words.items[i] + (word[2] ? 2 : 0) : "");
-        else
-            note_other_flag(reader, word);
+    const char *word = flag->words.items[0];
+    strs_extend(reader->arena, &effects->words, flag->words);
+    note_traits(effects, flag);
+    switch (flag->option) {
+    case OPTION_LIBRARY_DIR: note_folders(reader, &effects->library_dirs, flag->value); break;
+    case OPTION_LIBRARY: note_library(reader, flag->value); break;
+    case OPTION_DEFINE:
+    case OPTION_UNDEFINE: note_define(reader, word, flag->value); break;
+    case OPTION_FORCED_INCLUDE:
+    case OPTION_FORCED_MACROS: note_forced_include(reader, flag); break;
+    case OPTION_SYSROOT: note_system_root(reader, word, flag->value); break;
+    case OPTION_SPECS: note_specs(reader, word, flag->value); break;
+    case OPTION_PROGRAM_PREFIX: note_program_prefix(reader, word, flag->value); break;
+    default:
+        if (flag->traits & TRAIT_INCLUDE_DIR)
+            note_folders(reader, &effects->include_dirs, flag->value);
+        else if (!(flag->traits & TRAIT_NAMES_NO_FILE))
+            note_named_file(reader, flag);
     }
+}
+
+static void read_words(Reader *reader, Strs words, Dialect dialect);
+
+static void read_text(Reader *reader, const char *text, Dialect dialect) {
+    Strs words = {0};
+    if (shell_split(reader->arena, text, &words))
+        read_words(reader, words, dialect);
+    else
+        reader->effects.uncached = text;
+}
+
+// gcc's compiler proper gets them too, unless it compiles preprocessed text.
+static void read_for_preprocessor(Reader *reader, Strs words) {
+    Flags flags = flags_parse(reader->arena, words, DIALECT_GCC);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        bool only_preprocesses = flag->option == OPTION_DEFINE || flag->option == OPTION_UNDEFINE ||
+                                 (flag->traits & TRAIT_INCLUDE_DIR) || str_starts(flag->name, "-M");
+        if (!only_preprocesses && *flag->name == '-') reader->effects.stock_only = flag->words.items[0];
+    }
+    read_words(reader, words, DIALECT_GCC);
+}
+
+// What they print is only output, which the cache keeps.
+static void read_for_device_tool(Reader *reader, Strs words) {
+    Arena *arena = reader->arena;
+    Flags flags = flags_parse(arena, str_split(arena, strs_join(arena, words, " "), " "), DIALECT_NVCC);
+    read_words(reader, flags_without(arena, flags, OPTION_VERBOSE), DIALECT_NVCC);
+}
+
+static void read_flags(Reader *reader, Flags flags, Dialect dialect) {
+    Arena *arena = reader->arena;
+    EACH(i, flags) {
+        switch (flags.items[i].option) {
+        case OPTION_FOR_HOST_COMPILER:
+            read_text(reader, strs_join(arena, flags_forwarded(arena, flags, &i), " "), DIALECT_GCC);
+            break;
+        case OPTION_FOR_PREPROCESSOR: read_for_preprocessor(reader, flags_forwarded(arena, flags, &i)); break;
+        case OPTION_FOR_ASSEMBLER: note_assembler_flags(reader, flags_forwarded(arena, flags, &i)); break;
+        case OPTION_FOR_LINKER: read_words(reader, flags_forwarded(arena, flags, &i), DIALECT_LINKER); break;
+        case OPTION_FOR_PTXAS:
+        case OPTION_FOR_NVLINK: read_for_device_tool(reader, flags_forwarded(arena, flags, &i)); break;
+        case OPTION_FOR_OTHER_TOOL: read_words(reader, flags_forwarded(arena, flags, &i), dialect); break;
+        default: note_flag(reader, &flags.items[i]);
+        }
+    }
+}
+
+// With option files and forwarded lists opened.
+static void read_words(Reader *reader, Strs words, Dialect dialect) {
+    OpenedFlags opened = flags_open_files(reader->arena, words, dialect, reader->cwd);
+    EACH(i, opened.files) note_path(reader, &reader->effects.named_files, opened.files.items[i]);
+    if (opened.malformed || reader->depth == MAX_NESTING) {
+        reader->effects.uncached = opened.malformed ? opened.malformed : "that is forwarded without end";
+        return;
+    }
+    reader->depth++;
+    read_flags(reader, opened.flags, dialect);
+    reader->depth--;
 }
 
 static void note_search_variable(Reader *reader, Strs *list, const char *value) {
@@ -377,14 +248,13 @@ static void note_search_variable(Reader *reader, Strs *list, const char *value) 
 }
 
 FlagEffects flag_effects(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, Strs env, const char *cwd) {
-    Reader reader = {.arena = arena, .cwd = cwd};
-    flatten(&reader, (Strs){.items = command.items + 1, .count = command.count - 1}, is_nvcc, 0);
+    Reader reader = {.arena = arena, .cwd = cwd, .is_nvcc = is_nvcc};
+    read_words(&reader, (Strs){.items = command.items + 1, .count = command.count - 1},
+               is_nvcc ? DIALECT_NVCC : DIALECT_GCC);
     for (const char *const *name = LIST("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); is_nvcc && *name; name++)
-        if (env_get(env, *name)) flatten_text(&reader, env_get(env, *name), true, 0);
-    flatten(&reader, wrapped, false, 0);
+        if (env_get(env, *name)) read_text(&reader, env_get(env, *name), DIALECT_NVCC);
+    read_words(&reader, wrapped, DIALECT_GCC);
     strs_extend(arena, &reader.effects.indirect, wrapped);
-    reader.effects.words = reader.words;
-    read_flags(&reader, is_nvcc);
     for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"); *name; name++)
         note_search_variable(&reader, &reader.effects.include_dirs, env_get(env, *name));
     note_search_variable(&reader, &reader.effects.library_dirs, env_get(env, "LIBRARY_PATH"));

@@ -1,97 +1,8 @@
 #include "plan/compiler_call.h"
 
 #include "base/path.h"
-#include "flags/flags.h"
+#include "flags/option_files.h"
 #include "os/files.h"
-
-enum { DEEPEST_OPTION_FILE = 8 };
-
-typedef struct {
-    Arena *arena;
-    const char *cwd;
-    bool nvcc;
-} Reader;
-
-// gcc's rules: quotes group, and a backslash escapes any character, inside quotes too. Those of nvcc differ
-// in corners, so there a file with a backslash or a single quote is not read.
-static bool split_option_file(const Reader *reader, Bytes text, Strs *words) {
-    if (strlen(text.data) != text.size || (reader->nvcc && strpbrk(text.data, "\\'"))) return false;
-    for (const char *at = text.data;;) {
-        while (is_space(*at)) at++;
-        if (!*at) return true;
-        Buf word = {.arena = reader->arena};
-        char quote = 0;
-        for (; *at && (quote || !is_space(*at)); at++) {
-            if (*at == '\\' && at[1])
-                buf_add_char(&word, *++at);
-            else if (*at == quote)
-                quote = 0;
-            else if (!quote && (*at == '"' || *at == '\''))
-                quote = *at;
-            else if (quote && reader->nvcc && *at == ',')
-                return false;
-            else
-                buf_add_char(&word, *at);
-        }
-        if (quote) return false;
-        strs_add(reader->arena, words, buf_str(&word));
-    }
-}
-
-static bool expand_option_files(const Reader *reader, Strs arguments, int depth, Strs *expanded) {
-    Arena *arena = reader->arena;
-    EACH(i, arguments) {
-        const char *named = reader->nvcc ? flag_take(arguments, &i, LIST("--options-file", "-optf"))
-                                         : str_after(arguments.items[i], "@");
-        if (!named) {
-            strs_add(arena, expanded, arguments.items[i]);
-            continue;
-        }
-        Strs paths = str_split(arena, named, reader->nvcc ? "," : "");
-        EACH(j, paths) {
-            Bytes text;
-            Strs words = {0};
-            if (depth == DEEPEST_OPTION_FILE ||
-                !os_read_file(arena, path_join(arena, reader->cwd, paths.items[j]), &text) ||
-                !split_option_file(reader, text, &words) ||
-                !expand_option_files(reader, words, depth + 1, expanded))
-                return false;
-        }
-    }
-    return true;
-}
-
-// A flag that is missing here makes its value look like a second source, which only costs the speed-up.
-static bool takes_next_word(const char *flag, bool nvcc) {
-    if (flag_forwards(flag) || str_in(flag, LIST("-I", "-D", "-U", "-L", "-l", "-x", "-isystem", "-include")))
-        return true;
-    if (!nvcc)
-        return str_in(flag, LIST("-iquote", "-idirafter", "-imacros", "-isysroot", "--sysroot", "--param",
-                                 "-target", "-B", "-mllvm"));
-    return str_in(flag, LIST("-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code",
-                             "--gpu-code", "-ccbin", "--compiler-bindir", "-std", "--std", "-t", "--threads",
-                             "-O", "--optimize", "--x", "-rdc", "--relocatable-device-code", "-maxrregcount",
-                             "--maxrregcount", "-diag-suppress", "--diag-suppress", "-diag-error",
-                             "--diag-error", "-diag-warn", "--diag-warn", "-Werror", "--Werror", "-cudart",
-                             "--cudart", "-default-stream", "--default-stream", "--include-path",
-                             "--define-macro", "--undefine-macro", "--system-include", "--pre-include",
-                             "-ftz", "--ftz", "-fmad", "--fmad", "-prec-div", "--prec-div", "-prec-sqrt",
-                             "--prec-sqrt", "-split-compile", "--split-compile", "-m", "--machine"));
-}
-
-// These print, stop early, or leave files whose names follow from the object's.
-static bool is_not_a_plain_compile(const char *flag) {
-    return str_in(flag, LIST("-", "-E", "-S", "-M", "-MM", "-MG", "-v", "-V", "-h", "-H", "-###", "--version",
-                             "--verbose", "--preprocess", "--generate-dependencies",
-                             "--generate-nonsystem-dependencies", "-fsyntax-only", "-dryrun", "--dryrun",
-                             "-ptx", "--ptx", "-cubin", "--cubin", "-fatbin", "--fatbin", "-cuda", "--cuda",
-                             "-dlink", "--device-link", "-optix-ir", "--optix-ir", "-ltoir", "--ltoir",
-                             "--coverage", "-coverage", "-ftest-coverage", "-fstack-usage", "-gsplit-dwarf",
-                             "-time", "--time", "-odir", "--output-directory")) ||
-           str_starts_any(flag, LIST("--help", "-Wp,-M", "-keep", "--keep", "-save-temps", "--save-temps",
-                                     "-fprofile-", "-fdump-", "-fmodule", "-fdeps-", "-MJ",
-                                     "-odir=", "--output-directory=", "-print-", "-dump"));
-}
 
 static const char *escaped_for_make(Arena *arena, const char *path) {
     Buf text = {.arena = arena};
@@ -103,40 +14,29 @@ static const char *escaped_for_make(Arena *arena, const char *path) {
     return buf_str(&text);
 }
 
-// gcc also takes the value glued on, as in -MFdeps.d.
-static const char *take_value(const Reader *reader, Strs words, size_t *index, const char *name,
-                              const char *long_name) {
-    if (reader->nvcc) {
-        bool glued = str_starts(words.items[*index], name) && words.items[*index][strlen(name)] &&
-                     words.items[*index][strlen(name)] != '=';
-        return glued ? NULL : flag_take(words, index, LIST(name, long_name));
+static bool take_depfile_flag(Arena *arena, const Flag *flag, DepfileRequest *depfile) {
+    switch (flag->option) {
+    case OPTION_DEPFILE: depfile->wanted = depfile->system_headers = true; break;
+    case OPTION_USER_DEPFILE: depfile->wanted = true; break;
+    case OPTION_DEPFILE_PHONY: depfile->phony_targets = true; break;
+    case OPTION_DEPFILE_PATH: depfile->path = flag->value; break;
+    case OPTION_DEPFILE_TARGET: strs_add(arena, &depfile->targets, flag->value); break;
+    case OPTION_DEPFILE_QUOTED_TARGET:
+        strs_add(arena, &depfile->targets, escaped_for_make(arena, flag->value));
+        break;
+    default: return false;
     }
-    const char *rest = str_after(words.items[*index], name);
-    return !rest || *rest ? rest : *index + 1 < words.count ? words.items[++*index] : NULL;
-}
-
-static bool take_depfile_flag(const Reader *reader, Strs words, size_t *index, DepfileRequest *depfile) {
-    const char *flag = words.items[*index], *value;
-    if (str_in(flag, LIST("-MD", "--generate-dependencies-with-compile")))
-        depfile->wanted = depfile->system_headers = true;
-    else if (str_in(flag, LIST("-MMD", "--generate-nonsystem-dependencies-with-compile")))
-        depfile->wanted = true;
-    else if (str_in(flag, LIST("-MP", "--generate-dependency-targets")))
-        depfile->phony_targets = true;
-    else if ((value = take_value(reader, words, index, "-MF", "--dependency-output")))
-        depfile->path = value;
-    else if ((value = take_value(reader, words, index, "-MT", "--dependency-target-name")))
-        strs_add(reader->arena, &depfile->targets, value);
-    else if (!reader->nvcc && (value = take_value(reader, words, index, "-MQ", NULL)))
-        strs_add(reader->arena, &depfile->targets, escaped_for_make(reader->arena, value));
-    else
-        return false;
     return true;
 }
 
+static bool is_plain_compile_flag(const Flag *flag) {
+    bool hides_depfile = flag->option == OPTION_FOR_PREPROCESSOR && str_starts(flag->value, "-M");
+    return !(flag->traits & TRAIT_NO_PLAIN_COMPILE) && !hides_depfile;
+}
+
 // False for headers, which would be precompiled, and for languages that cuweld does not know.
-static bool choose_kind(Arena *arena, bool nvcc, Unit *unit) {
-    const char *language = flag_last(unit->command, LIST("-x", "--x")), *suffix = path_suffix(unit->source);
+static bool choose_kind(Arena *arena, bool nvcc, const char *language, Unit *unit) {
+    const char *suffix = path_suffix(unit->source);
     if (nvcc) {
         unit->kind = UNIT_NVCC;
         return language ? str_equal(language, "cu") : str_equal(suffix, ".cu");
@@ -159,33 +59,32 @@ static void complete_depfile(Arena *arena, CompilerCall *call) {
 
 bool compiler_call_parse(Arena *arena, const char *cwd, const char *compiler, Strs arguments,
                          CompilerCall *call) {
-    Reader reader = {arena, cwd, str_starts(path_name(compiler), "nvcc")};
-    Strs words = {0};
-    if (!expand_option_files(&reader, arguments, 0, &words)) return false;
+    bool nvcc = str_starts(path_name(compiler), "nvcc"), compiles = false;
+    OpenedFlags opened = flags_open_files(arena, arguments, nvcc ? DIALECT_NVCC : DIALECT_GCC, cwd);
+    if (opened.malformed || opened.doubtful) return false;
     *call = (CompilerCall){0};
     Unit *unit = &call->unit;
     strs_add(arena, &unit->command, compiler);
-    bool compiles = false;
-    EACH(i, words) {
-        const char *word = words.items[i], *object;
-        if (is_not_a_plain_compile(word)) return false;
-        if (take_depfile_flag(&reader, words, &i, &call->depfile)) continue;
-        if ((object = take_value(&reader, words, &i, "-o", "--output-file"))) {
-            unit->object = object;
-        } else if (str_in(word, LIST("-c", "--compile"))) {
+    EACH(i, opened.flags) {
+        const Flag *flag = &opened.flags.items[i];
+        if (!is_plain_compile_flag(flag)) return false;
+        if (take_depfile_flag(arena, flag, &call->depfile)) continue;
+        if (flag->option == OPTION_OUTPUT) {
+            unit->object = flag->value;
+        } else if (flag->option == OPTION_COMPILE) {
             compiles = true;
-        } else if (reader.nvcc && str_in(word, LIST("-dc", "--device-c", "-dw", "--device-w"))) {
+        } else if (flag->option == OPTION_DEVICE_COMPILE || flag->option == OPTION_WHOLE_COMPILE) {
             compiles = true;
-            strs_add(arena, &unit->command, str_ends(word, "c") ? "-rdc=true" : "-rdc=false");
-        } else if (word[0] != '-') {
+            strs_add(arena, &unit->command,
+                     flag->option == OPTION_DEVICE_COMPILE ? "-rdc=true" : "-rdc=false");
+        } else if (flag->option == OPTION_OPERAND) {
+            // The value of an option that is not in the table looks like one, which only costs the speed-up.
             if (unit->source) return false;
-            unit->source = word;
+            unit->source = flag->value;
         } else {
             // gcc's -x applies only to the files after it.
-            if (unit->source && !reader.nvcc && str_starts(word, "-x")) return false;
-            strs_add(arena, &unit->command, word);
-            if (takes_next_word(word, reader.nvcc) && i + 1 < words.count)
-                strs_add(arena, &unit->command, words.items[++i]);
+            if (unit->source && !nvcc && flag->option == OPTION_LANGUAGE) return false;
+            strs_extend(arena, &unit->command, flag->words);
         }
     }
     if (!compiles || !unit->source || !os_is_file(path_join(arena, cwd, unit->source))) return false;
@@ -198,7 +97,7 @@ bool compiler_call_parse(Arena *arena, const char *cwd, const char *compiler, St
     if (!depfile.wanted && (depfile.path || depfile.targets.count || depfile.phony_targets)) return false;
     if (str_equal(depfile.path, "-") || str_starts(depfile.path ? depfile.path : "", "/dev/")) return false;
     complete_depfile(arena, call);
-    return choose_kind(arena, reader.nvcc, unit);
+    return choose_kind(arena, nvcc, flags_value(opened.flags, OPTION_LANGUAGE), unit);
 }
 
 const char *compiler_call_depfile(Arena *arena, const CompilerCall *call, Strs files_read, Strs system_dirs) {
