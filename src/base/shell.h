@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+typedef enum { SHELL_POSIX, SHELL_WINDOWS } ShellSyntax;
+
 // Appends the words of `text`, honouring quotes and backslashes and expanding nothing.
 // False on a quote that is not closed.
 bool shell_split(Arena *arena, const char *text, Strs *words);

@@ -1,6 +1,7 @@
 // From what a build needs to a set of tools that work together.
 #pragma once
 
+#include "host/platform.h"
 #include "host/version.h"
 #include "toolchain/arch.h"
 #include "toolchain/choose/saved.h"
@@ -99,6 +100,7 @@ typedef struct {
 
 // A part that is not needed is NULL.
 typedef struct {
+    const Platform *platform; // that it builds for
     const Toolkit *toolkit;
     const HostCompiler *host;      // compiles C and C++, and links
     const HostCompiler *cuda_host; // nvcc's -ccbin; usually the same

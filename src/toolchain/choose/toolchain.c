@@ -125,7 +125,7 @@ static void reach_multiarch_config(Survey *survey, Toolchain *toolchain) {
 }
 
 bool survey_choose(Survey *survey, Toolchain *toolchain, Error *error) {
-    *toolchain = (Toolchain){0};
+    *toolchain = (Toolchain){.platform = THIS_PLATFORM};
     bool chosen = choose_python(survey, toolchain, error) && choose_compilers(survey, toolchain, error) &&
                   libraries_add(survey, toolchain, error);
     if (chosen) reach_multiarch_config(survey, toolchain);
