@@ -25,6 +25,7 @@ static const char *host_compiler_of_nvcc(Arena *arena, const Machine *machine, S
 bool launcher_identify_tools(Arena *arena, const Machine *machine, const Unit *unit, Toolchain *tools,
                              Error *error) {
     const char *host = unit->command.items[0];
+    *tools = (Toolchain){.platform = THIS_PLATFORM};
     if (unit->kind == UNIT_NVCC) {
         tools->toolkit = toolkit_of_nvcc(arena, machine, unit->command.items[0], error);
         if (!tools->toolkit) return false;

@@ -5,6 +5,7 @@
 #include "flags/flags.h"
 #include "os/files.h"
 #include "plan/cpu_variable.h"
+#include "plan/installed.h"
 #include "source/scan.h"
 #include "source/source_limits.h"
 
@@ -97,11 +98,6 @@ static bool add_source(Reader *self, const char *given) {
     return true;
 }
 
-static bool is_installed(const char *folder) {
-    return strstr(folder, "/site-packages/") || strstr(folder, "/dist-packages/") ||
-           str_starts_any(folder, LIST("/usr/include", "/usr/local/include", "/usr/local/cuda", "/usr/lib"));
-}
-
 static Strs all_flag_values(Reader *self, const char *const *names) {
     Strs values = flag_values(self->arena, self->request->cflags, names);
     strs_extend(self->arena, &values, flag_values(self->arena, self->request->cuda_flags, names));
@@ -111,12 +107,15 @@ static Strs all_flag_values(Reader *self, const char *const *names) {
 static Strs own_include_dirs(Reader *self) {
     Strs folders = strs_copy(self->arena, self->inputs->include_dirs), own = {0};
     strs_extend(self->arena, &folders, all_flag_values(self, LIST("-I", "--include-path")));
+    // The tools are not chosen yet, so their usual places stand in for their folders.
+    Strs installed = {0};
+    STRS_ADD(self->arena, &installed, "/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/cuda");
     EACH(i, folders) {
         const char *folder =
             path_absolute(self->arena, flags_folder(self->machine, self->request), folders.items[i]);
         bool of_a_tool = os_is_file(path_join(self->arena, folder, "Python.h")) ||
                          os_is_file(path_join(self->arena, folder, "cuda_runtime.h"));
-        if (!is_installed(folder) && !of_a_tool) strs_add_new(self->arena, &own, folder);
+        if (!path_is_installed(folder, installed) && !of_a_tool) strs_add_new(self->arena, &own, folder);
     }
     return own;
 }

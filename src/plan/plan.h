@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "host/platform.h"
 #include "source/libraries.h"
 
 typedef enum {
@@ -20,7 +21,19 @@ typedef struct {
     const char *object; // where to leave the object file, or NULL if only the link needs it
 } Unit;
 
+// What a plan's compilers can do, so that the code that runs them need not know their names.
 typedef struct {
+    bool resumes_preprocessing;   // a saved preamble can stand for the first includes of a source
+    bool links_binding_core;      // a binding library's core can be compiled apart and linked in
+    bool saves_temps;             // -save-temps -dumpbase says where the intermediate files go
+    bool runs_nvcc_steps;         // nvcc's own steps can be run apart
+    const char *first_error_flag; // stops the preprocessor at its first error, or NULL
+    const char *text_flag;        // for compiling preprocessed text, or NULL
+} Abilities;
+
+typedef struct {
+    const Platform *platform;
+    Abilities abilities;
     const char *name; // for messages and module ids
     const char *cwd;  // where the commands run
     VEC(Unit) units;
@@ -35,7 +48,7 @@ typedef struct {
     Strs programs;                // the files behind them
     Strs wrappers;                // the host compilers that only run another
     const char *nvcc, *nvcc_host; // or NULL
-    bool clang;                   // the host compiler is clang
+    bool clang;                   // TEMPORARY: use `abilities`
     Strs system_include_dirs;     // searched without being named in a command
     Strs system_library_dirs;
     // Folders that a package manager owns, besides any site-packages: the toolkit, the system's and
@@ -51,6 +64,6 @@ typedef struct {
     Strs dll_dirs, own_dll_dirs; // where the DLLs of the linked libraries may be: all, and the user's
 
     bool plain;           // stock commands only
-    bool old_nvcc;        // from before CUDA 12, so its own steps are not run apart
+    bool old_nvcc;        // TEMPORARY: use `abilities`
     const char *keep_dir; // where to leave the intermediate files, or NULL
 } Plan;

@@ -277,7 +277,27 @@ Strs with_real_paths(Arena *arena, Strs folders) {
     return both;
 }
 
+static Abilities abilities_of(const Toolchain *tools) {
+    static const Abilities by_family[] = {
+        // With -pipe the assembler works beside the compiler.
+        [COMPILER_GCC] = {.resumes_preprocessing = true,
+                          .links_binding_core = true,
+                          .saves_temps = true,
+                          .first_error_flag = "-fmax-errors=1",
+                          .text_flag = "-pipe"},
+        [COMPILER_CLANG] = {.text_flag = "-Qunused-arguments"},
+        [COMPILER_MSVC] = {0},
+    };
+    // Of two host compilers, the less able one counts.
+    bool has_clang = tools->cuda_host && tools->cuda_host->family == COMPILER_CLANG;
+    Abilities abilities = by_family[has_clang ? COMPILER_CLANG : tools->host->family];
+    abilities.runs_nvcc_steps = !tools->toolkit || tools->toolkit->version.major >= 12;
+    return abilities;
+}
+
 void plan_describe_tools(Arena *arena, const Toolchain *tools, Plan *plan) {
+    plan->platform = tools->platform;
+    plan->abilities = abilities_of(tools);
     plan->old_nvcc = tools->toolkit && tools->toolkit->version.major < 12;
     Hasher identities = hash_begin();
     const HostCompiler *hosts[] = {tools->host, tools->cuda_host};
