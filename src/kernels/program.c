@@ -4,7 +4,7 @@
 #include "binary/elf.h"
 #include "host/folders.h"
 #include "kernels/glue.h"
-#include "kernels/library.h"
+#include "kernels/shared_library.h"
 #include "kernels/nvrtc.h"
 
 bool program_read_types(Arena *arena, Program *program, size_t source, Bytes binary, Strs member_names,
@@ -133,7 +133,7 @@ static bool build_with_either(Arena *arena, const Machine *machine, KernelJob *j
                             : refusal.message;
     EACH(i, program->entries) program->entries.items[i].type = NULL;
     bool asked_now = program->steps_run;
-    if (!library_build(arena, machine, job, error)) {
+    if (!shared_library_build(arena, machine, job, error)) {
         if (!refused || !lacks_tools(error)) return false;
         error_cause(&refusal, "nvcc, which accepts more, cannot be tried: %s", error->message);
         *error = refusal;
@@ -153,10 +153,10 @@ static bool build(Arena *arena, const Machine *machine, KernelJob *job, Error *e
                     given);
     bool insists = str_equal(compiler, "nvrtc");
     if (sources->on_cpu || (!insists && !str_equal(compiler, "auto")) || (job->base && job->base->library))
-        return library_build(arena, machine, job, error);
+        return shared_library_build(arena, machine, job, error);
     const char *obstacle = nvrtc_obstacle(arena, sources);
     if (!insists)
-        return obstacle ? library_build(arena, machine, job, error)
+        return obstacle ? shared_library_build(arena, machine, job, error)
                         : build_with_either(arena, machine, job, error);
     if (obstacle) fail(error, ERR_UNSUPPORTED, "NVRTC cannot build %s: %s", sources->inputs.name, obstacle);
     if (!obstacle && nvrtc_build(arena, machine, job, error)) return true;

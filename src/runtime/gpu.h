@@ -1,7 +1,7 @@
 // The CUDA driver, which is opened at the first launch, and its GPUs.
 #pragma once
 
-#include "runtime/lock.h"
+#include "runtime/static_lock.h"
 #include "toolchain/find/driver.h"
 
 enum { MOST_GPUS = 64, NO_GPU = -1 };

@@ -1,7 +1,7 @@
 #include "runtime/thread_pool.h"
 
 #include "os/system.h"
-#include "runtime/lock.h"
+#include "runtime/static_lock.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "kernels/library.h"
+#include "kernels/shared_library.h"
 
 #include "base/path.h"
 #include "driver/build.h"
@@ -167,7 +167,7 @@ static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, boo
     return kernel_sources_unchanged(sources, error) && read_types(arena, program, glues, error);
 }
 
-bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error) {
+bool shared_library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error) {
     if (ON_WINDOWS) return refuse_on_windows(arena, &job->program, error);
     if (build_once(arena, machine, job, true, error)) return true;
     if (!job->program.sources->on_cpu || error->code != ERR_COMPILE_FAILED) return false;

@@ -1,7 +1,7 @@
 // Finds the parts in which two programs disagree, and what may explain each.
 #pragma once
 
-#include "binary/fingerprint.h"
+#include "binary/compare/fingerprint.h"
 
 typedef enum { CHANGED, ONLY_IN_FIRST, ONLY_IN_SECOND } Change;
 

@@ -1,4 +1,4 @@
-#include "binary/comparison.h"
+#include "binary/compare/comparison.h"
 
 typedef VEC(const Part *) Group; // the parts of one program that have one key
 

@@ -1,4 +1,4 @@
-#include "binary/listing.h"
+#include "binary/compare/listing.h"
 
 #include "binary/bytes.h"
 

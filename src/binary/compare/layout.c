@@ -1,8 +1,8 @@
-#include "binary/layout.h"
+#include "binary/compare/layout.h"
 
 #include "binary/bytes.h"
-#include "binary/stable_names.h"
-#include "binary/x86.h"
+#include "binary/compare/stable_names.h"
+#include "binary/compare/x86.h"
 
 #include <stdlib.h>
 

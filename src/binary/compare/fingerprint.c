@@ -1,6 +1,6 @@
-#include "binary/fingerprint.h"
+#include "binary/compare/fingerprint.h"
 
-#include "binary/stable_names.h"
+#include "binary/compare/stable_names.h"
 #include "os/files.h"
 
 #include <stdlib.h>

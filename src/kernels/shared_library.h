@@ -4,4 +4,4 @@
 
 #include "kernels/program.h"
 
-bool library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error);
+bool shared_library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error);

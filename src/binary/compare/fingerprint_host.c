@@ -1,9 +1,9 @@
-#include "binary/fingerprint.h"
+#include "binary/compare/fingerprint.h"
 
 #include "base/path.h"
 #include "binary/bytes.h"
-#include "binary/fingerprint_function.h"
-#include "binary/stable_names.h"
+#include "binary/compare/fingerprint_function.h"
+#include "binary/compare/stable_names.h"
 
 typedef struct {
     Fingerprint *fingerprint;

@@ -1,7 +1,7 @@
 // A function's instructions, and places among them that do not depend on how it was laid out.
 #pragma once
 
-#include "binary/x86.h"
+#include "binary/compare/x86.h"
 
 typedef struct {
     size_t offset, place;

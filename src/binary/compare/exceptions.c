@@ -1,4 +1,4 @@
-#include "binary/exceptions.h"
+#include "binary/compare/exceptions.h"
 
 #include "binary/bytes.h"
 

@@ -1,4 +1,4 @@
-#include "binary/x86.h"
+#include "binary/compare/x86.h"
 
 #include "binary/bytes.h"
 

@@ -1,7 +1,7 @@
-#include "binary/fingerprint_function.h"
+#include "binary/compare/fingerprint_function.h"
 
 #include "binary/bytes.h"
-#include "binary/listing.h"
+#include "binary/compare/listing.h"
 
 typedef struct {
     Layout layout; // with a scratch arena

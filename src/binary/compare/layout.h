@@ -1,7 +1,7 @@
 // What lies at each address of a linked x86-64 program, in terms that hold for any build of it.
 #pragma once
 
-#include "binary/meaning.h"
+#include "binary/compare/meaning.h"
 
 typedef struct {
     const ElfSymbol *symbol;

@@ -1,4 +1,4 @@
-#include "binary/stable_names.h"
+#include "binary/compare/stable_names.h"
 
 static const char *word_end(const char *at) {
     while (is_word_char(*at)) at++;

@@ -1,9 +1,9 @@
-#include "binary/fingerprint.h"
+#include "binary/compare/fingerprint.h"
 
 #include "base/map.h"
 #include "binary/bytes.h"
 #include "binary/fatbin.h"
-#include "binary/stable_names.h"
+#include "binary/compare/stable_names.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
-#include "binary/meaning.h"
+#include "binary/compare/meaning.h"
 
 #include "base/path.h"
 #include "binary/bytes.h"
-#include "binary/stable_names.h"
+#include "binary/compare/stable_names.h"
 #include "os/files.h"
 
 #define BEFORE_PATH " \"'("

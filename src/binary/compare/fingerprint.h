@@ -1,7 +1,7 @@
 // A linked program as a list of parts, each with a digest that does not depend on where things were placed.
 #pragma once
 
-#include "binary/meaning.h"
+#include "binary/compare/meaning.h"
 
 typedef enum {
     PART_KERNEL,      // or device function; one for each architecture
