@@ -1,0 +1,2 @@
+// TEMPORARY
+#include "binary/compare/stable_names.h"

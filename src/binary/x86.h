@@ -1,0 +1,2 @@
+// TEMPORARY
+#include "binary/compare/x86.h"
