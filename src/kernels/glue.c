@@ -1,5 +1,7 @@
 #include "kernels/glue.h"
 
+#include "binary/elf.h"
+
 typedef struct {
     Buf out;
     const Program *program;
@@ -57,7 +59,7 @@ static void write_argument_headers(Writer *self) {
 }
 
 // The compiler reads the parameters again, where it read them first, to tell this overload from the others.
-static const char *write_address(Writer *self, const Entry *entry) {
+static const char *write_address(Writer *self, const ProgramEntry *entry) {
     Buf *out = &self->out;
     Arena *arena = out->arena;
     const Offer *offer = entry->offer;
@@ -87,7 +89,7 @@ static const char *write_address(Writer *self, const Entry *entry) {
                       scope, entry->number, arguments, entry->name);
 }
 
-static void write_finder(Writer *self, const Entry *entry, const char *address) {
+static void write_finder(Writer *self, const ProgramEntry *entry, const char *address) {
     Buf *out = &self->out;
     bool on_cpu = self->program->sources->on_cpu, kernel = entry->offer->kind == OFFERS_KERNEL;
     if (on_cpu && kernel)
@@ -113,7 +115,7 @@ static void write_finder(Writer *self, const Entry *entry, const char *address) 
         buf_format(out, "    return cudaGetSymbolAddress(cuweld_found, (const void *)%s);\n}\n", address);
 }
 
-static void write_entry(Writer *self, const Entry *entry) {
+static void write_entry(Writer *self, const ProgramEntry *entry) {
     Buf *out = &self->out;
     const Offer *offer = entry->offer;
     bool nvrtc = self->program->builder == BUILT_BY_NVRTC;
@@ -173,5 +175,28 @@ bool glue_write(Arena *arena, const Program *program, size_t source, const char 
         if (program->entries.items[i].source == source) write_entry(&self, &program->entries.items[i]);
     }
     glue->text = buf_str(&self.out);
+    return true;
+}
+
+bool glue_read_types(Arena *arena, Program *program, size_t source, const Glue *glue, Bytes binary,
+                        Error *error) {
+    Elf elf;
+    const char *what = program->sources->inputs.name;
+    if (!elf_read(arena, binary, what, &elf, error)) return false;
+    ElfSymbols symbols =
+        elf_symbols(arena, &elf, elf.machine == ELF_MACHINE_CUDA ? SECTION_SYMTAB : SECTION_DYNSYM);
+    EACH(i, program->entries) {
+        ProgramEntry *entry = &program->entries.items[i];
+        if (entry->source != source || entry->type) continue;
+        const char *name = str_format(arena, GLUE_TYPE_SYMBOL, entry->number);
+        const ElfSymbol *found = NULL;
+        EACH(j, symbols) {
+            if (str_equal(symbols.items[j].name, name)) found = &symbols.items[j];
+        }
+        if (found) entry->type = type_read(arena, elf_symbol_content(found), glue->member_names);
+        if (!entry->type && (found || !entry->offer->guard))
+            return fail(error, ERR_BINARY_UNREADABLE, "the build of %s does not describe %s", what,
+                        entry->name);
+    }
     return true;
 }

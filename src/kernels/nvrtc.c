@@ -7,7 +7,6 @@
 #include "cache/evict.h"
 #include "cache/lock.h"
 #include "exec/trace.h"
-#include "flags/flags.h"
 #include "kernels/glue.h"
 #include "kernels/grid_sync.h"
 #include "kernels/headers.h"
@@ -20,29 +19,10 @@ enum { NVRTC_COMPILATION_FAILED = 6 };
 
 // Flags
 
-// False at a flag that only nvcc knows; `stranger` is that flag.
-static bool translate_flags(Arena *arena, Strs flags, Strs *options, const char **stranger) {
-    EACH(i, flags) {
-        const char *flag = *stranger = flags.items[i], *value;
-        if (flag_take(flags, &i, LIST("-I", "--include-path", "-O", "--optimize")) ||
-            str_in(flag, LIST("--expt-relaxed-constexpr", "-expt-relaxed-constexpr", "--extended-lambda",
-                              "-extended-lambda", "--expt-extended-lambda", "-g")))
-            continue;
-        if ((value = flag_take(flags, &i, LIST("-D"))) && !strpbrk(value, ",\\\"'")) {
-            strs_add(arena, options, str_format(arena, "-D%s", value));
-        } else if (!value && (value = flag_take(flags, &i,
-                                                LIST("-std", "--std", "-maxrregcount", "--maxrregcount",
-                                                     "-fmad", "--fmad", "-ftz", "--ftz", "-prec-div",
-                                                     "--prec-div", "-prec-sqrt", "--prec-sqrt")))) {
-            strs_add(arena, options, str_format(arena, "%.*s=%s", (int)strcspn(flag, "="), flag, value));
-        } else if (str_in(flag, LIST("--use_fast_math", "-use_fast_math", "-lineinfo", "--generate-line-info",
-                                     "-G", "--device-debug", "-w", "--restrict", "-restrict"))) {
-            strs_add(arena, options, flag);
-        } else {
-            return false;
-        }
-    }
-    return true;
+static bool nvrtc_understands(const Flag *flag) {
+    // nvcc splits a definition at commas and hands it to a shell.
+    if (flag->option == OPTION_DEFINE) return !strpbrk(flag->value, ",\\\"'");
+    return flag->traits & (TRAIT_NVRTC | TRAIT_NVRTC_IMPLIED);
 }
 
 const char *nvrtc_obstacle(Arena *arena, const KernelSources *sources) {
@@ -58,9 +38,10 @@ const char *nvrtc_obstacle(Arena *arena, const KernelSources *sources) {
             if (offer->managed) return str_format(arena, "%s is __managed__", offer->name);
         }
     }
-    const char *stranger;
-    if (!translate_flags(arena, kernel_cuda_flags(arena, sources), &(Strs){0}, &stranger))
-        return str_format(arena, "%s is a flag of nvcc", stranger);
+    EACH(i, sources->cuda_flags) {
+        const Flag *flag = &sources->cuda_flags.items[i];
+        if (!nvrtc_understands(flag)) return str_format(arena, "%s is a flag of nvcc", flag->words.items[0]);
+    }
     if (request->libraries.count || request->ldflags.count || sources->inputs.link_inputs.count ||
         request->rdc)
         return "the build needs a linker";
@@ -79,12 +60,18 @@ static const char *path_for_nvrtc(Arena *arena, const char *path) {
 static Strs options_of(Arena *arena, const KernelSources *sources, const Nvrtc *nvrtc) {
     const Request *request = &sources->request;
     Strs options = {0};
-    const char *stranger;
+    Flags flags = sources->cuda_flags;
     EACH(i, request->defines) strs_add(arena, &options, str_format(arena, "-D%s", request->defines.items[i]));
-    translate_flags(arena, kernel_cuda_flags(arena, sources), &options, &stranger);
-    if (!flag_last(options, STANDARD_FLAGS)) strs_add(arena, &options, "-std=c++17");
-    if (request->debug && !flags_have(options, LIST("-G", "--device-debug"))) strs_add(arena, &options, "-G");
-    if (request->lineinfo && !request->debug) strs_add_new(arena, &options, "-lineinfo");
+    EACH(i, flags) {
+        Flag flag = flags.items[i];
+        if (flag.option == OPTION_DEFINE)
+            strs_add(arena, &options, str_format(arena, "-D%s", flag.value));
+        else if (flag.traits & TRAIT_NVRTC)
+            strs_add(arena, &options, flag.value ? str_format(arena, "%s=%s", flag.name, flag.value) : flag.name);
+    }
+    if (!flags_find(flags, OPTION_STANDARD)) strs_add(arena, &options, "-std=c++17");
+    if (request->debug && !flags_find(flags, OPTION_DEVICE_DEBUG)) strs_add(arena, &options, "-G");
+    if (request->lineinfo && !request->debug && !flags_find(flags, OPTION_LINE_INFO)) strs_add(arena, &options, "-lineinfo");
     // Its own cache lies in the driver, and starting that would keep this process from forking.
     if (release_compare(nvrtc->version, (Version){12, 9, 0}) >= 0) strs_add(arena, &options, "--no-cache");
     Strs folders = strs_copy(arena, sources->include_dirs);
@@ -308,7 +295,7 @@ static bool build_source(Builds *self, size_t source, Compilation job, Hasher *i
         Compiled result = {0};
         job.arch = self->nvrtc.archs.items[i];
         if (!compile_unless_cached(self, &job, path_name(path), &result) ||
-            !program_read_types(arena, program, source, result.cubin, glue.member_names, self->error))
+            !glue_read_types(arena, program, source, &glue, result.cubin, self->error))
             return false;
         hash_field(identity, "cubin", result.cubin);
         hash_field(identity, "ptx", result.ptx);

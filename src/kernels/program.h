@@ -13,9 +13,9 @@ typedef struct {
     size_t number;    // in the names of its generated symbols
     size_t source;
     const Type *type; // NULL if an #if left it out
-} Entry;
+} ProgramEntry;
 
-typedef VEC(Entry) Entries;
+typedef VEC(ProgramEntry) ProgramEntries;
 
 // A cubin or PTX.
 typedef struct {
@@ -28,7 +28,7 @@ typedef VEC(DeviceCode) DeviceCodes;
 typedef struct {
     const KernelSources *sources;
     Builder builder;
-    Entries entries;
+    ProgramEntries entries;
     Digest identity;      // differs if any code does
     const char *library;  // unless NVRTC built it
     DeviceCodes *codes;   // if it did: for each source, in the order to offer them to the driver
@@ -54,12 +54,10 @@ typedef struct {
     Program program; // the result
 } KernelJob;
 
-// A JobWork whose context is a KernelJob.
-bool kernel_job(Arena *arena, const Machine *machine, void *context, Error *error);
+// An entry for each offer but the templates, or only for the variables, which an instance has copies of.
+void program_add_entries(Arena *arena, Program *program, bool only_variables);
+// An entry for each template of that name that may take the arguments.
+bool program_add_instance(Arena *arena, Program *program, const Instance *instance, Error *error);
 
 // The fields of `cuweld build --json` that apply, and what the sources offer.
 const char *program_json(Arena *arena, const Program *program);
-
-// Reads the entries of one source from the symbols of a cubin or a library.
-bool program_read_types(Arena *arena, Program *program, size_t source, Bytes binary, Strs member_names,
-                        Error *error);

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "driver/build.h"
-#include "flags/flags.h"
 #include "host/folders.h"
 #include "kernels/cpu_sources.h"
 #include "kernels/glue.h"
@@ -38,9 +37,9 @@ static void adapt_for_cpu(Arena *arena, const KernelSources *sources, const char
     // headers/cpu/arithmetic.cuh answers these checks, so the sanitizer's library is not linked.
     STRS_ADD(arena, &cflags, "-fwrapv", "-fsanitize=" CPU_CHECKS);
     strs_add(arena, &request->ldflags, "-fno-sanitize=" CPU_CHECKS);
-    Strs defines = flag_values(arena, kernel_cuda_flags(arena, sources), LIST("-D", "--define-macro"));
+    Strs defines = flags_values(arena, sources->cuda_flags, OPTION_DEFINE);
     EACH(i, defines) strs_add(arena, &cflags, str_format(arena, "-D%s", defines.items[i]));
-    const char *standard = flag_last(request->cuda_flags, STANDARD_FLAGS);
+    const char *standard = flags_value(sources->cuda_flags, OPTION_STANDARD);
     if (standard) strs_add(arena, &cflags, str_format(arena, "-std=%s", standard));
     if (request->lineinfo) strs_add(arena, &cflags, "-g");
     strs_extend(arena, &cflags, request->cflags);
@@ -72,7 +71,7 @@ static bool read_types(Arena *arena, Program *program, const Glue *glues, Error 
         return fail(error, ERR_IO, "cannot read %s: %s", program->library, os_last_error(arena));
     bool read = true;
     EACH(i, program->sources->files)
-        read = read && program_read_types(arena, program, i, binary, glues[i].member_names, error);
+        read = read && glue_read_types(arena, program, i, &glues[i], binary, error);
     if (read && program->sources->may_sync_grid)
         read = grid_sync_in_library(arena, binary, program->library, &program->grid_syncing, error);
     os_unmap_file(binary);
@@ -152,8 +151,7 @@ static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, boo
     }
     Glue *glues = NEW_ARRAY(arena, Glue, sources->files.count);
     BuildJob build = {.requests = &request, .count = 1, .options = job->options};
-    if (!add_sources(arena, machine, job, copies, glues, &request, error)) return false;
-    if (!build_job(arena, machine, &build, error)) return false;
+    if (!add_sources(arena, machine, job, copies, glues, &request, error) || !build_job(arena, machine, &build, error)) return false;
 
     const char *doubt = sources->on_cpu && build.built->outcome.steps_run ? cpu_doubt(arena, sources) : NULL;
     if (doubt) emit(machine->events, EVENT_WARNING, doubt);

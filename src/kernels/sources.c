@@ -5,7 +5,6 @@
 #include "base/pack.h"
 #include "base/path.h"
 #include "exec/disk_memo.h"
-#include "flags/flags.h"
 #include "host/folders.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -13,14 +12,9 @@
 #include "toolchain/choose/survey.h"
 #include "toolchain/find/search.h"
 
-Strs kernel_cuda_flags(Arena *arena, const KernelSources *sources) {
-    return all_nvcc_flags(arena, &(Machine){.env = sources->env, .cwd = sources->cwd},
-                          &sources->inputs.needs);
-}
-
-Strs kernel_flag_values(Arena *arena, const KernelSources *sources, const char *const *names) {
-    Strs values = flag_values(arena, sources->request.cflags, names);
-    strs_extend(arena, &values, flag_values(arena, kernel_cuda_flags(arena, sources), names));
+static Strs values_for_both_compilers(Arena *arena, const KernelSources *sources, Option option) {
+    Strs values = flags_values(arena, sources->cflags, option);
+    strs_extend(arena, &values, flags_values(arena, sources->cuda_flags, option));
     return values;
 }
 
@@ -126,16 +120,15 @@ bool kernel_sources_unchanged(const KernelSources *sources, Error *error) {
 
 static ExpandOptions expand_options(Arena *arena, const KernelSources *sources, Language language) {
     ExpandOptions options = {.include_dirs = sources->include_dirs};
-    const char *standard = flag_last(sources->request.cuda_flags, STANDARD_FLAGS);
-    if (!standard) standard = flag_last(sources->request.cflags, STANDARD_FLAGS);
-    strs_add(arena, &options.defines, standard ? "__cplusplus=__cplusplus" : "__cplusplus=201703L");
+    bool has_standard = values_for_both_compilers(arena, sources, OPTION_STANDARD).count;
+    strs_add(arena, &options.defines, has_standard ? "__cplusplus=__cplusplus" : "__cplusplus=201703L");
     strs_add(arena, language == LANGUAGE_CUDA ? &options.defines : &options.undefined, "__CUDACC__");
     strs_add(arena, sources->on_cpu ? &options.defines : &options.undefined, "CUWELD_CPU");
     if (sources->on_cpu) STRS_ADD(arena, &options.undefined, "__NVCC__", "__CUDACC_RTC__");
     if (sources->on_cpu && language == LANGUAGE_CUDA)
         strs_add(arena, &options.defines, str_format(arena, "__CUDA_ARCH__=%d", sources->cpu_arch));
     strs_extend(arena, &options.defines, sources->request.defines);
-    strs_extend(arena, &options.defines, kernel_flag_values(arena, sources, LIST("-D", "--define-macro")));
+    strs_extend(arena, &options.defines, values_for_both_compilers(arena, sources, OPTION_DEFINE));
     return options;
 }
 
@@ -194,8 +187,11 @@ bool kernel_sources_read(Arena *arena, const Machine *machine, const Request *re
         !inputs_read(arena, machine, &sources->request, &sources->inputs, error) ||
         (sources->on_cpu && !choose_cpu_arch(arena, machine, sources, error)))
         return false;
+    sources->cflags = flags_parse(arena, sources->request.cflags, DIALECT_GCC);
+    sources->cuda_flags = flags_parse(arena, all_nvcc_flags(arena, machine, &sources->inputs.needs), DIALECT_NVCC);
     sources->include_dirs = strs_copy(arena, sources->inputs.include_dirs);
-    Strs named = kernel_flag_values(arena, sources, LIST("-I", "--include-path", "-isystem"));
+    Strs named = values_for_both_compilers(arena, sources, OPTION_INCLUDE_DIR);
+    strs_extend(arena, &named, values_for_both_compilers(arena, sources, OPTION_SYSTEM_INCLUDE_DIR));
     EACH(i, named)
         strs_add_new(arena, &sources->include_dirs, path_absolute(arena, machine->cwd, named.items[i]));
     if (!read_files(arena, sources, error)) return false;

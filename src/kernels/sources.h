@@ -1,6 +1,7 @@
 // What sources with no binding hold, and which files they depend on.
 #pragma once
 
+#include "flags/options.h"
 #include "plan/inputs.h"
 #include "source/bare/declarations.h"
 #include "source/bare/expand.h"
@@ -14,6 +15,7 @@ typedef struct {
 typedef struct {
     Request request;
     Inputs inputs;
+    Flags cflags, cuda_flags; // the second with those that the environment adds
     Strs env; // as they were at the load, since templates are built later
     const char *cwd;
     bool on_cpu;
@@ -32,7 +34,3 @@ Digest kernel_sources_whole_digest(Arena *arena, const Cache *cache, const Kerne
                                    Strs compiler_dirs);
 // Fails if a file has changed since the sources were read.
 bool kernel_sources_unchanged(const KernelSources *sources, Error *error);
-// With those that the environment adds.
-Strs kernel_cuda_flags(Arena *arena, const KernelSources *sources);
-// The values of a flag such as -D, for both the host compiler and nvcc.
-Strs kernel_flag_values(Arena *arena, const KernelSources *sources, const char *const *names);

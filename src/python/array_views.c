@@ -323,9 +323,9 @@ static ViewResult view_known(PyObject *object, KnownType known, KnownStream *cur
     return VIEW_FOUND;
 }
 
-ViewResult array_view(PyObject *object, KnownStream *current, View *view) {
+ViewResult array_view(PyObject *object, KnownStream *current, ArrayView *view) {
     KnownType known;
-    *view = (View){0};
+    *view = (ArrayView){0};
     if (!know_type((PyObject *)Py_TYPE(object), &known)) return VIEW_FAILED;
     view->is_tensor = known.is_torch;
     ViewResult result = view_known(object, known, current, &view->array, &view->owner);

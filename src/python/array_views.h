@@ -18,10 +18,10 @@ typedef struct {
     Array array;
     PyObject *owner; // NULL, or a new reference that keeps the view valid
     bool is_tensor;  // torch's
-} View;
+} ArrayView;
 
 // VIEW_FAILED leaves an exception set. `owner` and `is_tensor` hold even then.
-ViewResult array_view(PyObject *object, KnownStream *current, View *view);
+ViewResult array_view(PyObject *object, KnownStream *current, ArrayView *view);
 // The name of a dtype that a library has added to NumPy's, such as "bfloat16"; else NULL.
 const char *added_dtype_name(Arena *arena, PyObject *object);
 

@@ -7,11 +7,11 @@
 
 enum { USUAL_PARAMETERS = 32, USUAL_BYTES = 512, USUAL_ALIGNMENT = 64 };
 
-typedef VEC(Symbol *) Symbols;
+typedef VEC(LoadedSymbol *) Overloads;
 
 typedef struct {
     PyObject_HEAD const char *name; // this and the lists live in their part's arena
-    Symbols kernels, host_functions;
+    Overloads kernels, host_functions;
     Strs signatures;
     PyObject *instantiate, *instances; // NULL unless it has templates
 } Function;
@@ -40,7 +40,7 @@ static char *aligned_block(Arena *arena, const Type *type) {
     return block + (-(uintptr_t)block & (type->alignment - 1));
 }
 
-static bool fail_on_count(const Entry *entry, size_t given, Error *error) {
+static bool fail_on_count(const ProgramEntry *entry, size_t given, Error *error) {
     size_t wanted = entry->type->members.count;
     fail(error, ERR_BAD_ARGUMENT, "%s takes %zu argument%s, not %zu", entry_signature(error->arena, entry),
          wanted, wanted == 1 ? "" : "s", given);
@@ -50,7 +50,7 @@ static bool fail_on_count(const Entry *entry, size_t given, Error *error) {
     return missing && error_cause(error, "nothing is given for '%s'", missing);
 }
 
-static bool pack_arguments(const Entry *entry, PyObject *given, PyObject *named, Arguments *arguments,
+static bool pack_arguments(const ProgramEntry *entry, PyObject *given, PyObject *named, Arguments *arguments,
                            Error *error) {
     const Type *type = entry->type;
     size_t count = type->members.count, by_place = (size_t)PyTuple_Size(given);
@@ -81,13 +81,13 @@ static bool pack_arguments(const Entry *entry, PyObject *given, PyObject *named,
     return true;
 }
 
-static Symbol *choose_overload(const Function *function, Symbols overloads, PyObject *given, PyObject *named,
+static LoadedSymbol *choose_overload(const Function *function, Overloads overloads, PyObject *given, PyObject *named,
                                Arguments *arguments, Error *error) {
-    Symbol *best = NULL, *rival = NULL;
+    LoadedSymbol *best = NULL, *rival = NULL;
     int lowest = 0;
     Strs refusals = {0};
     for (size_t i = 0; i < overloads.count && !PyErr_Occurred(); i++) {
-        Symbol *symbol = overloads.items[i];
+        LoadedSymbol *symbol = overloads.items[i];
         bool suits = pack_arguments(symbol->entry, given, named, arguments, error);
         int cost = arguments->packer.cost;
         packer_end(&arguments->packer);
@@ -133,7 +133,7 @@ static PyObject *result_of(const Type *type, const char *place) {
 }
 
 // A launch may wait too, when the GPU's queue is full.
-static PyObject *run(Symbol *symbol, const Launch *launch, Arguments *arguments, Error *error) {
+static PyObject *run(LoadedSymbol *symbol, const Launch *launch, Arguments *arguments, Error *error) {
     const Type *result_type = symbol->entry->type->target;
     if (result_type->kind == TYPE_UNUSABLE) {
         fail(error, ERR_UNSUPPORTED, "%s returns a type that Python cannot take", symbol->entry->name);
@@ -174,11 +174,11 @@ static bool mark_written(const Packer *packer) {
 }
 
 static PyObject *dispatch(const Function *function, const Launch *launch, PyObject *given, PyObject *named) {
-    Symbols overloads = launch ? function->kernels : function->host_functions;
+    Overloads overloads = launch ? function->kernels : function->host_functions;
     Error error = {.arena = &(Arena){0}};
     Arguments arguments;
     PyObject *result = NULL;
-    Symbol *symbol = overloads.count == 1 ? overloads.items[0] : NULL;
+    LoadedSymbol *symbol = overloads.count == 1 ? overloads.items[0] : NULL;
     if (overloads.count > 1) symbol = choose_overload(function, overloads, given, named, &arguments, &error);
     if (!overloads.count) {
         fail(&error, ERR_BAD_LAUNCH, "%s is a kernel, and needs a grid and a block", function->name);
@@ -320,7 +320,7 @@ PyObject *function_new(Part *part, const char *name, PyObject *instantiate) {
     Arena *arena = part->arena;
     function->name = name;
     EACH(i, part->program.entries) {
-        const Entry *entry = &part->program.entries.items[i];
+        const ProgramEntry *entry = &part->program.entries.items[i];
         if (!entry->type || entry->offer->kind == OFFERS_VARIABLE || !str_equal(entry->name, name)) continue;
         bool is_kernel = entry->offer->kind == OFFERS_KERNEL;
         PUSH(arena, is_kernel ? &function->kernels : &function->host_functions, &part->symbols[i]);

@@ -1,4 +1,5 @@
 // The functions of cuweld._core that load bare kernels and reach their variables.
+#include "kernels/builders.h"
 #include "python/functions.h"
 #include "python/values.h"
 #include "runtime/staging.h"
@@ -42,7 +43,7 @@ static PyObject *members_of(Part *part, PyObject *binder) {
     PyObject *members = PyDict_New();
     bool added = members;
     EACH(i, part->program.entries) {
-        const Entry *entry = &part->program.entries.items[i];
+        const ProgramEntry *entry = &part->program.entries.items[i];
         if (!entry->type || !added) continue;
         added = entry->offer->kind == OFFERS_VARIABLE
                     ? put(members, entry->name, PyCapsule_New(&part->symbols[i], VARIABLE_CAPSULE, NULL))
@@ -130,7 +131,7 @@ static PyObject *describe_values(Arena *arena, const Type *type, const char *val
 
 static PyObject *read_variable(PyObject *module, PyObject *capsule) {
     (void)module;
-    Symbol *variable = PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE);
+    LoadedSymbol *variable = PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE);
     if (!variable) return NULL;
     Error error = {.arena = arena_new()};
     char *values = arena_alloc(error.arena, variable->entry->type->size);
@@ -144,10 +145,10 @@ static PyObject *read_variable(PyObject *module, PyObject *capsule) {
 }
 
 // An array that is laid out as the variable is goes as it is, from any memory. Others go item by item.
-static const char *values_for(Packer *packer, const Symbol *variable, PyObject *object, const char **values) {
+static const char *values_for(Packer *packer, const LoadedSymbol *variable, PyObject *object, const char **values) {
     const Type *type = variable->entry->type;
     bool on_cpu = variable->part->program.sources->on_cpu;
-    View view = {0};
+    ArrayView view = {0};
     bool is_array = type->kind == TYPE_ARRAY && array_view(object, &(KnownStream){0}, &view) == VIEW_FOUND;
     Array array = view.array;
     if (view.owner) PUSH(packer->arena, &packer->owners, view.owner);
@@ -172,7 +173,7 @@ static const char *values_for(Packer *packer, const Symbol *variable, PyObject *
 static PyObject *write_variable(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule, *object;
-    Symbol *variable = PyArg_ParseTuple(arguments, "OO", &capsule, &object)
+    LoadedSymbol *variable = PyArg_ParseTuple(arguments, "OO", &capsule, &object)
                            ? PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE)
                            : NULL;
     if (!variable) return NULL;

@@ -168,7 +168,7 @@ static const char *pack_pointer(Packer *self, const Type *type, PyObject *object
         return pack_array_pointer(self, type, operand, place);
     }
     if (object != Py_None) {
-        View view;
+        ArrayView view;
         ViewResult result = array_view(object, &self->current, &view);
         keep(self, view.owner);
         self->has_tensors |= view.is_tensor;

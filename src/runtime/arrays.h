@@ -22,6 +22,14 @@ typedef struct {
     int format; // of small floats, whose kind is TYPE_STRUCT
 } Array;
 
+// An array among the arguments. Its own address stands in `slot`, where that of a copy may replace it.
+typedef struct {
+    Array array;
+    void *slot;
+    bool written;
+    size_t parameter;
+} Operand;
+
 static inline size_t array_bytes(const Array *array) { return array->item_size * array->count; }
 
 // Whether its items are of that type, or are the numbers that the type is made of.

@@ -4,14 +4,14 @@
 #include "runtime/cpu_device.h"
 #include "runtime/staging.h"
 
-const char *entry_signature(Arena *arena, const Entry *entry) {
+const char *entry_signature(Arena *arena, const ProgramEntry *entry) {
     Strs parameters = {0};
     EACH(i, entry->offer->parameters) strs_add(arena, &parameters, entry->offer->parameters.items[i].text);
     return str_format(arena, "%s(%s)", entry->name, strs_join(arena, parameters, ", "));
 }
 
 // A parameter pack is one text for any number of parameters.
-static const char *parameter_title(Arena *arena, const Entry *entry, size_t parameter) {
+static const char *parameter_title(Arena *arena, const ProgramEntry *entry, size_t parameter) {
     size_t count = entry->offer->parameters.count;
     if (!count) return str_format(arena, "parameter %zu", parameter + 1);
     ParameterText text = entry->offer->parameters.items[parameter < count ? parameter : count - 1];
@@ -19,32 +19,16 @@ static const char *parameter_title(Arena *arena, const Entry *entry, size_t para
                      : str_format(arena, "parameter %zu (%s)", parameter + 1, text.text);
 }
 
-bool parameter_fail(const Entry *entry, size_t parameter, const char *problem, Error *error) {
+bool parameter_fail(const ProgramEntry *entry, size_t parameter, const char *problem, Error *error) {
     if (entry->offer->kind == OFFERS_VARIABLE)
         return fail(error, ERR_BAD_ARGUMENT, "%s %s", entry->name, problem);
     return fail(error, ERR_BAD_ARGUMENT, "%s: %s %s", entry->name,
                 parameter_title(error->arena, entry, parameter), problem);
 }
 
-const char *shape_objection(Arena *arena, const Shape *shape) {
-    static const unsigned most_blocks[] = {INT32_MAX, 65535, 65535}, most_threads[] = {1024, 1024, 64};
-    for (int i = 0; i < 3; i++) {
-        if (!shape->grid[i] || shape->grid[i] > most_blocks[i])
-            return str_format(arena, "the grid's %c must be from 1 to %u, not %u", "xyz"[i], most_blocks[i],
-                              shape -> grid[i]);
-        if (!shape->block[i] || shape->block[i] > most_threads[i])
-            return str_format(arena, "the block's %c must be from 1 to %u threads, not %u", "xyz"[i],
-                              most_threads[i], shape -> block[i]);
-    }
-    unsigned threads = shape->block[0] * shape->block[1] * shape->block[2];
-    return threads > most_threads[0]
-               ? str_format(arena, "a block has at most %u threads, not %u", most_threads[0], threads)
-               : NULL;
-}
-
 // The GPU that holds the device arrays, or NO_GPU.
 static bool find_gpu(const Call *call, int *gpu, Error *error) {
-    const Entry *entry = call->symbol->entry;
+    const ProgramEntry *entry = call->symbol->entry;
     const Operand *first = NULL;
     for (const Operand *operand = call->operands; operand < call->operands + call->operand_count; operand++) {
         if (operand->array.on_gpu && call->symbol->part->program.sources->on_cpu)
@@ -191,7 +175,7 @@ static bool launch_on(Call *call, const Device *device, Error *error) {
 
     Staging *staging = NULL;
     int status = order_streams(call, &plan, false);
-    if (!status && plan.has_host_arrays) status = staging_upload(call, device, plan.stream, &staging);
+    if (!status && plan.has_host_arrays) status = staging_upload(call->operands, call->operand_count, device, plan.stream, &staging);
     bool done = gpu_check(status, "passing the arrays of", name, error) &&
                 gpu_check(enqueue(call, placement->handle, plan.stream), "launching", name, error);
     if (done) status = order_streams(call, &plan, true);
@@ -201,14 +185,23 @@ static bool launch_on(Call *call, const Device *device, Error *error) {
     return done && gpu_check(status, "running", name, error);
 }
 
+static bool launch_on_cpu(const Call *call, Error *error) {
+    Part *part = call->symbol->part;
+    if (!part_take_variables(part, NULL, NULL, part->module->kernels_write_variables, error)) return false;
+    CpuLaunch launch = {.name = call->symbol->entry->name,
+                        .library = part->library,
+                        .thread = symbol_place(call->symbol, NULL, error)->handle,
+                        .shape = call->shape,
+                        .arguments = call->arguments,
+                        .interrupted = call->interrupted,
+                        .context = call->context};
+    return cpu_launch(&launch, error);
+}
+
 bool kernel_launch(Call *call, Error *error) {
-    Symbol *kernel = call->symbol;
-    Part *part = kernel->part;
     int gpu = NO_GPU;
     if (!find_gpu(call, &gpu, error)) return false;
-    if (part->program.sources->on_cpu)
-        return part_take_variables(part, NULL, NULL, part->module->kernels_write_variables, error) &&
-               cpu_launch(call, symbol_place(kernel, NULL, error)->handle, error);
+    if (call->symbol->part->program.sources->on_cpu) return launch_on_cpu(call, error);
     void *previous;
     const Device *device = gpu_enter(gpu, &previous, error);
     if (!device) return false;

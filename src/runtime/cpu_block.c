@@ -1,6 +1,7 @@
 #include "runtime/cpu_block.h"
 
 #include "os/fibers.h"
+#include "runtime/static_lock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -102,7 +103,7 @@ static void release_lanes(Core *core, unsigned warp, unsigned group) {
 }
 
 // The waiting lanes that gave the same mask as this one or, without a mask, came to the same place.
-static unsigned companions(const Core *core, unsigned warp, unsigned first) {
+static unsigned lanes_waiting_with(const Core *core, unsigned warp, unsigned first) {
     const CudaThread *lanes = &core->threads[warp * WARP_SIZE];
     unsigned group = 0;
     for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
@@ -116,7 +117,7 @@ static unsigned companions(const Core *core, unsigned warp, unsigned first) {
 static void release_if_all_came(Core *core, unsigned warp, unsigned lane) {
     Warp lanes = core->warps[warp];
     unsigned needed = core->threads[warp * WARP_SIZE + lane].mask & lanes.living;
-    if (needed && (lanes.waiting & needed) == needed && companions(core, warp, lane) == needed)
+    if (needed && (lanes.waiting & needed) == needed && lanes_waiting_with(core, warp, lane) == needed)
         release_lanes(core, warp, needed);
 }
 
@@ -212,7 +213,7 @@ static bool release_active_lanes(Core *core) {
     for (unsigned thread = 0; thread < core->count; thread++) {
         unsigned warp = thread / WARP_SIZE, lane = thread % WARP_SIZE;
         if (!(core->warps[warp].waiting >> lane & 1) || core->threads[thread].mask) continue;
-        release_lanes(core, warp, companions(core, warp, lane));
+        release_lanes(core, warp, lanes_waiting_with(core, warp, lane));
         return true;
     }
     return false;
@@ -226,8 +227,7 @@ static Fiber *choose_fiber(Core *core) {
     const unsigned *block = core->binding.block_index;
     snprintf(core->failure, sizeof core->failure,
              "deadlock in block (%u, %u, %u): %u threads wait at __syncthreads, and %u in a warp function "
-             "for lanes "
-             "that never come",
+             "for lanes that never come",
              block[0], block[1], block[2], core->at_barrier.count, core->living - core->at_barrier.count);
     return NULL;
 }

@@ -2,7 +2,7 @@
 // stack.
 #pragma once
 
-#include "runtime/call.h"
+#include "runtime/shape.h"
 
 enum { WARP_SIZE = 32, CPU_MESSAGE_SIZE = 512 };
 

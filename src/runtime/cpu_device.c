@@ -1,9 +1,11 @@
 #include "runtime/cpu_device.h"
 
+#include "os/library.h"
 #include "os/system.h"
 #include "runtime/cpu_block.h"
 #include "runtime/thread_pool.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 
 // What an H100 has. Each waiting thread's stack is two mappings, of the 65530 that Linux allows a process.
@@ -15,7 +17,8 @@ typedef void (*Bind)(CpuBinding *binding, const Shape *shape);
 typedef struct {
     CpuKernel kernel;
     Bind bind;
-    const Call *call; // NULL for a launch from host code
+    bool (*interrupted)(void *context); // NULL for a launch from host code
+    void *context;
     uint64_t blocks, batch;
     _Atomic(uint64_t) next_block;
     atomic_bool stopped;
@@ -41,13 +44,13 @@ static void run_blocks(void *context, int worker) {
     Core *core = *binding.core = core_take();
     memcpy(binding.block_size, grid->kernel.shape.block, sizeof grid->kernel.shape.block);
     memcpy(binding.grid_size, grid->kernel.shape.grid, sizeof grid->kernel.shape.grid);
-    bool polls = !worker && grid->call && grid->call->interrupted;
+    bool polls = !worker && grid->interrupted;
     int64_t next_poll = os_monotonic_time() + POLL_NANOSECONDS;
     for (uint64_t first;
          !grid->stopped && (first = atomic_fetch_add(&grid->next_block, grid->batch)) < grid->blocks;) {
         run_batch(grid, core, binding, first);
         if (!polls || os_monotonic_time() < next_poll) continue;
-        if (grid->call->interrupted(grid->call->context)) grid->stopped = true;
+        if (grid->interrupted(grid->context)) grid->stopped = true;
         next_poll = os_monotonic_time() + POLL_NANOSECONDS;
     }
     core_give_back(core);
@@ -75,13 +78,14 @@ static const char *cpu_objection(Arena *arena, const Shape *shape) {
                       shape->shared_bytes, MOST_SHARED_BYTES);
 }
 
-bool cpu_launch(const Call *call, void *thread, Error *error) {
-    const char *name = call->symbol->entry->name, *objection = cpu_objection(error->arena, &call->shape);
+bool cpu_launch(const CpuLaunch *launch, Error *error) {
+    const char *name = launch->name, *objection = cpu_objection(error->arena, &launch->shape);
     if (objection) return fail(error, ERR_BAD_LAUNCH, "%s: %s", name, objection);
-    Grid grid = {.kernel = {.shape = call->shape, .arguments = call->arguments},
-                 .bind = (Bind)os_library_function(call->symbol->part->library, "cuweld_cpu_bind"),
-                 .call = call};
-    memcpy((void *)&grid.kernel.thread, (const void *)&thread, sizeof thread);
+    Grid grid = {.kernel = {.shape = launch->shape, .arguments = launch->arguments},
+                 .bind = (Bind)os_library_function(launch->library, "cuweld_cpu_bind"),
+                 .interrupted = launch->interrupted,
+                 .context = launch->context};
+    memcpy((void *)&grid.kernel.thread, (const void *)&launch->thread, sizeof launch->thread);
     if (run_grid(&grid)) return true;
     return *grid.failure ? fail(error, ERR_KERNEL_FAILED, "running %s: %s", name, grid.failure)
                          : fail(error, ERR_INTERRUPTED, "interrupted");

@@ -2,9 +2,19 @@
 // ones.
 #pragma once
 
-#include "runtime/call.h"
+#include "base/error.h"
+#include "runtime/shape.h"
+
+typedef struct {
+    const char *name;
+    void *library;
+    void *thread; // the kernel's function, from its glue
+    Shape shape;
+    void **arguments;
+    bool (*interrupted)(void *context); // may be NULL
+    void *context;
+} CpuLaunch;
 
 // Gives a library that was built with headers/cpu/ the runtime's services.
 void cpu_connect(void *library);
-// `thread` is the kernel's function, from its glue.
-bool cpu_launch(const Call *call, void *thread, Error *error);
+bool cpu_launch(const CpuLaunch *launch, Error *error);

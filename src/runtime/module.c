@@ -5,7 +5,7 @@
 
 enum { MOST_THREADS = 0, STATIC_SHARED_BYTES = 1, MOST_DYNAMIC_SHARED_BYTES = 8, RELAXED_CAPTURE = 2 };
 
-static bool is_shared_variable(const Entry *entry) {
+static bool is_shared_variable(const ProgramEntry *entry) {
     return entry->type && entry->offer->kind == OFFERS_VARIABLE && !entry->offer->read_only;
 }
 
@@ -27,13 +27,13 @@ static bool open_library(Part *part, Error *error) {
     return true;
 }
 
-static size_t place_in_source(const Program *program, const Entry *entry) {
+static size_t place_in_source(const Program *program, const ProgramEntry *entry) {
     size_t place = 0;
     for (size_t i = 0; i < entry->number; i++) place += program->entries.items[i].source == entry->source;
     return place;
 }
 
-static bool syncs_grid(const Part *part, const Entry *entry) {
+static bool syncs_grid(const Part *part, const ProgramEntry *entry) {
     const Program *program = &part->program;
     if (!program->grid_syncing.count || !entry->type || entry->offer->kind != OFFERS_KERNEL) return false;
     if (!part->library)
@@ -49,7 +49,7 @@ Part *part_load(Arena *arena, const Program *program, Module *module, Error *err
     Part *part = NEW(arena, Part);
     part->program = *program;
     part->arena = arena;
-    part->symbols = NEW_ARRAY(arena, Symbol, program->entries.count);
+    part->symbols = NEW_ARRAY(arena, LoadedSymbol, program->entries.count);
     EACH(i, program->entries) {
         part->symbols[i].entry = &program->entries.items[i];
         part->symbols[i].part = part;
@@ -66,7 +66,7 @@ Part *part_load(Arena *arena, const Program *program, Module *module, Error *err
     }
     part->module->first = part;
     EACH(i, program->entries) {
-        const Entry *entry = &program->entries.items[i];
+        const ProgramEntry *entry = &program->entries.items[i];
         part->module->has_variables |= is_shared_variable(entry);
         part->module->kernels_write_variables |= is_shared_variable(entry) && !entry->offer->constant_memory;
     }
@@ -93,9 +93,9 @@ static bool load_code(Part *part, size_t source, const Device *device, LoadedCod
                        strs_join(error->arena, part->program.archs, ", "), device->capability);
 }
 
-static bool find_in_code(Symbol *symbol, const Device *device, void **handle, Error *error) {
+static bool find_in_code(LoadedSymbol *symbol, const Device *device, void **handle, Error *error) {
     Part *part = symbol->part;
-    const Entry *entry = symbol->entry;
+    const ProgramEntry *entry = symbol->entry;
     LoadedCode **all = &part->loaded[device->number];
     if (!*all) *all = NEW_ARRAY(part->arena, LoadedCode, part->program.sources->files.count);
     LoadedCode *loaded = *all + entry->source;
@@ -108,7 +108,7 @@ static bool find_in_code(Symbol *symbol, const Device *device, void **handle, Er
     return gpu_check(status, "loading", entry->name, error);
 }
 
-static bool find_on_gpu(Symbol *symbol, const Device *device, void **handle, Error *error) {
+static bool find_on_gpu(LoadedSymbol *symbol, const Device *device, void **handle, Error *error) {
     // The CUDA runtime's codes are the driver's, but for its own way to say that the driver is too old.
     enum { RUNTIME_NEEDS_NEWER_DRIVER = 35 };
     if (!symbol->exported) return find_in_code(symbol, device, handle, error);
@@ -119,7 +119,7 @@ static bool find_on_gpu(Symbol *symbol, const Device *device, void **handle, Err
                 symbol->part->program.cuda);
 }
 
-static Placement *place_locked(Symbol *symbol, const Device *device, Error *error) {
+static Placement *place_locked(LoadedSymbol *symbol, const Device *device, Error *error) {
     Placement *placement = &symbol->on[device ? device->number : 0];
     if (placement->handle) return placement;
     void *handle = NULL;
@@ -144,7 +144,7 @@ static Placement *place_locked(Symbol *symbol, const Device *device, Error *erro
     return found ? placement : NULL;
 }
 
-Placement *symbol_place(Symbol *symbol, const Device *device, Error *error) {
+Placement *symbol_place(LoadedSymbol *symbol, const Device *device, Error *error) {
     Placement *placement = &symbol->on[device ? device->number : 0];
     if (placement->handle) return placement;
     lock_take(&symbol->part->module->lock);
@@ -153,7 +153,7 @@ Placement *symbol_place(Symbol *symbol, const Device *device, Error *error) {
     return placement;
 }
 
-bool symbol_allow_shared_bytes(Symbol *kernel, const Device *device, Error *error) {
+bool symbol_allow_shared_bytes(LoadedSymbol *kernel, const Device *device, Error *error) {
     Placement *placement = &kernel->on[device->number];
     int most = device->most_shared_bytes - placement->static_shared_bytes;
     int status = cuda.set_function_attribute(placement->handle, MOST_DYNAMIC_SHARED_BYTES, most);
@@ -176,9 +176,9 @@ static bool copy_values(const Device *device, void *to, const void *from, size_t
     return gpu_check(status ? status : cuda.wait_for_context(), "copying", name, error);
 }
 
-static Symbol *same_variable(Part *part, const Symbol *variable) {
+static LoadedSymbol *same_variable(Part *part, const LoadedSymbol *variable) {
     EACH(i, part->program.entries) {
-        const Entry *entry = &part->program.entries.items[i];
+        const ProgramEntry *entry = &part->program.entries.items[i];
         if (entry->offer == variable->entry->offer && is_shared_variable(entry)) return &part->symbols[i];
     }
     return NULL;
@@ -189,7 +189,7 @@ static bool catch_up(Part *part, const Device *device, Error *error) {
     int number = device ? device->number : 0;
     if (part->variables_seen[number] == module->variables_written[number]) return true;
     EACH(i, part->program.entries) {
-        Symbol *to = &part->symbols[i], *from = same_variable(module->last_writer[number], to);
+        LoadedSymbol *to = &part->symbols[i], *from = same_variable(module->last_writer[number], to);
         if (!from || !is_shared_variable(to->entry)) continue;
         Placement *source = place_locked(from, device, error),
                   *target = source ? place_locked(to, device, error) : NULL;
@@ -226,7 +226,7 @@ bool part_take_variables(Part *part, const Device *device, void *stream, bool wi
 }
 
 // A graph's kernels run without a launch from here, so parts in use get new values at once.
-static bool write_locked(Symbol *variable, const Device *device, const void *values, size_t size,
+static bool write_locked(LoadedSymbol *variable, const Device *device, const void *values, size_t size,
                          Error *error) {
     int number = device ? device->number : 0;
     if (!copy_values(device, variable->on[number].handle, values, size, variable->entry->name, error))
@@ -240,7 +240,7 @@ static bool write_locked(Symbol *variable, const Device *device, const void *val
     return true;
 }
 
-static bool access_variable(Symbol *variable, void *read, const void *written, Error *error) {
+static bool access_variable(LoadedSymbol *variable, void *read, const void *written, Error *error) {
     size_t size = variable->entry->type->size;
     Part *part = variable->part;
     const Device *device = NULL;
@@ -256,11 +256,11 @@ static bool access_variable(Symbol *variable, void *read, const void *written, E
     return done;
 }
 
-bool variable_read(Symbol *variable, void *values, Error *error) {
+bool variable_read(LoadedSymbol *variable, void *values, Error *error) {
     return access_variable(variable, values, NULL, error);
 }
 
-bool variable_write(Symbol *variable, const void *values, Error *error) {
+bool variable_write(LoadedSymbol *variable, const void *values, Error *error) {
     if (variable->entry->offer->read_only)
         return fail(error, ERR_BAD_ARGUMENT, "%s is const", variable->entry->name);
     return access_variable(variable, NULL, values, error);

@@ -17,12 +17,12 @@ typedef struct {
 } Placement;
 
 typedef struct {
-    const Entry *entry;
+    const ProgramEntry *entry;
     Part *part;
     AnyFunction exported; // its glue function, if a library holds it
     bool syncs_grid;
     Placement on[MOST_GPUS];
-} Symbol;
+} LoadedSymbol;
 
 typedef struct {
     void *module;
@@ -36,7 +36,7 @@ struct Part {
     Module *module;
     Part *next;
     Arena *arena;
-    Symbol *symbols; // one for each entry
+    LoadedSymbol *symbols; // one for each entry
     void *library;
     LoadedCode *loaded[MOST_GPUS]; // one for each source
     uint64_t variables_seen[MOST_GPUS];
@@ -55,12 +55,12 @@ struct Module {
 Part *part_load(Arena *arena, const Program *program, Module *module, Error *error);
 
 // `device` is current, or NULL for the CPU. NULL on failure.
-Placement *symbol_place(Symbol *symbol, const Device *device, Error *error);
+Placement *symbol_place(LoadedSymbol *symbol, const Device *device, Error *error);
 // Lets a placed kernel have all the shared memory that the GPU has, beyond the 48 KB that it gets unasked.
-bool symbol_allow_shared_bytes(Symbol *kernel, const Device *device, Error *error);
+bool symbol_allow_shared_bytes(LoadedSymbol *kernel, const Device *device, Error *error);
 // Call before the part's code runs. `stream` is only asked whether it is being captured.
 bool part_take_variables(Part *part, const Device *device, void *stream, bool will_write, Error *error);
 
 // These wait for all work on the current GPU. `values` may be in any memory.
-bool variable_read(Symbol *variable, void *values, Error *error);
-bool variable_write(Symbol *variable, const void *values, Error *error);
+bool variable_read(LoadedSymbol *variable, void *values, Error *error);
+bool variable_write(LoadedSymbol *variable, const void *values, Error *error);

@@ -103,11 +103,11 @@ static int by_address(const void *a, const void *b) {
 
 // Arrays that overlap become one span, so that the kernel sees them overlap too. Such a span keeps its place
 // within an aligned block, which `offset` holds for now.
-static Spans merged_spans(const Call *call, bool only_written, Span *room) {
+static Spans merged_spans(const Operand *operands, size_t count, bool only_written, Span *room) {
     Spans all = {.items = room}, merged = {.items = room};
-    for (size_t i = 0; i < call->operand_count; i++) {
-        const Array *array = &call->operands[i].array;
-        if (!array->on_gpu && array->count && (call->operands[i].written || !only_written))
+    for (size_t i = 0; i < count; i++) {
+        const Array *array = &operands[i].array;
+        if (!array->on_gpu && array->count && (operands[i].written || !only_written))
             all.items[all.count++] = (Span){.host = array->data, .size = array_bytes(array)};
     }
     qsort(all.items, all.count, sizeof(Span), by_address);
@@ -131,9 +131,9 @@ static size_t offset_of(const Staging *self, const char *host) {
     return span->offset + (size_t)(host - span->host);
 }
 
-static int lay_out(Staging *self, Call *call) {
-    self->inputs = merged_spans(call, false, self->room);
-    self->outputs = merged_spans(call, true, self->room + call->operand_count);
+static int lay_out(Staging *self, const Operand *operands, size_t count) {
+    self->inputs = merged_spans(operands, count, false, self->room);
+    self->outputs = merged_spans(operands, count, true, self->room + count);
     self->used = 0;
     EACH(i, self->inputs) {
         Span *span = &self->inputs.items[i];
@@ -148,7 +148,7 @@ static int lay_out(Staging *self, Call *call) {
         if (status) return status;
         self->slab_size = size;
     }
-    for (const Operand *operand = call->operands; operand < call->operands + call->operand_count; operand++) {
+    for (const Operand *operand = operands; operand < operands + count; operand++) {
         if (operand->array.on_gpu) continue;
         char *copy = self->slab + (operand->array.count ? offset_of(self, operand->array.data) : 0);
         memcpy(operand->slot, (const void *)&copy, sizeof copy);
@@ -182,9 +182,9 @@ typedef struct {
     size_t batch_size, batches, pieces_in_a_batch;
     atomic_size_t open_batches, next_piece, pieces_done[SLOTS];
     atomic_int status;
-} Transfer;
+} BusTransfer;
 
-static Span batch_at(const Transfer *transfer, size_t batch) {
+static Span batch_at(const BusTransfer *transfer, size_t batch) {
     const Span *span = transfer->spans.items;
     size_t start = batch * transfer->batch_size;
     for (; start >= span->size; span++) start -= round_up(span->size, transfer->batch_size);
@@ -193,7 +193,7 @@ static Span batch_at(const Transfer *transfer, size_t batch) {
                   left < transfer->batch_size ? left : transfer->batch_size};
 }
 
-static char *slot_of(const Transfer *transfer, size_t batch) {
+static char *slot_of(const BusTransfer *transfer, size_t batch) {
     return transfer->staging->pinned + batch % SLOTS * transfer->batch_size;
 }
 
@@ -209,7 +209,7 @@ static void copy_to_memory(char *pinned, const char *host, size_t size) {
 }
 
 // Does nothing if no piece is open to copy.
-static void copy_piece(Transfer *transfer) {
+static void copy_piece(BusTransfer *transfer) {
     size_t piece = transfer->next_piece, batch = piece / transfer->pieces_in_a_batch;
     if (batch >= transfer->open_batches || batch >= transfer->batches ||
         !atomic_compare_exchange_weak(&transfer->next_piece, &piece, piece + 1))
@@ -228,7 +228,7 @@ static void copy_piece(Transfer *transfer) {
     transfer->pieces_done[batch % SLOTS]++;
 }
 
-static int send_batch(const Transfer *transfer, size_t batch, bool with_event) {
+static int send_batch(const BusTransfer *transfer, size_t batch, bool with_event) {
     const Staging *self = transfer->staging;
     Span span = batch_at(transfer, batch);
     char *copy = self->slab + span.offset, *pinned = slot_of(transfer, batch);
@@ -238,7 +238,7 @@ static int send_batch(const Transfer *transfer, size_t batch, bool with_event) {
 }
 
 // Only the caller's thread speaks to the driver, which would put a second one to sleep.
-static int direct_transfer(Transfer *transfer) {
+static int direct_transfer(BusTransfer *transfer) {
     // How many batches the threads have copied, the bus has been given, and the bus has finished.
     size_t copied = 0, sent = 0, arrived = 0, all = transfer->batches;
     bool upward = transfer->upward;
@@ -263,7 +263,7 @@ static int direct_transfer(Transfer *transfer) {
 }
 
 static void work_on_transfer(void *context, int worker) {
-    Transfer *transfer = context;
+    BusTransfer *transfer = context;
     if (!worker) transfer->status = direct_transfer(transfer);
     while (!transfer->status && transfer->next_piece < transfer->batches * transfer->pieces_in_a_batch)
         copy_piece(transfer);
@@ -272,7 +272,7 @@ static void work_on_transfer(void *context, int worker) {
 static int move(Staging *self, Spans spans, bool upward) {
     size_t size = round_up(spans.bytes / FEWEST_BATCHES + 1, SMALLEST_BATCH);
     if (size > LARGEST_BATCH) size = LARGEST_BATCH;
-    Transfer transfer = {.staging = self,
+    BusTransfer transfer = {.staging = self,
                          .spans = spans,
                          .upward = upward,
                          .batch_size = size,
@@ -288,10 +288,10 @@ static int move(Staging *self, Spans spans, bool upward) {
     return transfer.status;
 }
 
-int staging_upload(Call *call, const Device *device, void *stream, Staging **staging) {
-    Staging *self = *staging = take_staging(device, call->operand_count);
+int staging_upload(const Operand *operands, size_t count, const Device *device, void *stream, Staging **staging) {
+    Staging *self = *staging = take_staging(device, count);
     self->stream = stream;
-    int status = lay_out(self, call);
+    int status = lay_out(self, operands, count);
     if (status || self->used > PACKED_LIMIT) return status ? status : move(self, self->inputs, true);
     if ((status = reserve_pinned(self, PACKED_LIMIT))) return status;
     char *packed = self->pinned;

@@ -20,7 +20,7 @@ typedef struct {
     atomic_int places, joined, working, sleeping;
 } ThreadPool;
 
-static ThreadPool *the_crew(void) {
+static ThreadPool *this_process_pool(void) {
     static _Atomic(ThreadPool *) current;
     ThreadPool *pool = current;
     if (pool && pool->process == os_process_id()) return pool;
@@ -37,7 +37,7 @@ static ThreadPool *the_crew(void) {
     return pool;
 }
 
-int thread_pool_size(void) { return the_crew()->size; }
+int thread_pool_size(void) { return this_process_pool()->size; }
 
 static bool has_places(ThreadPool *pool) { return pool->places > 0; }
 static bool is_idle(ThreadPool *pool) { return !pool->working; }
@@ -75,7 +75,7 @@ static void serve(void *context) {
 }
 
 void thread_pool_run(int count, void (*work)(void *context, int worker), void *context) {
-    ThreadPool *pool = count > 1 ? the_crew() : NULL;
+    ThreadPool *pool = count > 1 ? this_process_pool() : NULL;
     if (!pool || atomic_exchange(&pool->in_use, true)) {
         work(context, 0);
         return;
