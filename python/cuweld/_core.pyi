@@ -1,4 +1,5 @@
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, TypedDict, type_check_only
 
 version: str
@@ -24,23 +25,22 @@ class Built(TypedDict):
     report: str | None  # as `cuweld build --json`; only of what is built for a wheel
 
 @type_check_only
-class Library(TypedDict):
-    name: str
-    source: str  # "system", "torch", "nvidia" or "other"
-    if_absent: str | None  # the remedy, for a DLL that another machine may lack
-    requirement: str | None  # for NVIDIA's wheel, and its folder in site-packages
-    folder: str | None
-    torch_loads_it: bool
+class Guard(TypedDict):
+    torch: str | None  # the requirement
+    torch_cuda: int
+    cxx11_abi: bool  # whether to check it
+    libraries: list[tuple[str, str, str]]  # NVIDIA's: the name, its folder in site-packages, the requirement
+    dlls: list[tuple[str, str, str]]  # that another machine may lack: what needs it, the name, the remedy
 
 @type_check_only
-class Binary(TypedDict):
-    cpu: str
-    manylinux: int  # the N of manylinux_2_N, or 0
-    is_module: bool
-    libraries: list[Library]
-    uses_torch_cxx: bool
+class Wheel(TypedDict):
+    tags: tuple[str, str, str]
+    requirements: list[str]
+    stray_libraries: list[str]  # that nothing is known to bring
+    torch_requirement: str | None
     archs: list[str]
     cxx_abi: str | None
+    guards: list[tuple[str, Guard]]  # for each module that needs one
 
 @type_check_only
 class Toolkit(TypedDict):
@@ -71,7 +71,11 @@ def copy_for_reload(binary: str, others: list[str], serial: int, write: Callable
     """A copy in the cache that shares statics with `others`, but not with its own earlier builds."""
 
 def toolkit_for_torch(request: dict[str, object], write: Callable[[str], None], /) -> Toolkit:
-    """The toolkit that a torch extension would be built with."""
+    """The toolkit that a torch extension would be built with. `cudnn` is torch's CUDNN_HOME."""
+
+def is_torch_cuda_source(path: str, /) -> bool: ...
+def has_wrapped_nvcc() -> bool:
+    """Whether PYTORCH_NVCC runs anything but nvcc, perhaps behind a compiler cache."""
 
 def read_project(
     request: dict[str, object], write: Callable[[str], None], /
@@ -79,9 +83,16 @@ def read_project(
     """The name and the settings of each extension in this folder's pyproject.toml."""
 
 def included_files(request: dict[str, object], write: Callable[[str], None], /) -> list[str]:
-    """The user's files that the sources include."""
+    """The user's files that the sources include, with links resolved."""
 
-def describe_binary(path: str, cuda_major: int, /) -> Binary: ...
+def binary_file_name(name: str, is_program: bool, /) -> str:
+    """Of a program or a shared library."""
+
+def describe_wheel(
+    files: list[Path], reports: list[dict[str, Any]], stock_tags: tuple[str, str, str], /
+) -> Wheel:
+    """What the binaries among the files need, given the reports of the builds that made them."""
+
 def explain_import(request: dict[str, object], write: Callable[[str], None], /) -> tuple[str, str] | None:
     """The cause and the remedy, if the request's file_name cannot be imported."""
 

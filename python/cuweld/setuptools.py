@@ -52,7 +52,7 @@ class CUDAExtension(setuptools.Extension):  # type: ignore[misc]
 def _inside_project(paths: Iterable[str]) -> list[str]:
     drive = os.path.splitdrive(os.path.realpath("."))[0]  # no relative path leads to another
     relative = (os.path.relpath(path) for path in map(os.path.realpath, paths) if path.startswith(drive))
-    return [path for path in relative if not path.startswith("..") and "site-packages" not in path]
+    return [path for path in relative if not path.startswith("..")]
 
 
 class BuildExtension(build_ext):  # type: ignore[misc]
@@ -85,9 +85,7 @@ class BuildExtension(build_ext):  # type: ignore[misc]
         if kind == "module":
             return str(super().get_ext_filename(fullname))
         *package, name = fullname.split(".")
-        if os.name == "nt":
-            return os.path.join(*package, f"{name}.{'exe' if kind == 'exe' else 'dll'}")
-        return os.path.join(*package, name if kind == "exe" else f"lib{name.removeprefix('lib')}.so")
+        return os.path.join(*package, _core.binary_file_name(name, kind == "exe"))
 
     def get_source_files(self) -> list[str]:
         """With the headers that they include, without which a source package would not build."""

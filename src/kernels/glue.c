@@ -179,7 +179,7 @@ bool glue_write(Arena *arena, const Program *program, size_t source, const char 
 }
 
 bool glue_read_types(Arena *arena, Program *program, size_t source, const Glue *glue, Bytes binary,
-                        Error *error) {
+                     Error *error) {
     Elf elf;
     const char *what = program->sources->inputs.name;
     if (!elf_read(arena, binary, what, &elf, error)) return false;

@@ -25,4 +25,5 @@ typedef struct {
 bool glue_write(Arena *arena, const Program *program, size_t source, const char *path,
                 const Instance *instance, Glue *glue, Error *error);
 // Reads the types of that source's entries from the symbols of the cubin or library that was built from it.
-bool glue_read_types(Arena *arena, Program *program, size_t source, const Glue *glue, Bytes binary, Error *error);
+bool glue_read_types(Arena *arena, Program *program, size_t source, const Glue *glue, Bytes binary,
+                     Error *error);

@@ -67,11 +67,13 @@ static Strs options_of(Arena *arena, const KernelSources *sources, const Nvrtc *
         if (flag.option == OPTION_DEFINE)
             strs_add(arena, &options, str_format(arena, "-D%s", flag.value));
         else if (flag.traits & TRAIT_NVRTC)
-            strs_add(arena, &options, flag.value ? str_format(arena, "%s=%s", flag.name, flag.value) : flag.name);
+            strs_add(arena, &options,
+                     flag.value ? str_format(arena, "%s=%s", flag.name, flag.value) : flag.name);
     }
     if (!flags_find(flags, OPTION_STANDARD)) strs_add(arena, &options, "-std=c++17");
     if (request->debug && !flags_find(flags, OPTION_DEVICE_DEBUG)) strs_add(arena, &options, "-G");
-    if (request->lineinfo && !request->debug && !flags_find(flags, OPTION_LINE_INFO)) strs_add(arena, &options, "-lineinfo");
+    if (request->lineinfo && !request->debug && !flags_find(flags, OPTION_LINE_INFO))
+        strs_add(arena, &options, "-lineinfo");
     // Its own cache lies in the driver, and starting that would keep this process from forking.
     if (release_compare(nvrtc->version, (Version){12, 9, 0}) >= 0) strs_add(arena, &options, "--no-cache");
     Strs folders = strs_copy(arena, sources->include_dirs);

@@ -151,7 +151,9 @@ static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, boo
     }
     Glue *glues = NEW_ARRAY(arena, Glue, sources->files.count);
     BuildJob build = {.requests = &request, .count = 1, .options = job->options};
-    if (!add_sources(arena, machine, job, copies, glues, &request, error) || !build_job(arena, machine, &build, error)) return false;
+    if (!add_sources(arena, machine, job, copies, glues, &request, error) ||
+        !build_job(arena, machine, &build, error))
+        return false;
 
     const char *doubt = sources->on_cpu && build.built->outcome.steps_run ? cpu_doubt(arena, sources) : NULL;
     if (doubt) emit(machine->events, EVENT_WARNING, doubt);

@@ -188,7 +188,8 @@ bool kernel_sources_read(Arena *arena, const Machine *machine, const Request *re
         (sources->on_cpu && !choose_cpu_arch(arena, machine, sources, error)))
         return false;
     sources->cflags = flags_parse(arena, sources->request.cflags, DIALECT_GCC);
-    sources->cuda_flags = flags_parse(arena, all_nvcc_flags(arena, machine, &sources->inputs.needs), DIALECT_NVCC);
+    sources->cuda_flags =
+        flags_parse(arena, all_nvcc_flags(arena, machine, &sources->inputs.needs), DIALECT_NVCC);
     sources->include_dirs = strs_copy(arena, sources->inputs.include_dirs);
     Strs named = values_for_both_compilers(arena, sources, OPTION_INCLUDE_DIR);
     strs_extend(arena, &named, values_for_both_compilers(arena, sources, OPTION_SYSTEM_INCLUDE_DIR));

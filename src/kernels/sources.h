@@ -16,7 +16,7 @@ typedef struct {
     Request request;
     Inputs inputs;
     Flags cflags, cuda_flags; // the second with those that the environment adds
-    Strs env; // as they were at the load, since templates are built later
+    Strs env;                 // as they were at the load, since templates are built later
     const char *cwd;
     bool on_cpu;
     int cpu_arch;      // what __CUDA_ARCH__ is there

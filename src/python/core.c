@@ -6,8 +6,10 @@
 #include "driver/reload.h"
 #include "driver/report.h"
 #include "driver/torch/commands.h"
+#include "driver/torch/compiler_variables.h"
 #include "driver/torch/conventions.h"
 #include "os/system.h"
+#include "plan/frameworks/torch_paths.h"
 #include "project/project.h"
 
 static PyObject *error_type;
@@ -18,13 +20,14 @@ PyObject *text_or_none(const char *text) {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }
 
+void list_append(PyObject **list, PyObject *item) {
+    if (*list && (!item || PyList_Append(*list, item) < 0)) Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
 PyObject *path_list(Strs paths) {
     PyObject *list = PyList_New(0);
-    for (size_t i = 0; list && i < paths.count; i++) {
-        PyObject *item = PyUnicode_DecodeFSDefault(paths.items[i]);
-        if (!item || PyList_Append(list, item) < 0) Py_CLEAR(list);
-        Py_XDECREF(item);
-    }
+    EACH(i, paths) list_append(&list, PyUnicode_DecodeFSDefault(paths.items[i]));
     return list;
 }
 
@@ -132,6 +135,15 @@ bool run_job(Arena *arena, PyObject *write, int width, JobWork work, void *conte
     return succeeded;
 }
 
+bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork work, void *context) {
+    PyObject *options, *write;
+    Error error = {.arena = arena};
+    return (PyArg_ParseTuple(arguments, "O!O", &PyDict_Type, &options, &write) &&
+            read_request(arena, options, request, &error) &&
+            run_job(arena, write, 0, work, context, &error)) ||
+           raise_error(&error);
+}
+
 static PyObject *describe_built(Arena *arena, const Built *built) {
     const char *ldflags = strs_join(arena, built->request.ldflags, " ");
     bool uses_origin = strstr(ldflags, "$ORIGIN") || strstr(ldflags, "${ORIGIN}");
@@ -164,15 +176,12 @@ static PyObject *build_in(Arena *arena, PyObject *arguments) {
     job.requests = requests;
     if (!run_job(arena, write, width, torch_aware_build_job, &job, &error)) return raise_error(&error);
     PyObject *results = PyList_New(0);
-    for (size_t i = 0; results && i < job.count; i++) {
-        PyObject *result = describe_built(arena, &job.built[i]);
-        if (!result || PyList_Append(results, result) < 0) Py_CLEAR(results);
-        Py_XDECREF(result);
-    }
+    for (size_t i = 0; results && i < job.count; i++)
+        list_append(&results, describe_built(arena, &job.built[i]));
     return results;
 }
 
-static bool read_strings(Arena *arena, PyObject *list, const char *what, Strs *strings, Error *error) {
+bool read_strings(Arena *arena, PyObject *list, const char *what, Strs *strings, Error *error) {
     for (Py_ssize_t i = 0; i < PyList_Size(list); i++) {
         const char *text = option_text(arena, what, PyList_GetItem(list, i), error);
         if (!text) return false;
@@ -212,38 +221,47 @@ static PyObject *copy_for_reload_in(Arena *arena, PyObject *arguments) {
 }
 
 typedef struct {
-    Needs needs;
+    Request request;
     Toolchain toolchain;
+    Strs include_dirs, library_dirs;
 } Choice;
 
 static bool choose(Arena *arena, const Machine *machine, void *context, Error *error) {
     Choice *choice = context;
-    return toolchain_choose(arena, machine, &choice->needs, &choice->toolchain, error);
+    const Request *request = &choice->request;
+    Needs needs = {.cuda = request->cuda,
+                   .python = request->python,
+                   .python_search_path = request->python_path,
+                   .uses_cuda = true,
+                   .compiles_cuda = request->with_cuda,
+                   .uses_torch = true,
+                   .torch_conventions = true};
+    if (!toolchain_choose(arena, machine, &needs, &choice->toolchain, error)) return false;
+    choice->include_dirs = torch_cuda_include_dirs(arena, machine, &choice->toolchain, request->cudnn);
+    choice->library_dirs = torch_cuda_library_dirs(arena, machine, &choice->toolchain, request->cudnn);
+    return true;
 }
 
 static PyObject *toolkit_for_torch_in(Arena *arena, PyObject *arguments) {
-    PyObject *options, *write;
-    Request request = {0};
+    Choice choice = {0};
+    if (!run_on_request(arena, arguments, &choice.request, choose, &choice)) return NULL;
+    return Py_BuildValue(
+        "{sNsNsNsNsN}", "arch_flags", path_list(arch_nvcc_flags(arena, choice.toolchain.archs)), "notes",
+        path_list(choice.toolchain.notes), "root", PyUnicode_DecodeFSDefault(choice.toolchain.toolkit->root),
+        "include_dirs", path_list(choice.include_dirs), "library_dirs", path_list(choice.library_dirs));
+}
+
+static PyObject *is_torch_cuda_source_in(Arena *arena, PyObject *arguments) {
+    PyObject *value;
     Error error = {.arena = arena};
-    if (!PyArg_ParseTuple(arguments, "O!O", &PyDict_Type, &options, &write)) return NULL;
-    if (!read_request(arena, options, &request, &error)) return raise_error(&error);
-    Choice choice = {.needs = {.cuda = request.cuda,
-                               .python = request.python,
-                               .python_search_path = request.python_path,
-                               .uses_cuda = true,
-                               .compiles_cuda = request.with_cuda,
-                               .uses_torch = true,
-                               .torch_conventions = true}};
-    if (!run_job(arena, write, 0, choose, &choice, &error)) return raise_error(&error);
-    const Toolkit *toolkit = choice.toolchain.toolkit;
-    Strs include_dirs = strs_copy(arena, toolkit->include_dirs),
-         library_dirs = strs_copy(arena, toolkit->library_dirs);
-    strs_extend(arena, &include_dirs, choice.toolchain.library_include_dirs);
-    strs_extend(arena, &library_dirs, choice.toolchain.library_dirs);
-    return Py_BuildValue("{sNsNsNsNsN}", "arch_flags",
-                         path_list(arch_nvcc_flags(arena, choice.toolchain.archs)), "notes",
-                         path_list(choice.toolchain.notes), "root", PyUnicode_DecodeFSDefault(toolkit->root),
-                         "include_dirs", path_list(include_dirs), "library_dirs", path_list(library_dirs));
+    if (!PyArg_ParseTuple(arguments, "O", &value)) return NULL;
+    const char *path = option_text(arena, "a source", value, &error);
+    return path ? PyBool_FromLong(torch_is_cuda_source(path)) : raise_error(&error);
+}
+
+static PyObject *has_wrapped_nvcc_in(Arena *arena, PyObject *arguments) {
+    (void)arguments;
+    return PyBool_FromLong(torch_nvcc_is_wrapped(arena, os_environment(arena)));
 }
 
 static PyObject *error_in(Arena *arena, PyObject *arguments) {
@@ -287,12 +305,15 @@ WITH_ARENA(build)
 WITH_ARENA(run_commands)
 WITH_ARENA(copy_for_reload)
 WITH_ARENA(toolkit_for_torch)
+WITH_ARENA(is_torch_cuda_source)
+WITH_ARENA(has_wrapped_nvcc)
 WITH_ARENA(error)
 WITH_ARENA(trial_load)
 WITH_ARENA(terminal_width)
 WITH_ARENA(read_project)
 WITH_ARENA(included_files)
-WITH_ARENA(describe_binary)
+WITH_ARENA(binary_file_name)
+WITH_ARENA(describe_wheel)
 WITH_ARENA(explain_import)
 WITH_ARENA(load_dlls)
 
@@ -300,12 +321,15 @@ static PyMethodDef methods[] = {METHOD(build),
                                 METHOD(run_commands),
                                 METHOD(copy_for_reload),
                                 METHOD(toolkit_for_torch),
+                                METHOD(is_torch_cuda_source),
+                                METHOD(has_wrapped_nvcc),
                                 METHOD(error),
                                 METHOD(trial_load),
                                 METHOD(terminal_width),
                                 METHOD(read_project),
                                 METHOD(included_files),
-                                METHOD(describe_binary),
+                                METHOD(binary_file_name),
+                                METHOD(describe_wheel),
                                 METHOD(explain_import),
                                 METHOD(load_dlls),
                                 {0}};

@@ -81,8 +81,8 @@ static bool pack_arguments(const ProgramEntry *entry, PyObject *given, PyObject 
     return true;
 }
 
-static LoadedSymbol *choose_overload(const Function *function, Overloads overloads, PyObject *given, PyObject *named,
-                               Arguments *arguments, Error *error) {
+static LoadedSymbol *choose_overload(const Function *function, Overloads overloads, PyObject *given,
+                                     PyObject *named, Arguments *arguments, Error *error) {
     LoadedSymbol *best = NULL, *rival = NULL;
     int lowest = 0;
     Strs refusals = {0};

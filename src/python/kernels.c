@@ -117,11 +117,8 @@ static PyObject *instantiate(PyObject *module, PyObject *arguments) {
 static PyObject *describe_values(Arena *arena, const Type *type, const char *values) {
     PyObject *shape = PyList_New(0);
     const Type *item = type;
-    for (; shape && item->kind == TYPE_ARRAY; item = item->target) {
-        PyObject *length = PyLong_FromSize_t(item->length);
-        if (!length || PyList_Append(shape, length) < 0) Py_CLEAR(shape);
-        Py_XDECREF(length);
-    }
+    for (; item->kind == TYPE_ARRAY; item = item->target)
+        list_append(&shape, PyLong_FromSize_t(item->length));
     if (item != type && kind_is_number(item->kind) && item->kind != TYPE_BFLOAT)
         return Py_BuildValue("NsN", PyByteArray_FromStringAndSize(values, (Py_ssize_t)type->size),
                              number_name(arena, item->kind, item->size), shape);
@@ -145,7 +142,8 @@ static PyObject *read_variable(PyObject *module, PyObject *capsule) {
 }
 
 // An array that is laid out as the variable is goes as it is, from any memory. Others go item by item.
-static const char *values_for(Packer *packer, const LoadedSymbol *variable, PyObject *object, const char **values) {
+static const char *values_for(Packer *packer, const LoadedSymbol *variable, PyObject *object,
+                              const char **values) {
     const Type *type = variable->entry->type;
     bool on_cpu = variable->part->program.sources->on_cpu;
     ArrayView view = {0};
@@ -174,8 +172,8 @@ static PyObject *write_variable(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule, *object;
     LoadedSymbol *variable = PyArg_ParseTuple(arguments, "OO", &capsule, &object)
-                           ? PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE)
-                           : NULL;
+                                 ? PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE)
+                                 : NULL;
     if (!variable) return NULL;
     Error error = {.arena = arena_new()};
     Packer packer;

@@ -5,29 +5,15 @@
 #include "diagnose/inspect/inspection.h"
 #include "host/folders.h"
 #include "loader/dlls.h"
-#include "loader/loader.h"
-#include "loader/wheel_rules.h"
+#include "loader/wheel_needs.h"
 #include "os/files.h"
 #include "os/library.h"
 #include "os/system.h"
+#include "plan/binary_name.h"
 #include "plan/configured.h"
 #include "plan/inputs.h"
+#include "plan/installed.h"
 #include "project/project.h"
-
-// Takes the item, which may be NULL. On failure the list becomes NULL.
-static void append(PyObject **list, PyObject *item) {
-    if (*list && (!item || PyList_Append(*list, item) < 0)) Py_CLEAR(*list);
-    Py_XDECREF(item);
-}
-
-static bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork work, void *context) {
-    PyObject *options, *write;
-    Error error = {.arena = arena};
-    return (PyArg_ParseTuple(arguments, "O!O", &PyDict_Type, &options, &write) &&
-            read_request(arena, options, request, &error) &&
-            run_job(arena, write, 0, work, context, &error)) ||
-           raise_error(&error);
-}
 
 typedef struct {
     Request request;
@@ -50,9 +36,10 @@ PyObject *read_project_in(Arena *arena, PyObject *arguments) {
         PyObject *settings = PyList_New(0);
         EACH(j, extension->settings) {
             Setting setting = extension->settings.items[j];
-            append(&settings, Py_BuildValue("(sN)", setting.key, PyUnicode_DecodeFSDefault(setting.value)));
+            list_append(&settings,
+                        Py_BuildValue("(sN)", setting.key, PyUnicode_DecodeFSDefault(setting.value)));
         }
-        append(&extensions, Py_BuildValue("(sN)", extension->name, settings));
+        list_append(&extensions, Py_BuildValue("(sN)", extension->name, settings));
     }
     return extensions;
 }
@@ -69,45 +56,97 @@ PyObject *included_files_in(Arena *arena, PyObject *arguments) {
     // A feature's sources are not among the extension's own.
     EACH(i, work.inputs.sources)
         strs_add(arena, &work.inputs.included_files, work.inputs.sources.items[i].path);
-    return path_list(work.inputs.included_files);
+    Strs own = {0};
+    EACH(i, work.inputs.included_files) {
+        const char *path = os_real_path(arena, work.inputs.included_files.items[i]);
+        if (path && !path_is_installed(path, (Strs){0})) strs_add(arena, &own, path);
+    }
+    return path_list(own);
 }
 
-static PyObject *describe_library(Arena *arena, const char *name, int cuda_major) {
-    NvidiaWheel wheel = {0};
-    bool of_system =
-        ON_WINDOWS ? is_system_dll(arena, name) : is_manylinux_library(name) || is_driver_library(name);
-    const char *source = of_system                                                          ? "system"
-                         : is_torch_library(name)                                           ? "torch"
-                         : cuda_major && nvidia_wheel_with(arena, name, cuda_major, &wheel) ? "nvidia"
-                                                                                            : "other";
-    return Py_BuildValue("{sNssszszszsN}", "name", PyUnicode_DecodeFSDefault(name), "source", source,
-                         "if_absent",
-                         ON_WINDOWS && dll_may_be_absent(arena, name) ? dll_remedy(arena, name) : NULL,
-                         "requirement", wheel.requirement, "folder", wheel.folder, "torch_loads_it",
-                         PyBool_FromLong(wheel.torch_loads_it || str_equal(name, "libgomp.so.1")));
+PyObject *binary_file_name_in(Arena *arena, PyObject *arguments) {
+    const char *name;
+    int is_program;
+    if (!PyArg_ParseTuple(arguments, "sp", &name, &is_program)) return NULL;
+    return text_or_none(is_program ? program_file_name(arena, THIS_PLATFORM, name)
+                                   : shared_library_file_name(arena, THIS_PLATFORM, name));
 }
 
-PyObject *describe_binary_in(Arena *arena, PyObject *arguments) {
-    PyObject *encoded;
-    int cuda_major;
-    if (!PyArg_ParseTuple(arguments, "O&i", PyUnicode_FSConverter, &encoded, &cuda_major)) return NULL;
-    const char *path = str_copy(arena, PyBytes_AsString(encoded));
-    Py_DECREF(encoded);
-    Contents contents;
+static Version version_in(PyObject *report, const char *key) {
+    PyObject *value = PyDict_GetItemString(report, key);
+    bool is_text = value && PyUnicode_Check(value);
+    return version_of(is_text ? PyUnicode_AsUTF8AndSize(value, NULL) : NULL);
+}
+
+static NewWheel read_wheel(Arena *arena, Strs paths, PyObject *reports) {
+    NewWheel wheel = {0};
+    for (Py_ssize_t i = 0; i < PyList_Size(reports); i++) {
+        PyObject *report = PyList_GetItem(reports, i);
+        Version torch = version_in(report, "torch"), target = version_in(report, "torch_target");
+        int abi3 = version_in(report, "abi3").minor;
+        if (!target.major) target = torch;
+        if (!wheel.cuda.major) wheel.cuda = version_in(report, "cuda");
+        if (!wheel.torch.major) wheel.torch = torch;
+        if (release_compare(target, wheel.torch_floor) > 0) wheel.torch_floor = target;
+        if (abi3 > wheel.abi3) wheel.abi3 = abi3;
+    }
+    if (!wheel.abi3) wheel.abi3 = version_of(Py_GetVersion()).minor;
+    EACH(i, paths) {
+        WheelBinary *binary = NEW(arena, WheelBinary);
+        binary->path = paths.items[i];
+        if (contents_of_file(arena, binary->path, binary->path, &binary->contents, &(Error){.arena = arena}))
+            PUSH(arena, &wheel.binaries, binary);
+    }
+    return wheel;
+}
+
+static PyObject *describe_guard(Arena *arena, const NewWheel *wheel, const ImportGuard *guard) {
+    PyObject *libraries = PyList_New(0), *dlls = PyList_New(0);
+    EACH(i, guard->nvidia_libraries) {
+        const char *name = guard->nvidia_libraries.items[i];
+        NvidiaWheel nvidia;
+        if (nvidia_wheel_with(arena, name, wheel->cuda.major, &nvidia))
+            list_append(&libraries, Py_BuildValue("Nss", PyUnicode_DecodeFSDefault(name), nvidia.folder,
+                                                  nvidia.requirement));
+    }
+    EACH(i, guard->dlls) {
+        GuardedDll dll = guard->dlls.items[i];
+        list_append(&dlls, Py_BuildValue("NNs", PyUnicode_DecodeFSDefault(dll.needed_by),
+                                         PyUnicode_DecodeFSDefault(dll.name), dll.remedy));
+    }
+    return Py_BuildValue("{szsisNsNsN}", "torch", guard->torch, "torch_cuda", guard->torch_cuda, "cxx11_abi",
+                         PyBool_FromLong(guard->checks_cxx11_abi), "libraries", libraries, "dlls", dlls);
+}
+
+PyObject *describe_wheel_in(Arena *arena, PyObject *arguments) {
+    PyObject *files, *reports;
+    WheelTags tags;
+    Strs paths = {0}, arch_names = {0};
     Error error = {.arena = arena};
-    if (!contents_of_file(arena, path, path, &contents, &error)) return raise_error(&error);
-    PyObject *libraries = PyList_New(0);
-    EACH(i, contents.needed)
-        append(&libraries, describe_library(arena, contents.needed.items[i], cuda_major));
-    bool uses_torch_cxx = false;
-    EACH(i, contents.imports) uses_torch_cxx |= is_torch_cxx_symbol(contents.imports.items[i]);
-    Archs archs = contents_archs(arena, &contents);
-    Strs arch_names = {0};
-    EACH(i, archs) strs_add(arena, &arch_names, archs_text(arena, (Archs){&archs.items[i], 1, 1}));
-    return Py_BuildValue("{sssisNsNsNsNsz}", "cpu", contents.cpu, "manylinux", manylinux_floor(&contents),
-                         "is_module", PyBool_FromLong(contents.modules.count != 0), "libraries", libraries,
-                         "uses_torch_cxx", PyBool_FromLong(uses_torch_cxx), "archs", path_list(arch_names),
-                         "cxx_abi", cxx_abi_name(contents.cxx_abi));
+    if (!PyArg_ParseTuple(arguments, "O!O!(sss)", &PyList_Type, &files, &PyList_Type, &reports, &tags.python,
+                          &tags.abi, &tags.platform))
+        return NULL;
+    if (!read_strings(arena, files, "a path", &paths, &error)) return raise_error(&error);
+    NewWheel wheel = read_wheel(arena, paths, reports);
+    PyObject *guards = PyList_New(0);
+    CxxAbi cxx_abi = CXX_ABI_UNSEEN;
+    EACH(i, wheel.binaries) {
+        const WheelBinary *binary = wheel.binaries.items[i];
+        Archs archs = contents_archs(arena, &binary->contents);
+        EACH(j, archs) strs_add_new(arena, &arch_names, archs_text(arena, (Archs){&archs.items[j], 1, 1}));
+        if (!cxx_abi) cxx_abi = binary->contents.cxx_abi;
+        ImportGuard guard;
+        if (wheel_import_guard(arena, &wheel, binary, &guard))
+            list_append(&guards, Py_BuildValue("NN", PyUnicode_DecodeFSDefault(binary->path),
+                                               describe_guard(arena, &wheel, &guard)));
+    }
+    strs_sort(&arch_names);
+    tags = wheel_tags_deserved(arena, &wheel, tags);
+    return Py_BuildValue("{s(sss)sNsNszsNszsN}", "tags", tags.python, tags.abi, tags.platform, "requirements",
+                         path_list(wheel_requirements(arena, &wheel)), "stray_libraries",
+                         path_list(wheel_stray_libraries(arena, &wheel)), "torch_requirement",
+                         wheel_torch_requirement(arena, &wheel), "archs", path_list(arch_names), "cxx_abi",
+                         cxx_abi_name(cxx_abi), "guards", guards);
 }
 
 static bool inspect_source(Arena *arena, const Machine *machine, void *context, Error *error) {

@@ -30,7 +30,7 @@ bool array_holds(const Array *array, const Type *type) {
     }
 }
 
-const char *array_type_name(Arena *arena, const Array *array) {
+static const char *array_type_name(Arena *arena, const Array *array) {
     if (array->format) return format_name(array->format);
     if (array->kind == TYPE_STRUCT) return str_format(arena, "records of %zu bytes", array->item_size);
     if (array->kind == TYPE_CHAR) return "bytes";

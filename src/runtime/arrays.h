@@ -36,6 +36,5 @@ static inline size_t array_bytes(const Array *array) { return array->item_size *
 bool array_holds(const Array *array, const Type *type);
 // Why a pointer cannot take it, as the end of a sentence about the parameter; or NULL.
 const char *array_objection(Arena *arena, const Array *array, const Type *pointer);
-const char *array_type_name(Arena *arena, const Array *array);
 // What array_holds accepts, in words.
 const char *wanted_type_name(Arena *arena, const Type *type);

@@ -175,7 +175,8 @@ static bool launch_on(Call *call, const Device *device, Error *error) {
 
     Staging *staging = NULL;
     int status = order_streams(call, &plan, false);
-    if (!status && plan.has_host_arrays) status = staging_upload(call->operands, call->operand_count, device, plan.stream, &staging);
+    if (!status && plan.has_host_arrays)
+        status = staging_upload(call->operands, call->operand_count, device, plan.stream, &staging);
     bool done = gpu_check(status, "passing the arrays of", name, error) &&
                 gpu_check(enqueue(call, placement->handle, plan.stream), "launching", name, error);
     if (done) status = order_streams(call, &plan, true);

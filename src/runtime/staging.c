@@ -273,11 +273,11 @@ static int move(Staging *self, Spans spans, bool upward) {
     size_t size = round_up(spans.bytes / FEWEST_BATCHES + 1, SMALLEST_BATCH);
     if (size > LARGEST_BATCH) size = LARGEST_BATCH;
     BusTransfer transfer = {.staging = self,
-                         .spans = spans,
-                         .upward = upward,
-                         .batch_size = size,
-                         .pieces_in_a_batch = size / PIECE_SIZE,
-                         .open_batches = upward ? SLOTS : 0};
+                            .spans = spans,
+                            .upward = upward,
+                            .batch_size = size,
+                            .pieces_in_a_batch = size / PIECE_SIZE,
+                            .open_batches = upward ? SLOTS : 0};
     EACH(i, spans) transfer.batches += round_up(spans.items[i].size, size) / size;
     // The threads spin, so they start only when no earlier work can hold them up.
     int status = upward && transfer.batches <= SLOTS ? 0 : cuda.wait_for_stream(self->stream);
@@ -288,7 +288,8 @@ static int move(Staging *self, Spans spans, bool upward) {
     return transfer.status;
 }
 
-int staging_upload(const Operand *operands, size_t count, const Device *device, void *stream, Staging **staging) {
+int staging_upload(const Operand *operands, size_t count, const Device *device, void *stream,
+                   Staging **staging) {
     Staging *self = *staging = take_staging(device, count);
     self->stream = stream;
     int status = lay_out(self, operands, count);

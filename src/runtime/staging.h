@@ -9,7 +9,8 @@
 typedef struct Staging Staging;
 
 // These return CUDA's status. Uploading points the host arrays' slots to their copies.
-int staging_upload(const Operand *operands, size_t count, const Device *device, void *stream, Staging **staging);
+int staging_upload(const Operand *operands, size_t count, const Device *device, void *stream,
+                   Staging **staging);
 // Waits for the stream, and copies back the arrays that may have been written to.
 int staging_download(Staging *self);
 // `self` may be NULL. Unless `drained`, copies may still be under way.

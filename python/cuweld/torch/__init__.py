@@ -99,22 +99,17 @@ def _is_for_torch(sources: "Iterable[object]") -> bool:
     )
 
 
-def _has_wrapped_nvcc() -> bool:
-    """Whether PYTORCH_NVCC runs anything but nvcc, perhaps behind a compiler cache."""
-    command = os.environ.get("PYTORCH_NVCC", "").partition(" -")[0]
-    names = [os.path.basename(word) for word in ([command] if os.path.isfile(command) else command.split())]
-    programs = [name for name in names if name not in ("ccache", "sccache")]
-    return programs not in ([], ["nvcc"], ["nvcc.exe"])
+def _has_cuda(sources: "Iterable[object]") -> bool:
+    return any(_core.is_torch_cuda_source(str(source)) for source in sources)
 
 
 def _needs_torchs_commands(arguments: "Mapping[str, Any]") -> bool:
     """Whether this call depends on a part of torch's builder that cuweld's own commands would miss."""
-    sources = arguments.get("sources", ())
-    if arguments.get("cuda_sources") or any(str(source).endswith((".cu", ".cuh")) for source in sources):
+    if arguments.get("cuda_sources") or _has_cuda(arguments.get("sources", ())):
         # Without CUDA torch gives such files to the C++ compiler, which takes them after -x.
         flags = _loading.as_list(arguments.get("extra_cflags"))
         as_cxx = arguments.get("with_cuda") is False and any(str(flag).startswith("-x") for flag in flags)
-        if as_cxx or _has_wrapped_nvcc():
+        if as_cxx or _core.has_wrapped_nvcc():
             return True
     if _STOCK not in sys.modules:
         return False

@@ -10,7 +10,7 @@ import torch
 from torch.utils import cpp_extension
 
 from .. import _core, _loading
-from . import _changes, _commands, _edited_settings, _has_wrapped_nvcc, _is_for_torch, _replaced, _setup
+from . import _changes, _commands, _edited_settings, _has_cuda, _is_for_torch, _replaced, _setup
 from ._commands import attributes_set
 from ._errors import as_setuptools_error, as_torch_error
 
@@ -31,7 +31,7 @@ def _base_flags_of_each(compiler: Any, sources: Sequence[Any]) -> list[list[str]
             for_cxx if for_cxx and compiler.detect_language(str(source)) == "c++" else compiler.compiler_so
         )
         for source in sources
-        if not _WINDOWS and not str(source).endswith((".cu", ".cuh"))
+        if not _WINDOWS and not _has_cuda([source])
     ]
 
 
@@ -138,10 +138,6 @@ def _build(command: Any, requests: list[dict[str, Any]], is_current: bool = Fals
     requests.clear()
 
 
-def _has_cuda(extension: Any) -> bool:
-    return any(str(source).endswith((".cu", ".cuh")) for source in extension.sources)
-
-
 def _depends_on_ninja(command: Any, extension: Any) -> bool:
     """Ninja reads a $ in the flags, and runs the commands in the build folder."""
     extra = extension.extra_compile_args
@@ -153,7 +149,7 @@ def _depends_on_ninja(command: Any, extension: Any) -> bool:
     ]
     if any("$" in str(flag) for flag in flags) or any(map(os.path.exists, outside)):
         return not _WINDOWS
-    return _has_wrapped_nvcc() if _has_cuda(extension) else "nvcc_dlink" in extra
+    return _core.has_wrapped_nvcc() if _has_cuda(extension.sources) else "nvcc_dlink" in extra
 
 
 def _needs_torchs_commands(command: Any, extension: Any) -> bool:
@@ -224,7 +220,7 @@ def build_extension(self: Any, extension: Any) -> None:
     run = self._cuweld
     if isinstance(extension, setuptools.extension.Library) or _needs_torchs_commands(self, extension):
         _build(self, run.waiting)
-        if _has_cuda(extension) and not _changes.has_replaced("_check_cuda_version"):
+        if _has_cuda(extension.sources) and not _changes.has_replaced("_check_cuda_version"):
             _setup.require_toolkit()
         # A project's own methods may use each object as soon as it is made.
         one_by_one = run.changed or _changes.has_changed_methods(self.compiler)

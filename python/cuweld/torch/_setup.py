@@ -1,6 +1,5 @@
 """The names that a setup.py uses."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -13,13 +12,13 @@ from . import _edited_settings, _stock
 from ._errors import as_torch_error
 
 
-def _toolkit(cuda: object = None) -> "_core.Toolkit":
-    return _core.toolkit_for_torch({"cuda": cuda, **_loading.this_python()}, _loading.write_progress)
+def _toolkit(**request: object) -> "_core.Toolkit":
+    return _core.toolkit_for_torch({**request, **_loading.this_python()}, _loading.write_progress)
 
 
-def require_toolkit() -> "_core.Toolkit":
+def require_toolkit(**request: object) -> "_core.Toolkit":
     try:
-        return _toolkit(_edited_settings()["cuda"])
+        return _toolkit(cuda=_edited_settings()["cuda"], **request)
     except _core.Error as error:
         raise as_torch_error(error, "Error finding CUDA") from None
 
@@ -44,15 +43,9 @@ def _paths(kind: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> lis
     if device not in ("cuda", True) or torch.version.hip or keywords.get("cross_target_platform"):
         return list(stock(*arguments, **keywords))
     with_torch = arguments[1] if len(arguments) > 1 else keywords.get("torch_include_dirs", True)
-    toolkit = require_toolkit()
-    if kind == "include":
-        folders, in_cudnn = [*toolkit["include_dirs"], os.environ.get("CUDA_INC_PATH")], ["include"]
-    else:
-        folders, in_cudnn = [*toolkit["library_dirs"]], ["lib64", "lib", os.path.join("lib", "x64")]
-    if cpp_extension.CUDNN_HOME:
-        of_cudnn = [os.path.join(cpp_extension.CUDNN_HOME, name) for name in in_cudnn]
-        folders += [folder for folder in of_cudnn if os.path.isdir(folder)]
-    return [*(stock() if with_torch else []), *(path for path in folders if path and path != "/usr/include")]
+    toolkit = require_toolkit(cudnn=cpp_extension.CUDNN_HOME or None)
+    folders = toolkit["include_dirs"] if kind == "include" else toolkit["library_dirs"]
+    return [*(stock() if with_torch else []), *folders]
 
 
 def include_paths(*arguments: Any, **keywords: Any) -> list[str]:
@@ -80,11 +73,7 @@ def cuda_arch_flags(*arguments: Any, **keywords: Any) -> list[str]:
     try:
         return list(_stock("_get_cuda_arch_flags")(*arguments, **keywords))
     except IndexError:
-        request = {"cuda": _edited_settings()["cuda"], "with_cuda": True, **_loading.this_python()}
-    try:
-        toolkit = _core.toolkit_for_torch(request, _loading.write_progress)
-    except _core.Error as error:
-        raise as_torch_error(error, "Error finding CUDA") from None
+        toolkit = require_toolkit(with_cuda=True)
     _loading.write_progress("".join(f"note: {note}\n" for note in toolkit["notes"]))
     return toolkit["arch_flags"]
 

@@ -2,8 +2,8 @@
 
 #include "base/map.h"
 #include "binary/bytes.h"
-#include "binary/fatbin.h"
 #include "binary/compare/stable_names.h"
+#include "binary/fatbin.h"
 
 #include <stdlib.h>
 

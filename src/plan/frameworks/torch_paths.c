@@ -1,0 +1,52 @@
+#include "plan/frameworks/torch_paths.h"
+
+#include "base/env.h"
+#include "base/path.h"
+#include "os/files.h"
+
+bool torch_is_cuda_source(const char *path) {
+    return path_is_cu(path) || str_equal(path_suffix(path), ".cuh");
+}
+
+const char *torch_cudnn_home(const Machine *machine) {
+    const char *home = env_get(machine->env, "CUDNN_HOME");
+    return home ? home : env_get(machine->env, "CUDNN_PATH");
+}
+
+// Naming /usr/include would reorder the compiler's own list and break #include_next.
+static void add_include_dirs(Arena *arena, Strs *list, Strs folders) {
+    EACH(i, folders) {
+        if (!str_equal(folders.items[i], "/usr/include")) strs_add(arena, list, folders.items[i]);
+    }
+}
+
+// Torch names cuDNN's headers whether or not it is linked.
+Strs torch_added_include_dirs(Arena *arena, const Machine *machine, const char *cudnn_home) {
+    Strs named = {0}, folders = {0};
+    const char *extra = env_get(machine->env, "CUDA_INC_PATH");
+    if (extra) strs_add(arena, &named, extra);
+    if (cudnn_home)
+        strs_add(arena, &named, path_absolute(arena, machine->cwd, path_join(arena, cudnn_home, "include")));
+    add_include_dirs(arena, &folders, named);
+    return folders;
+}
+
+Strs torch_cuda_include_dirs(Arena *arena, const Machine *machine, const Toolchain *tools,
+                             const char *cudnn_home) {
+    Strs folders = {0};
+    add_include_dirs(arena, &folders, tools->toolkit->include_dirs);
+    add_include_dirs(arena, &folders, tools->library_include_dirs);
+    strs_extend(arena, &folders, torch_added_include_dirs(arena, machine, cudnn_home));
+    return folders;
+}
+
+Strs torch_cuda_library_dirs(Arena *arena, const Machine *machine, const Toolchain *tools,
+                             const char *cudnn_home) {
+    Strs folders = strs_copy(arena, tools->toolkit->library_dirs);
+    strs_extend(arena, &folders, tools->library_dirs);
+    for (const char *const *name = LIST("lib64", "lib", "lib/x64"); cudnn_home && *name; name++) {
+        const char *folder = path_absolute(arena, machine->cwd, path_join(arena, cudnn_home, *name));
+        if (os_is_folder(folder)) strs_add(arena, &folders, folder);
+    }
+    return folders;
+}
