@@ -1,4 +1,4 @@
-"""Times cuweld beside torch.utils.cpp_extension and plain nvcc. docs/speed.md gives the method."""
+"""Times cuweld beside torch.utils.cpp_extension and plain nvcc. docs/reference/speed.md gives the method."""
 
 import argparse
 import json

@@ -15,7 +15,7 @@ NGINX = shutil.which(
     "nginx", path=os.pathsep.join([str(Path(sys.executable).parent), "/usr/sbin", *os.get_exec_path()])
 )
 
-EXAMPLE = (ROOT / "docs/sharing.md").read_text().partition("```nginx\n")[2].partition("```")[0]
+EXAMPLE = (ROOT / "docs/guides/share-builds.md").read_text().partition("```nginx\n")[2].partition("```")[0]
 ACCOUNTS = {"readers": ["reader", "writer"], "writers": ["writer"]}
 
 # The paths that let the example run without being installed.

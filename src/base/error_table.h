@@ -21,7 +21,7 @@
     X(MODULE_NAME, "module-name", "The module's name cannot be used with these sources.", \
       "Use an identifier, or leave the name out to get the one in the sources.") \
     X(PROJECT_INVALID, "project-invalid", "A project's pyproject.toml cannot be read, or has a wrong key or value.", \
-      "The message names the key; docs/projects.md lists them all.") \
+      "The message names the key; docs/reference/projects.md lists them all.") \
     X(CACHE_UNUSABLE, "cache-unusable", "The cache folder cannot be created or written.", \
       "Set CUWELD_CACHE_DIR to a folder that you can write to.") \
     X(CACHE_UNTRUSTED, "cache-untrusted", "Other users can write to the cache folder.", \

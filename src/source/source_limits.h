@@ -1,4 +1,4 @@
-// What cuweld takes, far above what real projects bring. docs/cache.md states them.
+// What cuweld takes, far above what real projects bring. docs/reference/cache.md states them.
 #pragma once
 
 enum {
