@@ -1,7 +1,7 @@
 // What a verification found, and its words.
 #pragma once
 
-#include "binary/comparison.h"
+#include "binary/compare/comparison.h"
 #include "host/machine.h"
 
 typedef enum { VERDICT_SAME, VERDICT_DIFFERENT, VERDICT_CANNOT_TELL } VerdictKind;

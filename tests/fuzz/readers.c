@@ -1,7 +1,7 @@
 // libFuzzer's entry to the binary readers. The input's first bytes choose the reader, so the seeds do.
 #include "binary/bytes.h"
+#include "binary/compare/fingerprint.h"
 #include "binary/contents.h"
-#include "binary/fingerprint.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

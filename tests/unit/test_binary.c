@@ -1,8 +1,8 @@
 #include "binary/bytes.h"
+#include "binary/compare/fingerprint.h"
+#include "binary/compare/stable_names.h"
+#include "binary/compare/x86.h"
 #include "binary/fatbin.h"
-#include "binary/fingerprint.h"
-#include "binary/stable_names.h"
-#include "binary/x86.h"
 #include "os/process.h"
 #include "os/system.h"
 

@@ -1,2 +1,0 @@
-// TEMPORARY
-#include "binary/compare/fingerprint.h"

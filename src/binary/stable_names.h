@@ -1,2 +1,0 @@
-// TEMPORARY
-#include "binary/compare/stable_names.h"

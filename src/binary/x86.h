@@ -1,2 +1,0 @@
-// TEMPORARY
-#include "binary/compare/x86.h"
