@@ -10,9 +10,9 @@
 #include "os/files.h"
 #include "plan/aged_flags.h"
 #include "plan/configured.h"
-#include "plan/frameworks/tensorflow_op.h"
+#include "plan/frameworks/framework_settings.h"
 #include "plan/planner.h"
-#include "plan/portable.h"
+#include "driver/wheel_copy.h"
 #include "verify/verify.h"
 
 // Warnings travel among the executor's notes, so that they too are silent on a cache hit.

@@ -5,7 +5,7 @@
 #include "flags/flags.h"
 #include "os/files.h"
 #include "plan/planner_common.h"
-#include "plan/portable.h"
+#include "driver/wheel_copy.h"
 
 enum { DEFAULT_STANDARD = 17 };
 

@@ -1,7 +1,7 @@
 // The features and presets under [tool.cuweld].
 #pragma once
 
-#include "project/features/declarations.h"
+#include "project/features/catalog.h"
 #include "project/project.h"
 
 // With the built-in ones added. For a project that is NULL, only those.

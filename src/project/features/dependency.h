@@ -2,7 +2,7 @@
 // header and a library name.
 #pragma once
 
-#include "project/features/declarations.h"
+#include "project/features/catalog.h"
 #include "toolchain/find/libraries.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "project/features/declarations.h"
+#include "project/features/catalog.h"
 
 #include "base/path.h"
 #include "os/system.h"

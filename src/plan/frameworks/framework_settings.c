@@ -1,4 +1,4 @@
-#include "plan/frameworks/tensorflow_op.h"
+#include "plan/frameworks/framework_settings.h"
 
 #include "plan/configured.h"
 

@@ -1,4 +1,4 @@
-#include "plan/portable.h"
+#include "driver/wheel_copy.h"
 
 #include "base/path.h"
 #include "binary/bytes.h"
