@@ -10,7 +10,7 @@ typedef struct {
     Arena *arena;
     const Machine *machine;
     const Project *project;
-    Declarations *declarations;
+    FeatureCatalog *catalog;
     Error *error;
 } Reader;
 
@@ -89,7 +89,7 @@ static bool check_name(Reader *self, const Toml *table, bool taken) {
 static bool read_feature(Reader *self, const Toml *table) {
     Feature feature = {.name = table->key, .wish = WISH_AUTO, .declared = true};
     const Toml *wish = toml_get(table, "default"), *libraries = toml_get(table, "libraries");
-    if (!check_name(self, table, feature_named(self->arena, self->declarations, table->key)) ||
+    if (!check_name(self, table, feature_named(self->arena, self->catalog, table->key)) ||
         !toml_check_keys(
             table,
             LIST("description", "default", "requires", "excludes", "extensions", "sources", EXTRA_KEYS),
@@ -106,7 +106,7 @@ static bool read_feature(Reader *self, const Toml *table) {
     for (size_t i = 0; libraries && i < (several ? libraries->members.count : 1); i++)
         if (!read_dependency(self, several ? &libraries->members.items[i] : libraries, &feature))
             return false;
-    PUSH(self->arena, &self->declarations->features, feature);
+    PUSH(self->arena, &self->catalog->features, feature);
     return true;
 }
 
@@ -127,7 +127,7 @@ static bool read_preset(Reader *self, const Toml *table) {
     Preset preset = {.name = table->key};
     Request request = {0};
     const Toml *is_static = toml_get(table, "static");
-    if (!check_name(self, table, preset_named(self->arena, self->declarations, table->key)) ||
+    if (!check_name(self, table, preset_named(self->arena, self->catalog, table->key)) ||
         !toml_check_keys(table,
                          LIST("description", "config", "with", "without", "arch", "cpu-flags", "static",
                               "debug", "lineinfo", EXTRA_KEYS),
@@ -144,7 +144,7 @@ static bool read_preset(Reader *self, const Toml *table) {
     preset.debug = request.debug;
     preset.lineinfo = request.lineinfo;
     preset.links_statically = is_static && str_equal(is_static->text, "true");
-    PUSH(self->arena, &self->declarations->presets, preset);
+    PUSH(self->arena, &self->catalog->presets, preset);
     return true;
 }
 
@@ -166,13 +166,13 @@ static bool check_extension(Reader *self, const Toml *value, const char *name) {
 }
 
 static bool check_reference(Reader *self, const Toml *value, const char *name) {
-    const Declarations *declarations = self->declarations;
+    const FeatureCatalog *catalog = self->catalog;
     if (str_equal(value->key, "extensions")) return check_extension(self, value, name);
     bool known = str_equal(value->key, "config")
-                     ? preset_named(self->arena, declarations, name) ||
-                           preset_unknown(declarations, name, value->address, self->error)
-                     : feature_named(self->arena, declarations, name) ||
-                           feature_unknown(declarations, name, value->address, self->error);
+                     ? preset_named(self->arena, catalog, name) ||
+                           preset_unknown(catalog, name, value->address, self->error)
+                     : feature_named(self->arena, catalog, name) ||
+                           feature_unknown(catalog, name, value->address, self->error);
     if (!known) self->error->code = ERR_PROJECT_INVALID;
     return known;
 }
@@ -189,13 +189,13 @@ static bool check_references(Reader *self, const Toml *table) {
     return true;
 }
 
-bool project_declarations(Arena *arena, const Machine *machine, const Project *project,
-                          Declarations *declarations, Error *error) {
-    *declarations = (Declarations){.of_project = project};
-    Reader self = {arena, machine, project, declarations, error};
+bool project_catalog(Arena *arena, const Machine *machine, const Project *project, FeatureCatalog *catalog,
+                     Error *error) {
+    *catalog = (FeatureCatalog){.of_project = project};
+    Reader self = {arena, machine, project, catalog, error};
     if (project && (!read_all(&self, "features", read_feature) || !read_all(&self, "presets", read_preset)))
         return false;
-    declarations_complete(arena, declarations);
+    catalog_complete(arena, catalog);
     return !project ||
            (read_all(&self, "features", check_references) && read_all(&self, "presets", check_references));
 }

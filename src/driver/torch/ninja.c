@@ -7,7 +7,7 @@ enum { DEEPEST_VARIABLE = 16 };
 // Where a name is looked up, in this order. A rule's values are expanded only when an edge uses them.
 typedef struct {
     const Map *edge, *rule, *file;
-} Scope;
+} NinjaScope;
 
 typedef struct {
     Edge edge;
@@ -24,9 +24,9 @@ typedef struct {
     bool block_is_rule;
 } Parser;
 
-static bool expand(Buf *out, const char *at, Scope scope, int depth);
+static bool expand(Buf *out, const char *at, NinjaScope scope, int depth);
 
-static bool add_variable(Buf *out, const char *name, Scope scope, int depth) {
+static bool add_variable(Buf *out, const char *name, NinjaScope scope, int depth) {
     const char *value = scope.edge ? map_get(scope.edge, name) : NULL;
     if (!value && scope.rule && (value = map_get(scope.rule, name)))
         return depth < DEEPEST_VARIABLE && expand(out, value, scope, depth + 1);
@@ -35,7 +35,7 @@ static bool add_variable(Buf *out, const char *name, Scope scope, int depth) {
     return true;
 }
 
-static bool expand(Buf *out, const char *at, Scope scope, int depth) {
+static bool expand(Buf *out, const char *at, NinjaScope scope, int depth) {
     while (*at) {
         if (*at != '$' || (at[1] && strchr("$ :", at[1]))) {
             at += *at == '$';
@@ -53,13 +53,13 @@ static bool expand(Buf *out, const char *at, Scope scope, int depth) {
     return true;
 }
 
-static const char *expanded(Arena *arena, const char *text, Scope scope) {
+static const char *expanded(Arena *arena, const char *text, NinjaScope scope) {
     Buf out = {.arena = arena};
     return expand(&out, text, scope, 0) ? buf_str(&out) : NULL;
 }
 
 const char *ninja_expand(Arena *arena, const char *text, const Map *variables) {
-    return expanded(arena, text, (Scope){.file = variables});
+    return expanded(arena, text, (NinjaScope){.file = variables});
 }
 
 static Strs logical_lines(Arena *arena, const char *at) {
@@ -167,7 +167,7 @@ bool ninja_read(Arena *arena, const char *text, Edges *edges) {
     Map made = {0};
     EACH(i, self.statements) {
         Statement *build = self.statements.items[i];
-        Scope scope = {&build->variables, build->rule, &self.variables};
+        NinjaScope scope = {&build->variables, build->rule, &self.variables};
         const char *depfile = expanded(arena, "$depfile$deps", scope);
         build->edge.command = expanded(arena, "$command", scope);
         if (!depfile || !build->edge.command || !*build->edge.command) return false;

@@ -8,20 +8,20 @@ static const char *plain_name(Arena *arena, const char *name) {
     return name ? str_replace(arena, str_lower(arena, name), "-", "_") : NULL;
 }
 
-const Feature *feature_named(Arena *arena, const Declarations *declarations, const char *name) {
+const Feature *feature_named(Arena *arena, const FeatureCatalog *catalog, const char *name) {
     const Feature *by_alias = NULL;
     name = plain_name(arena, name);
-    EACH(i, declarations->features) {
-        const Feature *feature = &declarations->features.items[i];
+    EACH(i, catalog->features) {
+        const Feature *feature = &catalog->features.items[i];
         if (str_equal(plain_name(arena, feature->name), name)) return feature;
         if (str_equal(feature->alias, name)) by_alias = feature;
     }
     return by_alias;
 }
 
-const Preset *preset_named(Arena *arena, const Declarations *declarations, const char *name) {
-    EACH(i, declarations->presets) {
-        const Preset *preset = &declarations->presets.items[i];
+const Preset *preset_named(Arena *arena, const FeatureCatalog *catalog, const char *name) {
+    EACH(i, catalog->presets) {
+        const Preset *preset = &catalog->presets.items[i];
         if (str_equal(plain_name(arena, preset->name), plain_name(arena, name))) return preset;
     }
     return NULL;
@@ -35,15 +35,15 @@ static bool unknown(const char *kind, Strs names, const char *name, const char *
     return error_hint(error, "the %ss are %s", kind, strs_join(error->arena, names, ", "));
 }
 
-bool feature_unknown(const Declarations *declarations, const char *name, const char *origin, Error *error) {
+bool feature_unknown(const FeatureCatalog *catalog, const char *name, const char *origin, Error *error) {
     Strs names = {0};
-    EACH(i, declarations->features) strs_add(error->arena, &names, declarations->features.items[i].name);
+    EACH(i, catalog->features) strs_add(error->arena, &names, catalog->features.items[i].name);
     return unknown("feature", names, name, origin, error);
 }
 
-bool preset_unknown(const Declarations *declarations, const char *name, const char *origin, Error *error) {
+bool preset_unknown(const FeatureCatalog *catalog, const char *name, const char *origin, Error *error) {
     Strs names = {0};
-    EACH(i, declarations->presets) strs_add(error->arena, &names, declarations->presets.items[i].name);
+    EACH(i, catalog->presets) strs_add(error->arena, &names, catalog->presets.items[i].name);
     return unknown("preset", names, name, origin, error);
 }
 
@@ -79,37 +79,37 @@ void extras_extend(Arena *arena, Extras *extras, const Extras *more) {
 }
 
 // A feature with the name of a known library needs that library, unless it lists others.
-static void add_library_feature(Arena *arena, Declarations *declarations, const KnownLibrary *known) {
-    if (!feature_named(arena, declarations, known->name))
-        PUSH(arena, &declarations->features, (Feature){.name = known->name});
-    Feature *feature = (Feature *)feature_named(arena, declarations, known->name);
+static void add_library_feature(Arena *arena, FeatureCatalog *catalog, const KnownLibrary *known) {
+    if (!feature_named(arena, catalog, known->name))
+        PUSH(arena, &catalog->features, (Feature){.name = known->name});
+    Feature *feature = (Feature *)feature_named(arena, catalog, known->name);
     if (!feature->alias) feature->alias = known->alias;
     if (!feature->description) feature->description = known->description;
     if (!feature->dependencies.count || str_equal(known->name, "cuda"))
         PUSH(arena, &feature->dependencies, (Dependency){.name = known->name});
 }
 
-static void add_preset(Arena *arena, Declarations *declarations, Preset preset) {
-    if (!preset_named(arena, declarations, preset.name)) PUSH(arena, &declarations->presets, preset);
+static void add_preset(Arena *arena, FeatureCatalog *catalog, Preset preset) {
+    if (!preset_named(arena, catalog, preset.name)) PUSH(arena, &catalog->presets, preset);
 }
 
-void declarations_add_presets(Arena *arena, Declarations *declarations) {
+void catalog_add_presets(Arena *arena, FeatureCatalog *catalog) {
     Preset opt = {"opt", "the fastest code for this machine's processor",
                   .cpu_flags = str_equal(os_cpu_name(), "x86_64") ? "-march=native" : "-mcpu=native"};
     strs_add(arena, &opt.extras.cflags, "-O3");
     strs_add(arena, &opt.extras.defines, "NDEBUG");
-    add_preset(arena, declarations, opt);
+    add_preset(arena, catalog, opt);
     Preset debug = {"debug", "no optimisation; debug information for host and device", .debug = true};
     strs_add(arena, &debug.extras.cflags, "-O0");
-    add_preset(arena, declarations, debug);
+    add_preset(arena, catalog, debug);
     add_preset(
-        arena, declarations,
+        arena, catalog,
         (Preset){"portable", "runs on other processors and GPUs", .arch = "all-major", .cpu_flags = "none"});
-    add_preset(arena, declarations,
+    add_preset(arena, catalog,
                (Preset){"monolithic", "links libraries statically where possible", .links_statically = true});
     Preset mkl = {.name = "mkl", .description = "switches on Intel's oneMKL"};
     strs_add(arena, &mkl.with, "mkl");
-    add_preset(arena, declarations, mkl);
+    add_preset(arena, catalog, mkl);
 }
 
 static bool uses_cuda(const Feature *feature) {
@@ -119,13 +119,13 @@ static bool uses_cuda(const Feature *feature) {
     return uses;
 }
 
-void declarations_complete(Arena *arena, Declarations *declarations) {
+void catalog_complete(Arena *arena, FeatureCatalog *catalog) {
     for (const KnownLibrary *known = known_libraries; known->name; known++)
-        add_library_feature(arena, declarations, known);
-    const Feature *cuda = feature_named(arena, declarations, "cuda");
-    EACH(i, declarations->features) {
-        Feature *feature = &declarations->features.items[i];
+        add_library_feature(arena, catalog, known);
+    const Feature *cuda = feature_named(arena, catalog, "cuda");
+    EACH(i, catalog->features) {
+        Feature *feature = &catalog->features.items[i];
         if (feature != cuda && uses_cuda(feature)) strs_add_new(arena, &feature->requires, cuda->name);
     }
-    declarations_add_presets(arena, declarations);
+    catalog_add_presets(arena, catalog);
 }

@@ -42,18 +42,18 @@ typedef struct {
     VEC(Preset) presets;
     bool of_project;
     bool beside_project; // for another build in its folder, which does not know its names
-} Declarations;
+} FeatureCatalog;
 
 // Adds the built-in features and presets that are not declared, and what the declared ones imply.
-void declarations_complete(Arena *arena, Declarations *declarations);
-void declarations_add_presets(Arena *arena, Declarations *declarations);
+void catalog_complete(Arena *arena, FeatureCatalog *catalog);
+void catalog_add_presets(Arena *arena, FeatureCatalog *catalog);
 
 // Case, and '-' against '_', make no difference. NULL if there is none.
-const Feature *feature_named(Arena *arena, const Declarations *declarations, const char *name);
-const Preset *preset_named(Arena *arena, const Declarations *declarations, const char *name);
+const Feature *feature_named(Arena *arena, const FeatureCatalog *catalog, const char *name);
+const Preset *preset_named(Arena *arena, const FeatureCatalog *catalog, const char *name);
 // These fail with the names that there are. `origin` is where the name was given.
-bool feature_unknown(const Declarations *declarations, const char *name, const char *origin, Error *error);
-bool preset_unknown(const Declarations *declarations, const char *name, const char *origin, Error *error);
+bool feature_unknown(const FeatureCatalog *catalog, const char *name, const char *origin, Error *error);
+bool preset_unknown(const FeatureCatalog *catalog, const char *name, const char *origin, Error *error);
 
 // "on", "y", "1", "auto" and their like.
 bool wish_read(Arena *arena, const char *text, Wish *wish);

@@ -53,7 +53,7 @@ bool dependency_needs_cuda(const Dependency *dependency) {
     return name ? !str_equal(name, "mpi") : str_equal(dependency->name, "cuda");
 }
 
-void finder_begin(Finder *finder) {
+void finder_begin(DependencyFinder *finder) {
     if (finder->survey) return;
     Survey *survey = finder->survey = NEW(finder->arena, Survey);
     // The build reports a choice that cannot be read.
@@ -71,7 +71,7 @@ void finder_begin(Finder *finder) {
 }
 
 // The command for the package manager that this Python or this system uses, or NULL.
-static const char *install_command(Finder *finder, const KnownLibrary *known) {
+static const char *install_command(DependencyFinder *finder, const KnownLibrary *known) {
     Arena *arena = finder->arena;
     const Python *python = finder->survey->inventory.python;
     const char *root = system_root(arena, finder->machine);
@@ -89,7 +89,8 @@ static const char *install_command(Finder *finder, const KnownLibrary *known) {
                       known->debian, known->fedora, known->conda);
 }
 
-static bool hint_package(Finder *finder, const Dependency *dependency, const char *otherwise, Error *error) {
+static bool hint_package(DependencyFinder *finder, const Dependency *dependency, const char *otherwise,
+                         Error *error) {
     const KnownLibrary *known = known_library(dependency->name);
     const char *command = known ? install_command(finder, known) : NULL;
     if (dependency->package) return error_hint(error, "install the package %s", dependency->package);
@@ -97,7 +98,7 @@ static bool hint_package(Finder *finder, const Dependency *dependency, const cha
 }
 
 // A toolkit that is there but does not work must stop the build, not quietly leave the kernels out.
-static bool find_cuda(Finder *finder, Linkage *linkage, Error *error) {
+static bool find_cuda(DependencyFinder *finder, Linkage *linkage, Error *error) {
     Survey *survey = finder->survey;
     if (finder->toolkit) {
         linkage->version = release_text(finder->arena, finder->toolkit->version);
@@ -108,7 +109,7 @@ static bool find_cuda(Finder *finder, Linkage *linkage, Error *error) {
     return error_hint(error, "set CUDA_HOME, or run `cuweld toolchain install`");
 }
 
-static bool find_by_discovery(Finder *finder, const char *name, Linkage *linkage, Error *error) {
+static bool find_by_discovery(DependencyFinder *finder, const char *name, Linkage *linkage, Error *error) {
     Arena *arena = finder->arena;
     const Library *library = linkage->library = library_choose(finder->survey, finder->toolkit, name);
     if (!library) {
@@ -132,14 +133,14 @@ static bool find_by_discovery(Finder *finder, const char *name, Linkage *linkage
     return true;
 }
 
-static Strs environment_prefixes(Finder *finder) {
+static Strs environment_prefixes(DependencyFinder *finder) {
     Strs prefixes = setting_folders(finder->arena, finder->machine, "CONDA_PREFIX");
     const Python *python = finder->survey->inventory.python;
     if (python && !str_equal(python->prefix, "/usr")) strs_add_new(finder->arena, &prefixes, python->prefix);
     return prefixes;
 }
 
-bool pkg_config_ask(Finder *finder, const char *package, const char *const *options, Strs *words) {
+bool pkg_config_ask(DependencyFinder *finder, const char *package, const char *const *options, Strs *words) {
     Arena *arena = finder->arena;
     Machine machine = *finder->machine;
     const char *given = setting_get(arena, &machine, "PKG_CONFIG");
@@ -159,7 +160,7 @@ bool pkg_config_ask(Finder *finder, const char *package, const char *const *opti
     return probe_ask(arena, &machine, command.items, &answer) && shell_split(arena, answer.out.data, words);
 }
 
-static bool find_by_pkg_config(Finder *finder, Linkage *linkage) {
+static bool find_by_pkg_config(DependencyFinder *finder, Linkage *linkage) {
     Arena *arena = finder->arena;
     const char *package = linkage->dependency.pkg_config;
     Strs version = {0}, cflags = {0}, ldflags = {0};
@@ -181,7 +182,7 @@ static bool find_by_pkg_config(Finder *finder, Linkage *linkage) {
     return true;
 }
 
-static bool find_in(Finder *finder, Strs include_dirs, Strs library_dirs, Linkage *linkage) {
+static bool find_in(DependencyFinder *finder, Strs include_dirs, Strs library_dirs, Linkage *linkage) {
     Arena *arena = finder->arena;
     const Dependency *wanted = &linkage->dependency;
     const char *headers = NULL, *file = NULL;
@@ -204,7 +205,7 @@ static bool find_in(Finder *finder, Strs include_dirs, Strs library_dirs, Linkag
     return true;
 }
 
-static bool find_under(Finder *finder, Strs prefixes, Linkage *linkage) {
+static bool find_under(DependencyFinder *finder, Strs prefixes, Linkage *linkage) {
     Arena *arena = finder->arena;
     EACH(i, prefixes) {
         Strs library_dirs = {0};
@@ -217,7 +218,7 @@ static bool find_under(Finder *finder, Strs prefixes, Linkage *linkage) {
     return false;
 }
 
-static bool find_by_name(Finder *finder, Linkage *linkage) {
+static bool find_by_name(DependencyFinder *finder, Linkage *linkage) {
     Arena *arena = finder->arena;
     Strs include_dirs = setting_folders(arena, finder->machine, "CPATH");
     Strs library_dirs = setting_folders(arena, finder->machine, "LIBRARY_PATH");
@@ -235,7 +236,7 @@ static const char *folder_variable(Arena *arena, const Dependency *dependency, c
     return str_format(arena, "%s%s", macro + strlen("CUWELD_WITH_"), suffix);
 }
 
-static const char *folder_variable_set(Finder *finder, const Dependency *dependency) {
+static const char *folder_variable_set(DependencyFinder *finder, const Dependency *dependency) {
     const KnownLibrary *known = known_library(dependency->name);
     for (const char *const *name =
              LIST(folder_variable(finder->arena, dependency, "_HOME"),
@@ -251,7 +252,7 @@ static const char *files_text(Arena *arena, const Dependency *wanted) {
                       wanted->library ? str_format(arena, "lib%s.so", wanted->library) : "");
 }
 
-static bool locate(Finder *finder, Linkage *linkage, Error *error) {
+static bool locate(DependencyFinder *finder, Linkage *linkage, Error *error) {
     Arena *arena = finder->arena;
     const Dependency *wanted = &linkage->dependency;
     bool by_name = wanted->header || wanted->library;
@@ -280,7 +281,7 @@ static bool locate(Finder *finder, Linkage *linkage, Error *error) {
 }
 
 // pkg-config does not know the compiler: conda's, for one, does not see the system's libraries.
-static bool check_usable(Finder *finder, const Linkage *linkage, Error *error) {
+static bool check_usable(DependencyFinder *finder, const Linkage *linkage, Error *error) {
     Arena *arena = finder->arena;
     const Extras *extras = &linkage->extras;
     Strs flags = strs_copy(arena, extras->cflags);
@@ -295,7 +296,7 @@ static bool check_usable(Finder *finder, const Linkage *linkage, Error *error) {
     return error_hint(error, "install a copy that %s can use, or choose another compiler", finder->host->cxx);
 }
 
-bool dependency_find(Finder *finder, const Dependency *dependency, Linkage *linkage, Error *error) {
+bool dependency_find(DependencyFinder *finder, const Dependency *dependency, Linkage *linkage, Error *error) {
     finder_begin(finder);
     *linkage = (Linkage){.dependency = *dependency};
     if (discovered_as(dependency))

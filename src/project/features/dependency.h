@@ -29,9 +29,9 @@ typedef struct {
     Survey *survey;
     const Toolkit *toolkit; // or NULL
     const HostCompiler *host;
-} Finder;
+} DependencyFinder;
 
-void finder_begin(Finder *finder);
+void finder_begin(DependencyFinder *finder);
 
 typedef struct {
     Dependency dependency; // with what the table knows filled in
@@ -42,17 +42,18 @@ typedef struct {
 } Linkage;
 
 // False with an error that names the package to install.
-bool dependency_find(Finder *finder, const Dependency *dependency, Linkage *linkage, Error *error);
+bool dependency_find(DependencyFinder *finder, const Dependency *dependency, Linkage *linkage, Error *error);
 // "jemalloc 5.3.0"
 const char *linkage_title(Arena *arena, const Linkage *linkage);
 
 // What pkg-config prints for the package, split into words. False if it does not know the package.
-bool pkg_config_ask(Finder *finder, const char *package, const char *const *options, Strs *words);
+bool pkg_config_ask(DependencyFinder *finder, const char *package, const char *const *options, Strs *words);
 // Compiles a file that includes the header, which may be NULL, and links it. NULL, or the first error.
-const char *trial_link(Finder *finder, const char *header, Strs flags, Strs watched);
+const char *trial_link(DependencyFinder *finder, const char *header, Strs flags, Strs watched);
 
 // The linker's arguments with archives in place of shared libraries. Unchanged, and with the reason in
 // `obstacle`, if that cannot work.
-Strs linkage_static(Finder *finder, const Linkage *linkage, bool for_program, const char **obstacle);
+Strs linkage_static(DependencyFinder *finder, const Linkage *linkage, bool for_program,
+                    const char **obstacle);
 // Whether the compiler has its C++ library as an archive.
-bool has_static_cxx_library(Finder *finder);
+bool has_static_cxx_library(DependencyFinder *finder);

@@ -35,7 +35,7 @@ static Facts look_by_linking(Arena *arena, const Machine *machine, const void *s
     return facts;
 }
 
-const char *trial_link(Finder *finder, const char *header, Strs flags, Strs watched) {
+const char *trial_link(DependencyFinder *finder, const char *header, Strs flags, Strs watched) {
     Arena *arena = finder->arena;
     // Some C headers leave it to their users to include these first.
     const char *includes =
@@ -71,7 +71,7 @@ typedef struct {
 } Attempt;
 
 // `only` limits the libraries that are replaced, unless it is empty.
-static Attempt with_archives(Finder *finder, Strs flags, Strs only) {
+static Attempt with_archives(DependencyFinder *finder, Strs flags, Strs only) {
     Arena *arena = finder->arena;
     Strs folders = {0};
     EACH(i, flags) {
@@ -90,7 +90,8 @@ static Attempt with_archives(Finder *finder, Strs flags, Strs only) {
 }
 
 // Every member of the library's own archives is linked, since the sources may use any.
-static const char *attempt_failure(Finder *finder, const Attempt *attempt, Strs own, bool for_program) {
+static const char *attempt_failure(DependencyFinder *finder, const Attempt *attempt, Strs own,
+                                   bool for_program) {
     Arena *arena = finder->arena;
     Strs flags = {0};
     if (!for_program) STRS_ADD(arena, &flags, "-shared", "-Wl,-z,text", "-Wl,--no-undefined");
@@ -108,7 +109,8 @@ static const char *standing_obstacle(const Linkage *linkage, bool for_program) {
     return known ? known->stays_shared : NULL;
 }
 
-Strs linkage_static(Finder *finder, const Linkage *linkage, bool for_program, const char **obstacle) {
+Strs linkage_static(DependencyFinder *finder, const Linkage *linkage, bool for_program,
+                    const char **obstacle) {
     Arena *arena = finder->arena;
     Strs shared = linkage->extras.ldflags, all = {0};
     *obstacle = standing_obstacle(linkage, for_program);
@@ -130,7 +132,7 @@ Strs linkage_static(Finder *finder, const Linkage *linkage, bool for_program, co
     return shared;
 }
 
-bool has_static_cxx_library(Finder *finder) {
+bool has_static_cxx_library(DependencyFinder *finder) {
     finder_begin(finder);
     for (size_t i = 0; finder->host && i < finder->host->library_dirs.count; i++)
         if (os_is_file(path_join(finder->arena, finder->host->library_dirs.items[i], "libstdc++.a")))

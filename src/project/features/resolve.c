@@ -3,13 +3,13 @@
 
 typedef struct {
     Arena *arena;
-    Selection *selection;
-    Finder *finder;
+    FeatureSelection *selection;
+    DependencyFinder *finder;
 } Resolver;
 
 typedef VEC(FeatureState *) Group;
 
-static bool is_ruled_out(const FeatureState *state, Rank rank) {
+static bool is_ruled_out(const FeatureState *state, ChoiceRank rank) {
     return !state->on && state->wish == WISH_OFF && state->rank > RANK_DEFAULT && state->rank >= rank;
 }
 
@@ -45,7 +45,7 @@ static void describe_conflict(const FeatureState *state, const FeatureState *oth
 // A library that was switched off by its own name is off for every feature.
 static FeatureState *missing_requirement(Resolver *self, const FeatureState *state, Group group) {
     bool automatic = state->wish == WISH_AUTO;
-    Rank rank = automatic ? RANK_DEFAULT : state->rank;
+    ChoiceRank rank = automatic ? RANK_DEFAULT : state->rank;
     EACH(i, group) {
         FeatureState *member = group.items[i];
         if (is_ruled_out(member, rank)) return member;
@@ -113,7 +113,7 @@ static void note_overruled(Resolver *self, const FeatureState *state) {
                                 state->on ? "on" : "off", state->origin, state->reason));
 }
 
-static bool switch_on(Resolver *self, FeatureState *state, Rank binding, Error *error) {
+static bool switch_on(Resolver *self, FeatureState *state, ChoiceRank binding, Error *error) {
     Arena *arena = self->arena;
     Group group = {0};
     gather(self, state, &group);
@@ -146,7 +146,8 @@ static bool switch_on(Resolver *self, FeatureState *state, Rank binding, Error *
     return error_hint(error, "%s; or use `--without %s`", trouble.hint, state->feature->name);
 }
 
-bool selection_resolve(Arena *arena, Selection *selection, Finder *finder, Rank binding, Error *error) {
+bool selection_resolve(Arena *arena, FeatureSelection *selection, DependencyFinder *finder,
+                       ChoiceRank binding, Error *error) {
     Resolver self = {arena, selection, finder};
     EACH(i, selection->states) {
         FeatureState *state = &selection->states.items[i];

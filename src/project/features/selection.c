@@ -9,7 +9,7 @@
 
 typedef struct {
     Arena *arena;
-    Selection *selection;
+    FeatureSelection *selection;
     Error *error;
     Strs applied; // presets
 } Reader;
@@ -21,39 +21,39 @@ bool selection_is_asked_for(Strs env, const Switches *switches) {
     return switches->with.count || switches->without.count || switches->presets.count || switches->cpu_flags;
 }
 
-FeatureState *selection_state(Arena *arena, const Selection *selection, const char *name) {
-    const Feature *feature = feature_named(arena, selection->declarations, name);
-    return feature ? &selection->states.items[feature - selection->declarations->features.items] : NULL;
+FeatureState *selection_state(Arena *arena, const FeatureSelection *selection, const char *name) {
+    const Feature *feature = feature_named(arena, selection->catalog, name);
+    return feature ? &selection->states.items[feature - selection->catalog->features.items] : NULL;
 }
 
-void selection_wish(FeatureState *state, Wish wish, Rank rank, const char *origin) {
+void selection_wish(FeatureState *state, Wish wish, ChoiceRank rank, const char *origin) {
     if (rank < state->rank) return;
     state->wish = wish;
     state->rank = rank;
     state->origin = origin;
 }
 
-void ranked_offer(Ranked *ranked, const char *value, const char *origin, Rank rank) {
+void ranked_offer(Ranked *ranked, const char *value, const char *origin, ChoiceRank rank) {
     if (value && rank >= ranked->rank) *ranked = (Ranked){value, origin, rank};
 }
 
 // A project may have dropped what was saved, and a variable may be meant for some project's build.
-static bool may_be_unknown(Reader *self, const char *kind, const char *name, Rank rank, const char *origin) {
-    const Declarations *declarations = self->selection->declarations;
-    if (rank > RANK_VARIABLE || (rank > RANK_SAVED && declarations->of_project)) return false;
-    if (!declarations->beside_project)
+static bool may_be_unknown(Reader *self, const char *kind, const char *name, ChoiceRank rank,
+                           const char *origin) {
+    const FeatureCatalog *catalog = self->selection->catalog;
+    if (rank > RANK_VARIABLE || (rank > RANK_SAVED && catalog->of_project)) return false;
+    if (!catalog->beside_project)
         strs_add(
             self->arena, &self->selection->notes,
             str_format(self->arena, "ignoring '%s' from %s, which is not a %s here", name, origin, kind));
     return true;
 }
 
-static bool wish_for(Reader *self, Strs names, Wish wish, Rank rank, const char *origin) {
+static bool wish_for(Reader *self, Strs names, Wish wish, ChoiceRank rank, const char *origin) {
     EACH(i, names) {
         FeatureState *state = selection_state(self->arena, self->selection, names.items[i]);
         if (!state && may_be_unknown(self, "feature", names.items[i], rank, origin)) continue;
-        if (!state)
-            return feature_unknown(self->selection->declarations, names.items[i], origin, self->error);
+        if (!state) return feature_unknown(self->selection->catalog, names.items[i], origin, self->error);
         if (state->rank == rank && rank > RANK_SAVED && rank_is_direct(rank) && state->wish != wish)
             return fail(self->error, ERR_USAGE, "%s is in both %s and %s", names.items[i], state->origin,
                         origin);
@@ -62,11 +62,11 @@ static bool wish_for(Reader *self, Strs names, Wish wish, Rank rank, const char 
     return true;
 }
 
-static bool apply_presets(Reader *self, Strs names, Rank rank, const char *origin) {
-    Selection *selection = self->selection;
+static bool apply_presets(Reader *self, Strs names, ChoiceRank rank, const char *origin) {
+    FeatureSelection *selection = self->selection;
     EACH(i, names) {
-        const Preset *preset = preset_named(self->arena, selection->declarations, names.items[i]);
-        if (!preset) return preset_unknown(selection->declarations, names.items[i], origin, self->error);
+        const Preset *preset = preset_named(self->arena, selection->catalog, names.items[i]);
+        if (!preset) return preset_unknown(selection->catalog, names.items[i], origin, self->error);
         if (strs_contain(self->applied, preset->name)) continue;
         strs_add(self->arena, &self->applied, preset->name);
         const char *own = str_format(self->arena, "the preset %s", preset->name);
@@ -91,7 +91,7 @@ static const char *joined(Arena *arena, Strs items) {
 // A list of presets replaces those of lower rank, so "none" clears them.
 static bool read_presets(Reader *self, const Machine *machine, Preferences saved, const Switches *switches) {
     Arena *arena = self->arena;
-    Selection *selection = self->selection;
+    FeatureSelection *selection = self->selection;
     Preference kept = preference_for(saved, "config");
     Ranked list = {0};
     ranked_offer(&list, kept.value, kept.origin, RANK_SAVED_PRESET);
@@ -99,7 +99,7 @@ static bool read_presets(Reader *self, const Machine *machine, Preferences saved
     ranked_offer(&list, joined(arena, switches->presets), "--config", RANK_OPTION_PRESET);
     Strs names = str_split(arena, list.value, SEPARATORS);
     EACH(i, names) {
-        const Preset *preset = preset_named(arena, selection->declarations, names.items[i]);
+        const Preset *preset = preset_named(arena, selection->catalog, names.items[i]);
         if (!preset && (str_equal(names.items[i], "none") ||
                         may_be_unknown(self, "preset", names.items[i], list.rank, list.origin)))
             continue;
@@ -122,15 +122,15 @@ static bool read_saved_features(Reader *self, Preferences saved) {
     return true;
 }
 
-static bool wish_for_list(Reader *self, const char *list, Wish wish, Rank rank, const char *origin) {
+static bool wish_for_list(Reader *self, const char *list, Wish wish, ChoiceRank rank, const char *origin) {
     return wish_for(self, str_split(self->arena, list, SEPARATORS), wish, rank, origin);
 }
 
-bool selection_read(Arena *arena, const Machine *machine, const Declarations *declarations, Preferences saved,
-                    const Switches *switches, Selection *selection, Error *error) {
-    *selection = (Selection){.declarations = declarations};
-    EACH(i, declarations->features) {
-        const Feature *feature = &declarations->features.items[i];
+bool selection_read(Arena *arena, const Machine *machine, const FeatureCatalog *catalog, Preferences saved,
+                    const Switches *switches, FeatureSelection *selection, Error *error) {
+    *selection = (FeatureSelection){.catalog = catalog};
+    EACH(i, catalog->features) {
+        const Feature *feature = &catalog->features.items[i];
         PUSH(arena, &selection->states, (FeatureState){.feature = feature, .wish = feature->wish});
     }
     Preference cpu_flags = preference_for(saved, "cpu_flags");

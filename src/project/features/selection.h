@@ -12,26 +12,26 @@ typedef enum {
     RANK_VARIABLE,
     RANK_OPTION_PRESET,
     RANK_OPTION
-} Rank;
+} ChoiceRank;
 
 // Whether the user named it, and not only a preset that implies it.
-static inline bool rank_is_direct(Rank rank) {
+static inline bool rank_is_direct(ChoiceRank rank) {
     return rank == RANK_SAVED || rank == RANK_VARIABLE || rank == RANK_OPTION;
 }
 
 typedef struct {
     const char *value, *origin; // NULL if nothing sets it
-    Rank rank;
+    ChoiceRank rank;
 } Ranked;
 
 typedef struct {
     const Feature *feature;
     Wish wish;
-    Rank rank;
+    ChoiceRank rank;
     const char *origin; // of the wish; NULL for the default
 
     bool on;
-    Rank decided_at;
+    ChoiceRank decided_at;
     const char *reason; // why it is not simply as wished, or NULL
     const char *remedy; // for one that is off because a library is missing, or NULL
     VEC(Linkage) linkages;
@@ -44,7 +44,7 @@ typedef struct {
 } Switches;
 
 typedef struct {
-    const Declarations *declarations;
+    const FeatureCatalog *catalog;
     VEC(FeatureState) states; // one for each feature
     Strs presets;             // as named by the user
     Ranked arch;              // from a preset
@@ -52,21 +52,22 @@ typedef struct {
     bool debug, lineinfo, links_statically;
     Extras extras; // of the presets
     Strs notes;
-} Selection;
+} FeatureSelection;
 
 bool selection_is_asked_for(Strs env, const Switches *switches);
 // Gathers the wishes. An unknown name is an error in an option, and for a project in a variable too.
-bool selection_read(Arena *arena, const Machine *machine, const Declarations *declarations, Preferences saved,
-                    const Switches *switches, Selection *selection, Error *error);
+bool selection_read(Arena *arena, const Machine *machine, const FeatureCatalog *catalog, Preferences saved,
+                    const Switches *switches, FeatureSelection *selection, Error *error);
 // NULL if there is no such feature.
-FeatureState *selection_state(Arena *arena, const Selection *selection, const char *name);
+FeatureState *selection_state(Arena *arena, const FeatureSelection *selection, const char *name);
 // Nothing happens if a wish of higher rank is there.
-void selection_wish(FeatureState *state, Wish wish, Rank rank, const char *origin);
-void ranked_offer(Ranked *ranked, const char *value, const char *origin, Rank rank);
+void selection_wish(FeatureState *state, Wish wish, ChoiceRank rank, const char *origin);
+void ranked_offer(Ranked *ranked, const char *value, const char *origin, ChoiceRank rank);
 
 // Decides which features are on. A wish below the rank `binding` that cannot be met is no error.
 // Without a finder, libraries count as present and automatic features stay off.
-bool selection_resolve(Arena *arena, Selection *selection, Finder *finder, Rank binding, Error *error);
+bool selection_resolve(Arena *arena, FeatureSelection *selection, DependencyFinder *finder,
+                       ChoiceRank binding, Error *error);
 // The wish that would keep it as it is.
 static inline Wish feature_standing_wish(const FeatureState *state) {
     return state->wish == WISH_AUTO ? WISH_AUTO : state->on ? WISH_ON : WISH_OFF;
@@ -75,3 +76,11 @@ static inline Wish feature_standing_wish(const FeatureState *state) {
 const char *feature_state_text(Arena *arena, const FeatureState *state);
 // The CPU flags, split into arguments.
 bool selection_cpu_flags(Arena *arena, Ranked cpu_flags, Strs *flags, Error *error);
+
+// TEMPORARY: the old names, for src/configure
+#define Declarations FeatureCatalog
+#define Selection FeatureSelection
+#define Rank ChoiceRank
+#define Finder DependencyFinder
+#define declarations_add_presets catalog_add_presets
+#define project_declarations project_catalog
