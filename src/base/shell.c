@@ -79,8 +79,12 @@ static const char *quote_for_windows(Arena *arena, const char *at) {
     return buf_str(&word);
 }
 
+bool shell_split_as(Arena *arena, ShellSyntax syntax, const char *text, Strs *words) {
+    return syntax == SHELL_WINDOWS ? split_for_windows(arena, text, words) : split(arena, text, NULL, words);
+}
+
 bool shell_split(Arena *arena, const char *text, Strs *words) {
-    return ON_WINDOWS ? split_for_windows(arena, text, words) : split(arena, text, NULL, words);
+    return shell_split_as(arena, THIS_SHELL, text, words);
 }
 
 bool shell_split_command(Arena *arena, const char *text, Strs variables, Strs *words) {
@@ -119,12 +123,14 @@ ShellText shell_read(Arena *arena, const char *text) {
     return read;
 }
 
-const char *shell_quote(Arena *arena, const char *word) {
-    if (ON_WINDOWS) return quote_for_windows(arena, word);
+const char *shell_quote_as(Arena *arena, ShellSyntax syntax, const char *word) {
+    if (syntax == SHELL_WINDOWS) return quote_for_windows(arena, word);
     const char *at = word;
     while (is_word_char(*at) || (*at && strchr("@%+=:,./-", *at))) at++;
     return *word && !*at ? word : str_format(arena, "'%s'", str_replace(arena, word, "'", "'\\''"));
 }
+
+const char *shell_quote(Arena *arena, const char *word) { return shell_quote_as(arena, THIS_SHELL, word); }
 
 const char *shell_join(Arena *arena, Strs words) {
     Strs quoted = {0};

@@ -6,9 +6,12 @@
 
 typedef enum { SHELL_POSIX, SHELL_WINDOWS } ShellSyntax;
 
+#define THIS_SHELL (ON_WINDOWS ? SHELL_WINDOWS : SHELL_POSIX)
+
 // Appends the words of `text`, honouring quotes and backslashes and expanding nothing.
 // False on a quote that is not closed.
-bool shell_split(Arena *arena, const char *text, Strs *words);
+bool shell_split_as(Arena *arena, ShellSyntax syntax, const char *text, Strs *words);
+bool shell_split(Arena *arena, const char *text, Strs *words); // as on this machine
 // The same, for a line that a tool would have given to a shell: $NAME is taken from `variables`.
 // False on anything else that a shell would act on (other expansions, redirections, globs).
 bool shell_split_command(Arena *arena, const char *text, Strs variables, Strs *words);
@@ -22,6 +25,8 @@ typedef struct {
 // What a POSIX shell would do with the text.
 ShellText shell_read(Arena *arena, const char *text);
 
+const char *shell_quote_as(Arena *arena, ShellSyntax syntax, const char *word);
+// As on this machine.
 const char *shell_quote(Arena *arena, const char *word);
 const char *shell_join(Arena *arena, Strs words);
 

@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/path.h"
+#include "driver/build.h"
 #include "driver/report.h"
 #include "project/project.h"
 

@@ -82,7 +82,7 @@ static bool test_build(Arena *arena, const Machine *machine, const Needs *needs,
                        .host_compiler = needs->host_compiler,
                        .python = needs->python,
                        .compiler = needs->compiler,
-                       .unconfigured = true};
+                       .features.ignored = true};
     BuildJob job = {.requests = &request, .count = 1};
     Machine quiet = *machine;
     quiet.events = (Events){pass_progress_only, (void *)&machine->events};

@@ -1,7 +1,8 @@
 #include "cli/cli.h"
 
+#include "base/env.h"
 #include "base/json.h"
-#include "verify/verify.h"
+#include "driver/build.h"
 
 #include <stdio.h>
 
@@ -66,16 +67,34 @@ static void print_text(Arena *arena, const Verdict *verdict) {
     printf("verdict: %s\n", LIST("same", "different", "cannot tell")[verdict_kind(verdict)]);
 }
 
+typedef struct {
+    Request *request; // or NULL, to compare the verdict's paths as they are
+    BuildOptions options;
+    Verdict verdict;
+} VerifyJob;
+
+static bool verify_job(Arena *arena, const Machine *machine, void *context, Error *error) {
+    VerifyJob *job = context;
+    if (!job->request) return verify_binaries(arena, machine, &job->verdict, error);
+    job->request->output_dir = job->request->keep_dir = NULL;
+    BuildJob build = {.requests = job->request, .count = 1, .options = job->options};
+    Machine quiet = *machine;
+    quiet.env =
+        env_with(arena, env_with(arena, machine->env, "CUWELD_VERIFY", NULL), "CUWELD_REPORT_DIR", NULL);
+    if (!can_verify_builds(machine, error) || !build_job(arena, &quiet, &build, error)) return false;
+    Delivered delivered = build_delivered(&build, 0);
+    return verify_build(arena, machine, &delivered, &job->verdict, error);
+}
+
 static int run(const CliArguments *arguments) {
     Arena *arena = arguments->arena;
     Error error = {.arena = arena};
     Strs operands = arguments->operands;
-    Request request = {0};
     VerifyJob job = {0};
     const Verdict *verdict = &job.verdict;
     if (!cli_value(arguments, "binaries")) {
-        job.request = &request;
-        if (!cli_request(arguments, &request, &job.options, &error)) return cli_fail(arguments, &error);
+        job.request = NEW(arena, Request);
+        if (!cli_request(arguments, job.request, &job.options, &error)) return cli_fail(arguments, &error);
     } else if (operands.count == 2) {
         job.verdict = (Verdict){.paths = {operands.items[0], operands.items[1]}};
     } else {

@@ -1,5 +1,6 @@
 #include "cuweld.h"
 
+#include "driver/build.h"
 #include "driver/report.h"
 #include "host/job.h"
 

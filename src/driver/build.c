@@ -7,13 +7,12 @@
 #include "driver/overwrite.h"
 #include "driver/report.h"
 #include "driver/sidecar_dlls.h"
+#include "driver/wheel_copy.h"
 #include "os/files.h"
 #include "plan/aged_flags.h"
 #include "plan/configured.h"
-#include "plan/frameworks/framework_settings.h"
+#include "plan/plan_tools.h"
 #include "plan/planner.h"
-#include "driver/wheel_copy.h"
-#include "verify/verify.h"
 
 // Warnings travel among the executor's notes, so that they too are silent on a cache hit.
 typedef struct {
@@ -28,13 +27,16 @@ static void relay_event(void *context, Event event) {
 }
 
 static bool prepare(Arena *arena, const Machine *machine, Built *built, Strs *warnings, Error *error) {
-    request_for_tensorflow(arena, &built->request);
+    request_add_framework_flags(arena, &built->request);
     if (!request_configure(arena, machine, &built->request, warnings, error) ||
         !inputs_read(arena, machine, &built->request, &built->inputs, error) ||
         !toolchain_choose(arena, machine, &built->inputs.needs, &built->toolchain, error))
         return false;
-    adjust_aged_flags(arena, &built->toolchain, &built->request, warnings);
-    plan_build(&(Planning){arena, machine, &built->request, &built->inputs, &built->toolchain}, &built->plan);
+    if (request_builder(&built->request)->repairs_aged_flags)
+        adjust_aged_flags(arena, &built->toolchain, &built->inputs.flags, warnings);
+    built->plan =
+        plan_commands(arena, machine, &built->request, &built->inputs, &built->toolchain, real_disk());
+    plan_describe_tools(arena, machine->env, &built->toolchain, &built->plan);
     return true;
 }
 
@@ -57,7 +59,7 @@ static bool copy_binary(Arena *arena, const Machine *machine, const Built *built
     Bytes content;
     if (!os_map_file(from, &content))
         return fail(error, ERR_IO, "cannot read %s: %s", from, os_last_error(arena));
-    Bytes copy = built->request.wheel_root ? portable_copy(arena, machine, built, content) : content;
+    Bytes copy = built->request.wheel_root ? wheel_copy(arena, machine, built, content) : content;
     bool written = cache_put_named(arena, to, copy, true) ||
                    fail(error, ERR_IO, "cannot write %s: %s", to, os_last_error(arena));
     os_unmap_file(content);
@@ -76,16 +78,18 @@ static bool deliver(Arena *arena, const Machine *machine, Built *built, Error *e
         if (!check_not_read(arena, &built->plan, &built->outcome, rival, error)) return false;
         if (os_is_file(rival)) os_remove_tree(arena, rival);
     }
-    bool for_torch = built->request.style == STYLE_TORCH_LOAD;
-    if ((for_torch && is_same_file(os_file_info(binary), os_file_info(path))) ||
+    bool shares_folder = request_builder(&built->request)->has_ninja_folder;
+    if ((shares_folder && is_same_file(os_file_info(binary), os_file_info(path))) ||
         cache_get_record(arena, &machine->cache, delivery_stamp(binary, path), &(Bytes){0}))
         return true;
     if (!check_not_read(arena, &built->plan, &built->outcome, path, error)) return false;
-    // Torch's callers may load this path too. As a second name for the same file it is not loaded twice.
-    bool linked = for_torch && os_make_folders(arena, folder) && os_replace_with_link(arena, binary, path);
+    // That builder's callers may load this path too. As a second name for the same file it is not loaded
+    // twice.
+    bool linked =
+        shares_folder && os_make_folders(arena, folder) && os_replace_with_link(arena, binary, path);
     if (!linked && !copy_binary(arena, machine, built, error)) return false;
-    // Torch's own builder would take our file for the one that its log describes.
-    if (for_torch) os_remove_tree(arena, path_join(arena, folder, ".ninja_log"));
+    // Ninja would take our file for the one that its log describes.
+    if (shares_folder) os_remove_tree(arena, path_join(arena, folder, ".ninja_log"));
     cache_put_record(arena, &machine->cache, delivery_stamp(binary, path), bytes_of(""));
     return true;
 }
@@ -163,6 +167,21 @@ static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *c
     return build_write_reports(arena, machine, built, count, error);
 }
 
+Delivered build_delivered(const BuildJob *job, size_t index) {
+    const Built *built = &job->built[index];
+    return (Delivered){&built->plan, &built->outcome, built->path,
+                       .is_edited = built->request.wheel_root != NULL,
+                       .options = {.jobs = job->options.jobs, .verbose = job->options.verbose}};
+}
+
+static bool verify_all(Arena *arena, const Machine *machine, const BuildJob *job, Error *error) {
+    for (size_t i = 0; i < job->count; i++) {
+        Delivered delivered = build_delivered(job, i);
+        if (!verify_if_asked(arena, machine, &delivered, error)) return false;
+    }
+    return true;
+}
+
 bool build_job(Arena *arena, const Machine *machine, void *context, Error *error) {
     enum { MOST_ATTEMPTS = 4 };
     bool choose_again = true;
@@ -170,7 +189,7 @@ bool build_job(Arena *arena, const Machine *machine, void *context, Error *error
         choose_again = false;
         *error = (Error){.arena = error->arena};
         if (attempt(arena, machine, context, &choose_again, error))
-            return verify_if_asked(arena, machine, context, error);
+            return verify_all(arena, machine, context, error);
     }
     return false;
 }

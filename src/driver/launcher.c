@@ -4,10 +4,9 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "driver/overwrite.h"
-#include "flags/flags.h"
 #include "os/files.h"
 #include "os/jobserver.h"
-#include "plan/planner.h"
+#include "plan/plan_tools.h"
 
 // As nvcc chooses: the last -ccbin, wherever it comes from, then NVCC_CCBIN, then gcc.
 static const char *host_compiler_of_nvcc(Arena *arena, const Machine *machine, Strs command) {
@@ -17,7 +16,7 @@ static const char *host_compiler_of_nvcc(Arena *arena, const Machine *machine, S
     if (before) shell_split(arena, before, &flags);
     strs_extend(arena, &flags, command);
     if (after) shell_split(arena, after, &flags);
-    const char *named = flag_last(flags, HOST_COMPILER_FLAGS);
+    const char *named = flags_value(flags_parse(arena, flags, DIALECT_NVCC), OPTION_HOST_COMPILER);
     if (!named) named = env_get(machine->env, "NVCC_CCBIN");
     return !named ? "gcc" : os_is_folder(named) ? path_join(arena, named, "gcc") : named;
 }
@@ -51,8 +50,9 @@ static bool is_known_library(Arena *arena, const char *folder) {
 }
 
 static void add_named_libraries(Arena *arena, const Unit *unit, Plan *plan) {
-    Strs folders =
-        flag_values(arena, unit->command, LIST("-I", "-isystem", "--include-path", "--system-include"));
+    Flags flags = unit_command_flags(arena, unit);
+    Strs folders = flags_values(arena, flags, OPTION_INCLUDE_DIR);
+    strs_extend(arena, &folders, flags_values(arena, flags, OPTION_SYSTEM_INCLUDE_DIR));
     EACH(i, folders) {
         const char *folder = path_absolute(arena, plan->cwd, folders.items[i]);
         if (is_known_library(arena, folder)) library_dirs_add(arena, &plan->narrowable_dirs, folder);
@@ -62,7 +62,7 @@ static void add_named_libraries(Arena *arena, const Unit *unit, Plan *plan) {
 // No source root: every path stays as the compiler would have it.
 void launcher_complete_plan(Arena *arena, const Machine *machine, const Toolchain *tools, Plan *plan) {
     plan->plain = env_flag(machine->env, "CUWELD_PLAIN");
-    plan_describe_tools(arena, tools, plan);
+    plan_describe_tools(arena, machine->env, tools, plan);
     EACH(i, plan->units) add_named_libraries(arena, &plan->units.items[i], plan);
 }
 
@@ -74,7 +74,11 @@ static void return_token(void *server) { os_jobserver_return(server); }
 static Jobserver *join_jobserver(Arena *arena, Strs env, ExecuteOptions *options) {
     const char *text = env_get(env, "MAKEFLAGS");
     Strs flags = str_split(arena, text ? text : "", " ");
-    const char *address = flag_last(flags, LIST("--jobserver-auth", "--jobserver-fds"));
+    const char *address = NULL;
+    EACH(i, flags) {
+        if (str_starts_any(flags.items[i], LIST("--jobserver-auth=", "--jobserver-fds=")))
+            address = strchr(flags.items[i], '=') + 1;
+    }
     Jobserver *server = address ? os_jobserver_open(arena, address) : NULL;
     if (server) {
         options->take_token = take_token;
@@ -88,7 +92,8 @@ static Jobserver *join_jobserver(Arena *arena, Strs env, ExecuteOptions *options
 
 static bool write_depfile(Arena *arena, const Machine *machine, const LauncherJob *job, const Plan *plan,
                           Error *error) {
-    Strs system_dirs = flag_values(arena, job->call.unit.command, LIST("-isystem", "--system-include"));
+    Strs system_dirs =
+        flags_values(arena, unit_command_flags(arena, &job->call.unit), OPTION_SYSTEM_INCLUDE_DIR);
     strs_extend(arena, &system_dirs, plan->system_include_dirs);
     const char *rule =
         compiler_call_depfile(arena, &job->call, job->outcome.units[0].files_read, system_dirs);

@@ -3,20 +3,20 @@
 #include "base/path.h"
 #include "binary/contents.h"
 #include "diagnose/unresolved.h"
-#include "flags/flags.h"
 
 static bool is_wanted(Arena *arena, const Built *built) {
     const Request *request = &built->request;
     const char *flags = strs_join(arena, request->ldflags, " ");
     if (built->plan.msvc) return false; // link.exe leaves nothing undefined
-    // torch's load imports at once, into a process whose libraries may have the symbols.
-    return request->kind != KIND_EXE && request->style != STYLE_TORCH_LOAD && !strstr(flags, "undefs") &&
-           !strstr(flags, "--unresolved-symbols=ignore") && !strstr(flags, "--allow-shlib-undefined");
+    return request->kind != KIND_EXE && request_builder(request)->undefined_symbols != UNDEFINED_ALLOWED &&
+           !strstr(flags, "undefs") && !strstr(flags, "--unresolved-symbols=ignore") &&
+           !strstr(flags, "--allow-shlib-undefined");
 }
 
 // Where the linker found libraries; the binary's run path may be for another place.
 static Strs link_folders(Arena *arena, const Built *built) {
-    Strs words = built->plan.link_libraries, folders = flag_values(arena, words, LIST("-L"));
+    Strs words = built->plan.link_libraries;
+    Strs folders = flags_values(arena, flags_parse(arena, words, DIALECT_GCC), OPTION_LIBRARY_DIR);
     EACH(i, words) {
         if (words.items[i][0] != '-' && strstr(path_name(words.items[i]), ".so"))
             strs_add(arena, &folders, path_parent(arena, words.items[i]));
@@ -68,7 +68,7 @@ bool link_check(Arena *arena, const Machine *machine, const Built *built, Error 
              unresolved.names.items[0]);
         error_cause(&fault, "%s", unresolved.finding.cause);
         if (others) error_cause(&fault, "%s", others);
-        if (built->request.style == STYLE_CUWELD) {
+        if (request_builder(&built->request)->undefined_symbols == UNDEFINED_FAILS) {
             *error = fault;
             error_cause(error, "if the process will have it already, link with -Wl,-z,undefs");
             return error_hint(error, "%s", unresolved.finding.remedy);

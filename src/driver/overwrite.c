@@ -8,7 +8,7 @@ static Strs named_inputs(Arena *arena, const Built *built) {
     strs_extend(arena, &paths, built->request.sources);
     EACH(i, built->inputs.sources) strs_add(arena, &paths, built->inputs.sources.items[i].path);
     strs_extend(arena, &paths, built->inputs.included_files);
-    if (built->request.project) strs_add(arena, &paths, built->request.project);
+    if (built->request.features.project) strs_add(arena, &paths, built->request.features.project);
     return paths;
 }
 

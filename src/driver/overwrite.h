@@ -1,7 +1,7 @@
 // A build never writes over, or removes, a file that it reads.
 #pragma once
 
-#include "driver/build.h"
+#include "driver/built.h"
 
 // Before anything is written: against the inputs that the request and its sources name. `path` may be NULL.
 bool check_not_named_input(Arena *arena, const Machine *machine, const Built *built, const char *path,

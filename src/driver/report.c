@@ -1,15 +1,14 @@
 #include "driver/report.h"
 
-#include "flags/flags.h"
 #include "plan/frameworks/torch_target.h"
 
 enum { REPORT_VERSION = 1 };
 
 // "sm_90" and the like, from `-gencode arch=compute_90,code=[sm_90,compute_90]`, -arch and -code.
-static Strs archs_in_flags(Arena *arena, Strs flags) {
-    Strs values = flag_values(arena, flags, LIST("-code", "--gpu-code")), names = {0};
-    if (!values.count) values = flag_values(arena, flags, ARCH_FLAGS);
-    Strs pairs = flag_values(arena, flags, GENCODE_FLAGS);
+static Strs archs_in_flags(Arena *arena, Flags flags) {
+    Strs values = flags_values(arena, flags, OPTION_CODE), names = {0};
+    if (!values.count) values = flags_values(arena, flags, OPTION_ARCH);
+    Strs pairs = flags_values(arena, flags, OPTION_GENCODE);
     EACH(i, pairs) {
         const char *code = strstr(pairs.items[i], "code=");
         if (code) strs_add(arena, &values, code + strlen("code="));
@@ -22,7 +21,7 @@ static Strs archs_in_flags(Arena *arena, Strs flags) {
 static Strs arch_names(Arena *arena, const Built *built) {
     Strs names = {0};
     if (!built->inputs.needs.compiles_cuda) return names;
-    if (built->inputs.needs.arch_in_flags) return archs_in_flags(arena, built->request.cuda_flags);
+    if (built->inputs.needs.arch_in_flags) return archs_in_flags(arena, built->inputs.flags.cuda);
     EACH(i, built->toolchain.archs)
         strs_add_new(arena, &names, arch_name(arena, built->toolchain.archs.items[i]));
     return names;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "driver/build.h"
+#include "driver/built.h"
 
 const char *report_json(Arena *arena, const Built *built);
 // As the first one's, but with the steps and fallbacks of all, and each one's own under "extensions".

@@ -28,7 +28,7 @@ bool deliver_sidecar_dlls(Arena *arena, const Machine *machine, const Built *bui
             str_format(arena, "%s/%s%s", path_parent(arena, binary), path_stem(arena, binary), *suffix);
         if (os_is_file(file) && !copy_beside(arena, built, file, &changed, error)) return false;
     }
-    if (request->style != STYLE_CUWELD) return true;
+    if (!request_builder(request)->completes_link) return true;
     DllSearch search = {.arena = arena, .folders = built->plan.own_dll_dirs};
     dll_search_add(&search, binary);
     EACH(i, search.dlls) {

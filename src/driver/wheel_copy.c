@@ -6,32 +6,6 @@
 #include "binary/fatbin.h"
 #include "plan/planner.h"
 
-static Strs machine_folders(Arena *arena, const char *cwd, const Toolchain *toolchain, const Inputs *inputs) {
-    Strs folders = {0};
-    if (inputs->source_root) strs_add(arena, &folders, inputs->source_root);
-    EACH(i, inputs->include_dirs) {
-        if (!path_below(inputs->include_dirs.items[i], cwd))
-            strs_add_new(arena, &folders, inputs->include_dirs.items[i]);
-    }
-    strs_add(arena, &folders, cwd);
-    if (toolchain->python) strs_add_new(arena, &folders, toolchain->python->prefix);
-    if (toolchain->toolkit) strs_add_new(arena, &folders, toolchain->toolkit->root);
-    return folders;
-}
-
-// The compiler takes the last map that fits, so the narrower ones come later.
-Strs portable_path_flags(Arena *arena, const char *cwd, const Toolchain *toolchain, const Inputs *inputs,
-                         Strs system_dirs) {
-    Strs folders = machine_folders(arena, cwd, toolchain, inputs), flags = {0};
-    strs_extend(arena, &folders, toolchain->library_include_dirs);
-    strs_extend(arena, &folders, with_real_paths(arena, system_dirs));
-    EACH(i, folders) {
-        if (strlen(folders.items[i]) > 1 && !strchr(folders.items[i], '='))
-            strs_add(arena, &flags, str_format(arena, "-ffile-prefix-map=%s/=", folders.items[i]));
-    }
-    return flags;
-}
-
 // In place. A symbol's name may share the end of the string, so its last part stays.
 static void drop_absolute_run_paths(Arena *arena, char *run_path) {
     Strs entries = str_split(arena, run_path, ":"), kept = {0};
@@ -62,7 +36,7 @@ static void blank_nvlink_folders(Arena *arena, const ElfSection *device_code) {
     }
 }
 
-Bytes portable_copy(Arena *arena, const Machine *machine, const Built *built, Bytes binary) {
+Bytes wheel_copy(Arena *arena, const Machine *machine, const Built *built, Bytes binary) {
     Bytes copy = {str_slice(arena, binary.data, binary.size), binary.size};
     Elf elf;
     if (elf_read(arena, copy, built->plan.file_name, &elf, &(Error){.arena = arena})) {
@@ -73,7 +47,8 @@ Bytes portable_copy(Arena *arena, const Machine *machine, const Built *built, By
     Strs folders = machine_folders(arena, machine->cwd, &built->toolchain, &built->inputs);
     strs_add(arena, &folders, machine->cache.folder);
     if (built->toolchain.torch)
-        strs_extend(arena, &folders, with_real_paths(arena, built->toolchain.torch->include_dirs));
+        strs_extend(arena, &folders,
+                    with_real_paths(arena, real_disk(), built->toolchain.torch->include_dirs));
     EACH(i, folders) {
         // A name as short as /src may as well be part of a relative path.
         if (!strchr(folders.items[i] + 1, '/') ||

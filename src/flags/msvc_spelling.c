@@ -3,6 +3,7 @@
 const char *cflag_in_gcc_spelling(Arena *arena, const char *flag) {
     if (is_msvc_option(flag) && str_starts(flag + 1, "std:"))
         return str_format(arena, "-std=%s", flag + strlen("/std:"));
+    if (str_equal(flag, "-MT")) return "/MT"; // gcc's would take the next word for its value
     return *flag == '/' && flag[1] && strchr("IDU", flag[1]) ? str_format(arena, "-%s", flag + 1) : flag;
 }
 

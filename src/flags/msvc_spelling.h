@@ -1,7 +1,9 @@
 // The options of cl.exe and link.exe, in the spelling that the table of options knows.
 #pragma once
 
-#include "base/text.h"
+#include "host/platform.h"
+
+static inline bool has_msvc_spelling(const Platform *platform) { return platform == &WINDOWS_PLATFORM; }
 
 // Microsoft's tools take an option after '/' or '-'.
 static inline bool is_msvc_option(const char *word) { return *word == '/' || *word == '-'; }

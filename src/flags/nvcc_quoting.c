@@ -1,8 +1,5 @@
 #include "flags/nvcc_quoting.h"
 
-#include "base/shell.h"
-#include "flags/options.h"
-
 static const char *with_backslashes(Arena *arena, const char *text, const char *special) {
     Buf escaped = {.arena = arena};
     for (; *text; text++) {
@@ -17,9 +14,9 @@ static const char *as_one_value(Arena *arena, const char *text) {
 }
 
 // nvcc puts a definition between double quotes, and escapes only the double quotes inside it.
-void nvcc_add_define(Arena *arena, Strs *command, const char *define) {
-    if (ON_WINDOWS) {
-        const char *quoted = shell_quote(arena, str_format(arena, " %s", define));
+void nvcc_add_define(Arena *arena, ShellSyntax shell, Strs *command, const char *define) {
+    if (shell == SHELL_WINDOWS) {
+        const char *quoted = shell_quote_as(arena, shell, str_format(arena, " %s", define));
         const char *inside =
             str_replace(arena, str_slice(arena, quoted + 2, strlen(quoted) - 3), "\\\"", "\"");
         strs_add(arena, command, str_format(arena, "-D%s", as_one_value(arena, inside)));
@@ -29,44 +26,45 @@ void nvcc_add_define(Arena *arena, Strs *command, const char *define) {
              str_format(arena, "-D%s", as_one_value(arena, with_backslashes(arena, define, "\\$`"))));
 }
 
-void nvcc_add_host_flag(Arena *arena, Strs *command, const char *flag) {
+void nvcc_add_host_flag(Arena *arena, ShellSyntax shell, Strs *command, const char *flag) {
     // On Windows it passes on what stands in double quotes as it is.
-    const char *quoted = shell_quote(arena, flag);
-    if (ON_WINDOWS && *quoted != '"' && strpbrk(flag, ",'\\$`"))
+    const char *quoted = shell_quote_as(arena, shell, flag);
+    if (shell == SHELL_WINDOWS && *quoted != '"' && strpbrk(flag, ",'\\$`"))
         quoted = str_format(arena, "\"%s%s\"", flag, str_ends(flag, "\\") ? "\\" : "");
-    STRS_ADD(arena, command, "-Xcompiler", ON_WINDOWS ? quoted : as_one_value(arena, quoted));
+    STRS_ADD(arena, command, "-Xcompiler", shell == SHELL_WINDOWS ? quoted : as_one_value(arena, quoted));
 }
 
 // No escape gets these characters through nvcc's own -I, but only its host compiler reads headers.
-void nvcc_add_include(Arena *arena, Strs *command, const char *option, const char *folder) {
+void nvcc_add_include(Arena *arena, ShellSyntax shell, Strs *command, const char *option,
+                      const char *folder) {
     // cl.exe has no -isystem.
-    if (ON_WINDOWS) option = "-I", folder = str_replace(arena, folder, "\\", "/");
+    if (shell == SHELL_WINDOWS) option = "-I", folder = str_replace(arena, folder, "\\", "/");
     if (strpbrk(folder, ",'\"\\$`"))
-        nvcc_add_host_flag(arena, command, str_format(arena, "%s%s", option, folder));
+        nvcc_add_host_flag(arena, shell, command, str_format(arena, "%s%s", option, folder));
     else if (str_equal(option, "-I"))
         strs_add(arena, command, str_format(arena, "-I%s", folder));
     else
         STRS_ADD(arena, command, option, folder);
 }
 
-void nvcc_add_cflags(Arena *arena, Strs *command, Strs cflags) {
-    Flags flags = flags_parse(arena, cflags, DIALECT_GCC);
+void nvcc_add_host_flags(Arena *arena, ShellSyntax shell, Strs *command, Flags flags) {
     EACH(i, flags) {
         const Flag *flag = &flags.items[i];
         switch (flag->option) {
-        case OPTION_DEFINE: nvcc_add_define(arena, command, flag->value); break;
+        case OPTION_DEFINE: nvcc_add_define(arena, shell, command, flag->value); break;
         case OPTION_UNDEFINE: strs_add(arena, command, str_format(arena, "-U%s", flag->value)); break;
-        case OPTION_INCLUDE_DIR: nvcc_add_include(arena, command, "-I", flag->value); break;
-        case OPTION_SYSTEM_INCLUDE_DIR: nvcc_add_include(arena, command, "-isystem", flag->value); break;
+        case OPTION_INCLUDE_DIR: nvcc_add_include(arena, shell, command, "-I", flag->value); break;
+        case OPTION_SYSTEM_INCLUDE_DIR:
+            nvcc_add_include(arena, shell, command, "-isystem", flag->value);
+            break;
         case OPTION_FORCED_INCLUDE: STRS_ADD(arena, command, "-include", flag->value); break;
         case OPTION_STANDARD: break;
-        default: EACH(j, flag->words) nvcc_add_host_flag(arena, command, flag->words.items[j]);
+        default: EACH(j, flag->words) nvcc_add_host_flag(arena, shell, command, flag->words.items[j]);
         }
     }
 }
 
-Strs nvcc_spell_rdc(Arena *arena, Strs words) {
-    Flags flags = flags_parse(arena, words, DIALECT_NVCC);
+Strs nvcc_spell_rdc(Arena *arena, Flags flags) {
     Strs spelled = {0};
     EACH(i, flags) {
         const Flag *flag = &flags.items[i];

@@ -1,7 +1,5 @@
 #include "plan/aged_flags.h"
 
-#include "flags/flags.h"
-
 // 17 for "gnu++17" and "c++1z"; 0 if this is no C++ standard or is not known.
 static int standard_number(const char *standard) {
     const char *year = strstr(standard, "++");
@@ -29,17 +27,22 @@ static const char *raised(Arena *arena, const Torch *torch, const char *standard
     return needed;
 }
 
-static Strs with_current_standard(Arena *arena, const Torch *torch, Strs flags, Strs *warnings) {
+static Flags with_current_standard(Arena *arena, const Torch *torch, Flags flags, Dialect dialect,
+                                   Strs *warnings) {
     Strs current = {0};
     EACH(i, flags) {
-        const char *standard = flag_take(flags, &i, STANDARD_FLAGS);
-        // flag_take leaves what -Xcompiler forwards.
-        if (!standard) standard = str_after(flags.items[i], "-std=");
-        strs_add(arena, &current,
-                 standard ? str_format(arena, "-std=%s", raised(arena, torch, standard, warnings))
-                          : flags.items[i]);
+        const Flag *flag = &flags.items[i];
+        const char *standard = flag->option == OPTION_STANDARD ? flag->value : NULL;
+        if (flag->option == OPTION_FOR_HOST_COMPILER && flag->words.count == 2) {
+            standard = str_after(flag->value, "-std=");
+            if (standard) strs_add(arena, &current, flag->name);
+        }
+        if (standard)
+            strs_add(arena, &current, str_format(arena, "-std=%s", raised(arena, torch, standard, warnings)));
+        else
+            strs_extend(arena, &current, flag->words);
     }
-    return current;
+    return flags_parse(arena, current, dialect);
 }
 
 // An architecture above all that the toolkit knows is not aged but too new, which is an error.
@@ -64,31 +67,30 @@ static void keep_ptx(Arena *arena, const Toolkit *toolkit, const char *value, St
         strs_add_new(arena, flags, str_format(arena, "-gencode=arch=compute_%d,code=compute_%d", heir, heir));
 }
 
-static Strs with_current_archs(Arena *arena, const Toolkit *toolkit, Strs flags, Strs *warnings) {
+static Flags with_current_archs(Arena *arena, const Toolkit *toolkit, Flags flags, Strs *warnings) {
     Strs current = {0}, dropped = {0};
     bool others_remain = false;
     EACH(i, flags) {
-        size_t first = i;
+        const Flag *flag = &flags.items[i];
         const char *value =
-            flag_take(flags, &i, LIST("-gencode", "--generate-code", "-arch", "--gpu-architecture"));
+            flag->option == OPTION_GENCODE || flag->option == OPTION_ARCH ? flag->value : NULL;
         const char *name = value ? dropped_arch(arena, toolkit, value) : NULL;
         others_remain |= value && !name;
         if (name) strs_add_new(arena, &dropped, name);
         if (name) keep_ptx(arena, toolkit, value, &current);
-        for (; !name && first <= i; first++) strs_add(arena, &current, flags.items[first]);
+        if (!name) strs_extend(arena, &current, flag->words);
     }
     if (!dropped.count || !others_remain) return flags;
     strs_add_new(arena, warnings,
                  str_format(arena, "CUDA %s no longer compiles for %s; building for the other architectures",
                             release_text(arena, toolkit->version), strs_join(arena, dropped, ", ")));
-    return current;
+    return flags_parse(arena, current, DIALECT_NVCC);
 }
 
-void adjust_aged_flags(Arena *arena, const Toolchain *toolchain, Request *request, Strs *warnings) {
-    if (request->style == STYLE_CUWELD) return;
-    request->cflags = with_current_standard(arena, toolchain->torch, request->cflags, warnings);
+void adjust_aged_flags(Arena *arena, const Toolchain *toolchain, RequestFlags *flags, Strs *warnings) {
+    flags->host = with_current_standard(arena, toolchain->torch, flags->host, DIALECT_GCC, warnings);
     if (!toolchain->toolkit || !toolchain->toolkit->archs.count) return;
-    request->cuda_flags = with_current_standard(arena, toolchain->torch, request->cuda_flags, warnings);
-    request->cuda_flags = with_current_archs(arena, toolchain->toolkit, request->cuda_flags, warnings);
-    request->dlink_flags = with_current_archs(arena, toolchain->toolkit, request->dlink_flags, warnings);
+    flags->cuda = with_current_standard(arena, toolchain->torch, flags->cuda, DIALECT_NVCC, warnings);
+    flags->cuda = with_current_archs(arena, toolchain->toolkit, flags->cuda, warnings);
+    flags->device_link = with_current_archs(arena, toolchain->toolkit, flags->device_link, warnings);
 }

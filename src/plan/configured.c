@@ -1,7 +1,6 @@
 #include "plan/configured.h"
 
 #include "base/path.h"
-#include "flags/flags.h"
 #include "host/folders.h"
 #include "os/files.h"
 #include "plan/inputs.h"
@@ -11,8 +10,8 @@ typedef struct {
     Arena *arena;
     const Machine *machine;
     Request *request;
-    Selection selection;
-    Finder finder;
+    FeatureSelection selection;
+    DependencyFinder finder;
     Extras extras;
     Strs *warnings;
 } Work;
@@ -42,7 +41,7 @@ const char *preload_warning(Arena *arena, const Linkage *linkage) {
 }
 
 static bool applies_to(const Feature *feature, const Request *request) {
-    return !feature->extensions.count || strs_contain(feature->extensions, request->extension);
+    return !feature->extensions.count || strs_contain(feature->extensions, request->features.extension);
 }
 
 static void add_linkage(Work *self, const Linkage *linkage) {
@@ -79,7 +78,7 @@ static void add_feature(Work *self, const FeatureState *state) {
 static bool link_runtime_statically(Work *self, Error *error) {
     Inputs inputs;
     if (!inputs_read(self->arena, self->machine, self->request, &inputs, error)) return false;
-    const char *obstacle = inputs.needs.uses_torch || self->request->with_tensorflow
+    const char *obstacle = inputs.needs.uses_torch || self->request->framework.row
                                ? "the framework uses the shared one"
                            : !has_static_cxx_library(&self->finder) ? "the compiler has no libstdc++.a"
                                                                     : NULL;
@@ -120,8 +119,8 @@ static void merge(Work *self) {
     request->libraries = both(arena, request->libraries, extras->libraries);
     request->ldflags = both(arena, request->ldflags, extras->ldflags);
     request->cuda_flags = both(arena, request->cuda_flags, extras->cuda_flags);
-    request->cflags = request->project ? both(arena, request->cflags, extras->cflags)
-                                       : both(arena, extras->cflags, request->cflags);
+    request->cflags = request->features.project ? both(arena, request->cflags, extras->cflags)
+                                                : both(arena, extras->cflags, request->cflags);
     request->debug |= self->selection.debug;
     request->lineinfo |= self->selection.lineinfo;
 }
@@ -129,13 +128,12 @@ static void merge(Work *self) {
 // Without a value here, toolchain_choose takes the variables and then the saved answer.
 static void choose_archs(Work *self, Preferences saved) {
     Request *request = self->request;
-    if (request->arch && !request->arch_is_default) return;
+    if (request->arch && !request->features.arch_is_default) return;
     Ranked arch = self->selection.arch;
     if (preference_for(saved, "arch").value) ranked_offer(&arch, "", "", RANK_SAVED);
     for (const char *const *name = LIST("CUDAARCHS", "TORCH_CUDA_ARCH_LIST"); *name; name++)
         ranked_offer(&arch, setting_get(self->arena, self->machine, *name), *name, RANK_VARIABLE);
-    bool in_flags =
-        flag_last(request->cuda_flags, GENCODE_FLAGS) || flag_last(request->cuda_flags, ARCH_FLAGS);
+    bool in_flags = names_archs(flags_parse(self->arena, request->cuda_flags, DIALECT_NVCC));
     if (arch.value) request->arch = rank_is_direct(arch.rank) || in_flags ? NULL : arch.value;
 }
 
@@ -162,50 +160,51 @@ static bool resolve(Work *self, Error *error) {
     bool refused = cuda->wish == WISH_OFF && cuda->origin;
     if (source && refused) return fail_without_cuda(cuda, source, error);
     if (!selection_resolve(self->arena, &self->selection, NULL, RANK_DEFAULT, error)) return false;
-    self->finder = (Finder){self->arena, self->machine, .needs = request_choices(request)};
+    self->finder = (DependencyFinder){self->arena, self->machine, .needs = request_choices(request)};
     self->finder.needs.compiles_cuda = cuda->on || !refused;
     self->finder.needs.uses_torch = request->with_torch;
     return selection_resolve(self->arena, &self->selection, &self->finder, RANK_DEFAULT, error);
 }
 
-static bool read_declarations(Arena *arena, const Machine *machine, const Request *request,
-                              Declarations *declarations, Error *error) {
-    Project *project = request->project ? NEW(arena, Project) : NULL;
-    return (!project || project_read(arena, machine, request->python, request->project, project, error)) &&
-           project_declarations(arena, machine, project, declarations, error);
+static bool read_catalog(Arena *arena, const Machine *machine, const Request *request,
+                         FeatureCatalog *catalog, Error *error) {
+    Project *project = request->features.project ? NEW(arena, Project) : NULL;
+    return (!project ||
+            project_read(arena, machine, request->python, request->features.project, project, error)) &&
+           project_catalog(arena, machine, project, catalog, error);
 }
 
 bool request_add_every_feature(Arena *arena, const Machine *machine, Request *request, Error *error) {
-    Declarations declarations;
-    if (!read_declarations(arena, machine, request, &declarations, error)) return false;
+    FeatureCatalog catalog;
+    if (!read_catalog(arena, machine, request, &catalog, error)) return false;
     Extras all = {0};
-    EACH(i, declarations.features) extras_extend(arena, &all, &declarations.features.items[i].extras);
-    EACH(i, declarations.presets) extras_extend(arena, &all, &declarations.presets.items[i].extras);
+    EACH(i, catalog.features) extras_extend(arena, &all, &catalog.features.items[i].extras);
+    EACH(i, catalog.presets) extras_extend(arena, &all, &catalog.presets.items[i].extras);
     request->sources = both(arena, request->sources, all.sources);
     request->include_dirs = both(arena, request->include_dirs, all.include_dirs);
-    EACH(i, declarations.features)
-        strs_add(arena, &all.defines, feature_macro(arena, &declarations.features.items[i]));
+    EACH(i, catalog.features) strs_add(arena, &all.defines, feature_macro(arena, &catalog.features.items[i]));
     EACH(i, all.defines)
-        strs_add(arena, &request->open_macros,
+        strs_add(arena, &request->features.open_macros,
                  str_slice(arena, all.defines.items[i], strcspn(all.defines.items[i], "=")));
     return true;
 }
 
 bool request_configure(Arena *arena, const Machine *machine, Request *request, Strs *warnings, Error *error) {
-    if (request->style != STYLE_CUWELD || request->unconfigured) return true;
-    Switches switches = {request->with, request->without, .presets = request->presets};
+    if (!request_builder(request)->takes_features || request->features.ignored) return true;
+    Switches switches = {request->features.with, request->features.without,
+                         .presets = request->features.presets};
     Preferences saved;
     if (!saved_read(arena, machine, &saved, error)) return false;
-    if (!request->project && !saved.count && !selection_is_asked_for(machine->env, &switches)) return true;
+    if (!request->features.project && !saved.count && !selection_is_asked_for(machine->env, &switches))
+        return true;
 
-    Declarations declarations;
+    FeatureCatalog catalog;
     Work self = {.arena = arena, .machine = machine, .request = request, .warnings = warnings};
-    if (!read_declarations(arena, machine, request, &declarations, error)) return false;
+    if (!read_catalog(arena, machine, request, &catalog, error)) return false;
     // The features that were saved for a project are not for other builds in its folder.
-    declarations.beside_project = !request->project && has_project(arena, machine, request);
-    if (declarations.beside_project) saved = without_features(arena, saved);
-    if (!selection_read(arena, machine, &declarations, saved, &switches, &self.selection, error))
-        return false;
+    catalog.beside_project = !request->features.project && has_project(arena, machine, request);
+    if (catalog.beside_project) saved = without_features(arena, saved);
+    if (!selection_read(arena, machine, &catalog, saved, &switches, &self.selection, error)) return false;
     choose_archs(&self, saved);
     if (!resolve(&self, error)) return false;
     EACH(i, self.selection.notes) strs_add_new(arena, warnings, self.selection.notes.items[i]);

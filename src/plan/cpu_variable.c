@@ -6,8 +6,8 @@
 bool check_cpu_variable(Arena *arena, const Machine *machine, const Request *request, const Needs *needs,
                         Error *error) {
     // A wheel or a file that `cuweld build` leaves may run on another machine.
-    bool is_load = request->python_path.count && !request->output_dir && request->style == STYLE_CUWELD &&
-                   request->kind == KIND_MODULE;
+    bool is_load = request->python_path.count && !request->output_dir &&
+                   !request_builder(request)->of_framework && request->kind == KIND_MODULE;
     if (!is_load || request->device || !needs->compiles_cuda) return true;
     const char *device = setting_get(arena, machine, "CUWELD_DEVICE");
     if (!device || !str_equal(str_lower(arena, device), "cpu")) return true;

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/path.h"
-#include "flags/flags.h"
+#include "flags/msvc_spelling.h"
 #include "os/files.h"
 #include "plan/cpu_variable.h"
 #include "plan/installed.h"
@@ -16,6 +16,7 @@ typedef struct {
     Arena *arena;
     const Machine *machine;
     const Request *request;
+    const BuilderRules *builder;
     Inputs *inputs;
     Error *error;
     Scan found;           // in all sources together
@@ -73,18 +74,18 @@ static bool add_source(Reader *self, const char *given) {
     Arena *arena = self->arena;
     const char *path = path_absolute(arena, self->machine->cwd, given), *suffix = path_suffix(path);
     if (!check_exists(self, given, path)) return false;
-    bool torch = self->request->style != STYLE_CUWELD;
+    const Platform *platform = request_platform(self->request);
     Source source = {.path = path};
-    if (path_is_cu(path) || (!torch && str_ends(path, ".cu.cc")) || (torch && str_equal(suffix, ".cuh"))) {
+    if (path_is_cu(path) || str_ends(path, self->builder->cuda_suffix)) {
         source.language = LANGUAGE_CUDA;
     } else if (path_is_cxx(path)) {
         source.language = LANGUAGE_CXX;
     } else if (str_equal(suffix, ".c")) {
-        source.language = torch && !self->request->without_ninja ? LANGUAGE_CXX : LANGUAGE_C;
-    } else if (str_in(suffix, LIST(".s", ".S")) && !ON_WINDOWS) {
+        source.language =
+            self->builder->c_is_cxx && !self->request->torch.without_ninja ? LANGUAGE_CXX : LANGUAGE_C;
+    } else if (str_in(suffix, platform->assembly_suffixes)) {
         source.language = LANGUAGE_ASSEMBLY;
-    } else if (str_in(suffix, LIST(".o", ".a", ".so")) ||
-               (ON_WINDOWS && str_in(suffix, LIST(".obj", ".lib", ".res")))) {
+    } else if (str_in(suffix, platform->link_suffixes)) {
         strs_add_new(arena, &self->inputs->link_inputs, path);
         return true;
     } else {
@@ -98,15 +99,15 @@ static bool add_source(Reader *self, const char *given) {
     return true;
 }
 
-static Strs all_flag_values(Reader *self, const char *const *names) {
-    Strs values = flag_values(self->arena, self->request->cflags, names);
-    strs_extend(self->arena, &values, flag_values(self->arena, self->request->cuda_flags, names));
+static Strs all_flag_values(Reader *self, Option option) {
+    Strs values = flags_values(self->arena, self->inputs->flags.host, option);
+    strs_extend(self->arena, &values, flags_values(self->arena, self->inputs->flags.cuda, option));
     return values;
 }
 
 static Strs own_include_dirs(Reader *self) {
     Strs folders = strs_copy(self->arena, self->inputs->include_dirs), own = {0};
-    strs_extend(self->arena, &folders, all_flag_values(self, LIST("-I", "--include-path")));
+    strs_extend(self->arena, &folders, all_flag_values(self, OPTION_INCLUDE_DIR));
     // The tools are not chosen yet, so their usual places stand in for their folders.
     Strs installed = {0};
     STRS_ADD(self->arena, &installed, "/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/cuda");
@@ -173,8 +174,7 @@ static bool scan_one(Reader *self, Arena *scratch, Source *source, ScanOptions o
         return error_hint(self->error, "include the headers side by side");
     }
     merge_scan(self->arena, &self->found, &scan);
-    bool follows_includes = self->request->style == STYLE_CUWELD;
-    if (scan.includes_cu && !options.as_cuda && follows_includes) {
+    if (scan.includes_cu && !options.as_cuda && self->builder->scan == SCAN_ALL_SOURCES) {
         source->language = LANGUAGE_CUDA;
         return scan_one(self, scratch, source, options);
     }
@@ -188,28 +188,28 @@ static bool scan_one(Reader *self, Arena *scratch, Source *source, ScanOptions o
 }
 
 // A .cpp that includes a .cu becomes CUDA, and that .cu is not compiled a second time. Not so under
-// torch's builder, where the file may be written for both compilers.
+// a framework's builder, where the file may be written for both compilers.
 static bool scan_sources(Reader *self, Strs own_dirs) {
     Arena *arena = self->arena;
     Inputs *inputs = self->inputs;
-    bool torch = self->request->style != STYLE_CUWELD;
+    bool all = self->builder->scan == SCAN_ALL_SOURCES;
     ScanOptions options = {.include_dirs = own_dirs,
-                           .defines = all_flag_values(self, LIST("-D")),
-                           .open_macros = self->request->open_macros};
+                           .defines = all_flag_values(self, OPTION_DEFINE),
+                           .open_macros = self->request->features.open_macros};
     strs_extend(arena, &options.defines, self->request->defines);
-    if (!torch && !self->request->with_tensorflow)
-        strs_extend(arena, &options.include_dirs, all_flag_values(self, LIST("-isystem")));
+    // A framework's many headers are among the system's, and tell nothing.
+    if (all && !self->request->framework.row)
+        strs_extend(arena, &options.include_dirs, all_flag_values(self, OPTION_SYSTEM_INCLUDE_DIR));
     EACH(i, inputs->sources) {
         Source *source = &inputs->sources.items[i];
-        // Torch's styles fix the headers and the name, so it is only open whether C++ files use CUDA.
-        if (source->language == LANGUAGE_ASSEMBLY || (torch && source->language != LANGUAGE_CXX)) continue;
+        if (source->language == LANGUAGE_ASSEMBLY || (!all && source->language != LANGUAGE_CXX)) continue;
         Arena *scratch = arena_new();
         bool scanned = scan_one(self, scratch, source, options);
         arena_free(scratch);
         if (!scanned) return false;
     }
     size_t kept = 0;
-    for (size_t i = 0; !torch && self->included.count && i < inputs->sources.count; i++) {
+    for (size_t i = 0; all && self->included.count && i < inputs->sources.count; i++) {
         const char *real = os_real_path(arena, inputs->sources.items[i].path);
         if (!real || !path_is_cu(real) || !map_get(&self->included, real))
             inputs->sources.items[kept++] = inputs->sources.items[i];
@@ -244,7 +244,7 @@ static bool choose_name(Reader *self, const char *first_source) {
     Arena *arena = self->arena;
     Inputs *inputs = self->inputs;
     const char *given = self->request->name, *stem = path_stem(arena, first_source);
-    if (self->request->kind != KIND_MODULE || self->request->style != STYLE_CUWELD) {
+    if (self->request->kind != KIND_MODULE || self->builder->scan != SCAN_ALL_SOURCES) {
         inputs->name = given ? given : stem;
         return !path_has_folder(inputs->name) ||
                fail(self->error, ERR_MODULE_NAME, "the name '%s' has a slash in it", inputs->name);
@@ -282,25 +282,25 @@ Needs request_choices(const Request *request) {
                    .compiler = request->compiler,
                    .cuda_flags = request->cuda_flags,
                    .python_search_path = request->python_path,
-                   .uses_tensorflow = request->with_tensorflow,
-                   .torch_conventions = request->style != STYLE_CUWELD};
+                   .uses_tensorflow =
+                       request->framework.row && str_equal(request->framework.row->name, "tensorflow"),
+                   .torch_conventions = request_builder(request)->of_framework};
 }
 
 static Needs find_needs(Reader *self) {
     const Request *request = self->request;
     const Scan *found = &self->found;
     Needs needs = request_choices(request);
-    needs.libraries = flag_values(self->arena, request->ldflags, LIST("-l"));
+    needs.libraries = flags_values(self->arena, self->inputs->flags.link, OPTION_LIBRARY);
     strs_extend(self->arena, &needs.libraries, request->libraries);
     EACH(i, self->inputs->sources)
         needs.compiles_cuda |= self->inputs->sources.items[i].language == LANGUAGE_CUDA;
     needs.uses_cuda = needs.compiles_cuda || request->with_cuda || found->uses_cuda;
-    for (size_t i = 0; ON_WINDOWS && i < needs.libraries.count; i++)
+    for (size_t i = 0; has_msvc_spelling(request_platform(request)) && i < needs.libraries.count; i++)
         if (str_ends(needs.libraries.items[i], ".lib"))
             needs.libraries.items[i] = path_stem(self->arena, needs.libraries.items[i]);
     EACH(i, needs.libraries) needs.uses_cuda |= is_cuda_library(needs.libraries.items[i]);
-    needs.arch_in_flags =
-        flag_last(request->cuda_flags, GENCODE_FLAGS) || flag_last(request->cuda_flags, ARCH_FLAGS);
+    needs.arch_in_flags = names_archs(self->inputs->flags.cuda);
     needs.uses_torch = needs.torch_conventions || found->uses_torch || request->with_torch;
     if (found->uses_nanobind && !needs.torch_conventions)
         needs.binding = BINDING_NANOBIND;
@@ -313,8 +313,16 @@ static Needs find_needs(Reader *self) {
 }
 
 bool inputs_read(Arena *arena, const Machine *machine, const Request *request, Inputs *inputs, Error *error) {
-    *inputs = (Inputs){0};
-    Reader self = {.arena = arena, .machine = machine, .request = request, .inputs = inputs, .error = error};
+    *inputs = (Inputs){.flags = {.host = flags_parse(arena, request->cflags, DIALECT_GCC),
+                                 .cuda = flags_parse(arena, request->cuda_flags, DIALECT_NVCC),
+                                 .link = flags_parse(arena, request->ldflags, DIALECT_GCC),
+                                 .device_link = flags_parse(arena, request->dlink_flags, DIALECT_NVCC)}};
+    Reader self = {.arena = arena,
+                   .machine = machine,
+                   .request = request,
+                   .builder = request_builder(request),
+                   .inputs = inputs,
+                   .error = error};
     Strs paths = strs_copy(arena, request->sources);
     if (!write_texts(&self, &paths)) return false;
     if (paths.count > MOST_SOURCES) {
@@ -333,7 +341,7 @@ bool inputs_read(Arena *arena, const Machine *machine, const Request *request, I
     const char *first_source = inputs->sources.items[0].path;
     Strs own_dirs = own_include_dirs(&self);
     inputs->source_root = find_source_root(&self, own_dirs);
-    if (request->style != STYLE_TORCH_SETUP && !scan_sources(&self, own_dirs)) return false;
+    if (self.builder->scan != SCAN_NO_SOURCE && !scan_sources(&self, own_dirs)) return false;
     inputs->needs = find_needs(&self);
     if (request->arch && inputs->needs.arch_in_flags) {
         fail(error, ERR_USAGE, "the architectures are given twice: as '%s', and in the CUDA flags",

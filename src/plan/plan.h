@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "flags/options.h"
 #include "host/platform.h"
 #include "source/libraries.h"
 
@@ -20,6 +21,11 @@ typedef struct {
     Strs command;
     const char *object; // where to leave the object file, or NULL if only the link needs it
 } Unit;
+
+// The first is the compiler, as an operand.
+static inline Flags unit_command_flags(Arena *arena, const Unit *unit) {
+    return flags_parse(arena, unit->command, unit->kind == UNIT_NVCC ? DIALECT_NVCC : DIALECT_GCC);
+}
 
 // What a plan's compilers can do, so that the code that runs them need not know their names.
 typedef struct {

@@ -2,22 +2,13 @@
 
 #include "base/env.h"
 #include "base/path.h"
-#include "flags/flags.h"
-#include "os/files.h"
+#include "flags/msvc_spelling.h"
+#include "flags/nvcc_quoting.h"
 #include "plan/planner_common.h"
-#include "driver/wheel_copy.h"
 
 enum { DEFAULT_STANDARD = 17 };
 
 static bool is_msvc(const Planning *p) { return p->toolchain->host->family == COMPILER_MSVC; }
-
-Strs torch_common_nvcc_flags(Arena *arena) {
-    Strs flags = {0};
-    STRS_ADD(arena, &flags, "-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",
-             "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__",
-             "--expt-relaxed-constexpr");
-    return flags;
-}
 
 // Naming a folder that the compiler searches anyway would reorder its list and break #include_next.
 static void add_system_dirs(const Planning *p, Common *common, Strs folders) {
@@ -27,18 +18,6 @@ static void add_system_dirs(const Planning *p, Common *common, Strs folders) {
     }
 }
 
-static void add_torch_defines(const Planning *p, Common *common) {
-    Arena *arena = p->arena;
-    const Request *request = p->request;
-    if (request->style == STYLE_TORCH_SETUP) return; // torch has put them among the flags
-    if (request->kind != KIND_EXE) {
-        STRS_ADD(arena, &common->defines, str_format(arena, "TORCH_EXTENSION_NAME=%s", p->inputs->name));
-        if (request->style != STYLE_CUWELD || (request->kind == KIND_MODULE && !request->abi3))
-            strs_add(arena, &common->defines, "TORCH_API_INCLUDE_EXTENSION_H");
-    }
-    strs_extend(arena, &common->defines, flag_values(arena, p->toolchain->torch->abi_flags, LIST("-D")));
-}
-
 static Strs request_defines(const Planning *p) {
     Strs defines = strs_copy(p->arena, p->request->defines);
     if (p->request->abi3)
@@ -46,79 +25,80 @@ static Strs request_defines(const Planning *p) {
     return defines;
 }
 
-static Strs path_flags(const Planning *p, const Common *common) {
-    if (!p->request->wheel_root) return (Strs){0};
-    Strs folders = strs_copy(p->arena, common->system_dirs);
-    EACH(i, p->toolchain->binding.sources)
-        strs_add(p->arena, &folders, path_parent(p->arena, p->toolchain->binding.sources.items[i]));
-    return portable_path_flags(p->arena, p->machine->cwd, p->toolchain, p->inputs, folders);
+Strs machine_folders(Arena *arena, const char *cwd, const Toolchain *toolchain, const Inputs *inputs) {
+    Strs folders = {0};
+    if (inputs->source_root) strs_add(arena, &folders, inputs->source_root);
+    EACH(i, inputs->include_dirs) {
+        if (!path_below(inputs->include_dirs.items[i], cwd))
+            strs_add_new(arena, &folders, inputs->include_dirs.items[i]);
+    }
+    strs_add(arena, &folders, cwd);
+    if (toolchain->python) strs_add_new(arena, &folders, toolchain->python->prefix);
+    if (toolchain->toolkit) strs_add_new(arena, &folders, toolchain->toolkit->root);
+    return folders;
 }
 
-// Torch names its headers whether or not it is linked.
-static Strs cudnn_of_torch(const Planning *p) {
-    const char *home = env_get(p->machine->env, "CUDNN_HOME");
-    if (!home) home = env_get(p->machine->env, "CUDNN_PATH");
-    Strs folders = {0};
-    if (home)
-        strs_add(p->arena, &folders,
-                 path_absolute(p->arena, p->machine->cwd, path_join(p->arena, home, "include")));
-    return folders;
+// They keep this machine's folders out of a wheel's __FILE__. The compiler takes the last map that fits, so
+// the narrower ones come later.
+static Strs path_flags(const Planning *p, const Common *common) {
+    Arena *arena = p->arena;
+    const Toolchain *tools = p->toolchain;
+    if (!p->request->wheel_root) return (Strs){0};
+    Strs folders = machine_folders(arena, p->machine->cwd, tools, p->inputs), flags = {0};
+    Strs system_dirs = strs_copy(arena, common->system_dirs);
+    EACH(i, tools->binding.sources)
+        strs_add(arena, &system_dirs, path_parent(arena, tools->binding.sources.items[i]));
+    strs_extend(arena, &folders, tools->library_include_dirs);
+    strs_extend(arena, &folders, with_real_paths(arena, p->disk, system_dirs));
+    EACH(i, folders) {
+        if (strlen(folders.items[i]) > 1 && !strchr(folders.items[i], '='))
+            strs_add(arena, &flags, str_format(arena, "-ffile-prefix-map=%s/=", folders.items[i]));
+    }
+    return flags;
 }
 
 static Common common_settings(const Planning *p) {
     Arena *arena = p->arena;
     const Request *request = p->request;
     const Toolchain *tools = p->toolchain;
+    const FrameworkSettings *framework = &p->framework;
     Common common = {.include_dirs = strs_copy(arena, p->inputs->include_dirs)};
     // As -I, since a chosen cuDNN must come before the one inside the toolkit.
     strs_extend(arena, &common.include_dirs, tools->library_include_dirs);
-    common.standard = str_format(arena, "c++%d", tools->torch ? tools->torch->standard : DEFAULT_STANDARD);
-    if (tools->torch) {
-        add_torch_defines(p, &common);
-        add_system_dirs(p, &common, tools->torch->include_dirs);
-    } else if (p->inputs->follows_name) {
-        strs_add(arena, &common.defines, str_format(arena, "TORCH_EXTENSION_NAME=%s", p->inputs->name));
-    }
+    common.standard =
+        str_format(arena, "c++%d", framework->standard ? framework->standard : DEFAULT_STANDARD);
+    strs_extend(arena, &common.defines, framework->defines);
     strs_extend(arena, &common.defines, request_defines(p));
+    add_system_dirs(p, &common, framework->include_dirs);
     add_system_dirs(p, &common, tools->binding.include_dirs);
     if (tools->toolkit) add_system_dirs(p, &common, tools->toolkit->include_dirs);
-    const char *extra = tools->toolkit && tools->torch ? env_get(p->machine->env, "CUDA_INC_PATH") : NULL;
-    if (extra) add_system_dirs(p, &common, (Strs){&extra, 1, 1});
-    if (tools->toolkit && request->style == STYLE_TORCH_LOAD) add_system_dirs(p, &common, cudnn_of_torch(p));
+    add_system_dirs(p, &common, framework->cuda_include_dirs);
     if (tools->python) add_system_dirs(p, &common, tools->python->include_dirs);
     if (is_msvc(p)) {
         common.host_flags = msvc_host_flags(p);
         return common;
     }
 
-    if (request->kind != KIND_EXE || request->style != STYLE_CUWELD)
+    if (request->kind != KIND_EXE || p->builder->builds_only_extensions)
         strs_add(arena, &common.host_flags, "-fPIC");
-    // gcc's unique symbols would make a reloaded module share its statics with the old one. Torch's
-    // extensions share theirs with each other, so there reload.h does this.
-    bool reloadable = request->style == STYLE_CUWELD && request->kind != KIND_EXE &&
-                      (request->kind == KIND_MODULE || tools->torch);
+    // gcc's unique symbols would make a reloaded module share its statics with the old one. What a
+    // framework's builder makes shares them with other extensions, so there driver/reload.h does this.
+    bool reloadable = p->builder->completes_link && request->kind != KIND_EXE &&
+                      (request->kind == KIND_MODULE || framework->loads_libraries);
     if (reloadable && tools->host->family == COMPILER_GCC &&
         (!tools->cuda_host || tools->cuda_host->family == COMPILER_GCC))
         strs_add(arena, &common.host_flags, "-fno-gnu-unique");
     if (p->inputs->needs.binding == BINDING_NANOBIND ||
-        (p->inputs->needs.binding == BINDING_PYBIND11 && request->kind == KIND_MODULE && !tools->torch))
+        (p->inputs->needs.binding == BINDING_PYBIND11 && request->kind == KIND_MODULE &&
+         !framework->shares_pybind11))
         strs_add(arena, &common.host_flags, "-fvisibility=hidden");
     strs_extend(arena, &common.host_flags, path_flags(p, &common));
     return common;
 }
 
-static bool is_cxx_standard(const char *standard) { return standard && strstr(standard, "++"); }
-
-Strs without_standard(Arena *arena, Strs flags, bool cxx, const char **standard) {
-    Strs rest = {0};
-    EACH(i, flags) {
-        const char *value = flag_take(flags, &i, STANDARD_FLAGS);
-        if (!value)
-            strs_add(arena, &rest, flags.items[i]);
-        else if (is_cxx_standard(value) == cxx)
-            *standard = value;
-    }
-    return rest;
+// Complete flags name most of the system's folders themselves, with -I, and so see their warnings.
+static Strs named_system_dirs(const Planning *p, Flags flags) {
+    return p->builder->flags_are_complete ? flags_values(p->arena, flags, OPTION_INCLUDE_DIR) : (Strs){0};
 }
 
 static void add_host_settings(const Planning *p, const Common *common, Strs *command) {
@@ -126,9 +106,7 @@ static void add_host_settings(const Planning *p, const Common *common, Strs *com
     EACH(i, common->defines) strs_add(arena, command, str_format(arena, "-D%s", common->defines.items[i]));
     EACH(i, common->include_dirs)
         strs_add(arena, command, str_format(arena, "-I%s", common->include_dirs.items[i]));
-    // An extension from setup.py names most of them itself, with -I, and so sees their warnings.
-    Strs named = p->request->style == STYLE_TORCH_SETUP ? flag_values(arena, p->request->cflags, LIST("-I"))
-                                                        : (Strs){0};
+    Strs named = named_system_dirs(p, p->inputs->flags.host);
     EACH(i, common->system_dirs) {
         if (!strs_contain(named, common->system_dirs.items[i]))
             STRS_ADD(arena, command, "-isystem", common->system_dirs.items[i]);
@@ -136,69 +114,66 @@ static void add_host_settings(const Planning *p, const Common *common, Strs *com
     strs_extend(arena, command, common->host_flags);
     if (p->request->debug)
         STRS_ADD(arena, command, "-O0", "-g");
-    else if (p->request->style == STYLE_CUWELD)
+    else if (p->builder->optimises)
         strs_add(arena, command, "-O2");
 }
 
 static Strs host_command(const Planning *p, const Common *common, Language language) {
     Arena *arena = p->arena;
     bool cxx = language == LANGUAGE_CXX;
-    if (is_msvc(p)) return msvc_command(p, common, p->request->cflags, cxx);
-    const char *standard = cxx ? common->standard : NULL;
-    Strs command = {0}, flags = without_standard(arena, p->request->cflags, cxx, &standard);
+    Flags flags = p->inputs->flags.host;
+    if (is_msvc(p)) return msvc_command(p, common, flags, cxx);
+    const char *standard = standard_for(common, flags, cxx);
+    Strs command = {0};
     strs_add(arena, &command, cxx ? p->toolchain->host->cxx : p->toolchain->host->cc);
     add_host_settings(p, common, &command);
     if (standard) strs_add(arena, &command, str_format(arena, "-std=%s", standard));
-    strs_extend(arena, &command, flags);
+    strs_extend(arena, &command, flags_without(arena, flags, OPTION_STANDARD));
     return command;
 }
 
 // nvcc knows no GNU dialects, and reads the host's extensions anyway.
 static const char *cuda_standard(const Planning *p, const Common *common) {
-    const char *standard = common->standard;
-    if (p->request->style == STYLE_CUWELD) without_standard(p->arena, p->request->cflags, true, &standard);
+    const char *standard =
+        p->builder->cflags_reach_nvcc ? standard_for(common, p->inputs->flags.host, true) : common->standard;
     standard = str_replace(p->arena, str_replace(p->arena, standard, "gnu++", "c++"), "latest", "20");
     return str_format(p->arena, "-std=%s",
                       str_replace(p->arena, str_replace(p->arena, standard, "1z", "17"), "2a", "20"));
 }
 
-static bool sets_optimisation(Strs flags) { return flag_last(flags, LIST("-O", "--optimize")); }
-
-Strs nvcc_command(const Planning *p, const Common *common) {
+static Strs nvcc_command(const Planning *p, const Common *common) {
     Arena *arena = p->arena;
     const Request *request = p->request;
     const Toolchain *tools = p->toolchain;
-    Strs command = {0}, flags = nvcc_spell_rdc(arena, request->cuda_flags);
+    ShellSyntax shell = tools->platform->shell;
+    Flags flags = p->inputs->flags.cuda, cflags = p->inputs->flags.host;
+    Strs command = {0};
     strs_add(arena, &command, tools->toolkit->nvcc);
-    if (!flag_last(flags, HOST_COMPILER_FLAGS)) STRS_ADD(arena, &command, "-ccbin", tools->cuda_host->cxx);
+    if (!flags_find(flags, OPTION_HOST_COMPILER)) STRS_ADD(arena, &command, "-ccbin", tools->cuda_host->cxx);
     strs_extend(arena, &command, tools->cuda_flags);
-    if (is_msvc(p)) strs_extend(arena, &command, msvc_nvcc_flags(p));
-    EACH(i, common->defines) nvcc_add_define(arena, &command, common->defines.items[i]);
-    EACH(i, common->include_dirs) nvcc_add_include(arena, &command, "-I", common->include_dirs.items[i]);
-    Strs named = request->style == STYLE_TORCH_SETUP ? flag_values(arena, flags, LIST("-I")) : (Strs){0};
+    if (is_msvc(p)) strs_extend(arena, &command, p->framework.msvc_nvcc_flags);
+    EACH(i, common->defines) nvcc_add_define(arena, shell, &command, common->defines.items[i]);
+    EACH(i, common->include_dirs)
+        nvcc_add_include(arena, shell, &command, "-I", common->include_dirs.items[i]);
+    Strs named = named_system_dirs(p, flags);
     EACH(i, common->system_dirs) {
         const char *folder = common->system_dirs.items[i];
         if (!strs_contain(named, folder) && !strs_contain(tools->toolkit->include_dirs, folder))
-            nvcc_add_include(arena, &command, "-isystem", folder);
+            nvcc_add_include(arena, shell, &command, "-isystem", folder);
     }
-    if (tools->torch)
-        strs_extend(arena, &command,
-                    request->has_torch_cuda_flags ? request->torch_cuda_flags
-                                                  : torch_common_nvcc_flags(arena));
-    if (request->with_tensorflow) strs_add(arena, &command, "--expt-relaxed-constexpr");
+    strs_extend(arena, &command, p->framework.nvcc_flags);
     if (!p->inputs->needs.arch_in_flags) strs_extend(arena, &command, arch_nvcc_flags(arena, tools->archs));
-    EACH(i, common->host_flags) nvcc_add_host_flag(arena, &command, common->host_flags.items[i]);
-    if (!flag_last(flags, STANDARD_FLAGS)) strs_add(arena, &command, cuda_standard(p, common));
-    if (request->debug && !flags_have(flags, LIST("-G", "--device-debug")))
-        STRS_ADD(arena, &command, "-g", "-G");
+    EACH(i, common->host_flags) nvcc_add_host_flag(arena, shell, &command, common->host_flags.items[i]);
+    if (!flags_find(flags, OPTION_STANDARD)) strs_add(arena, &command, cuda_standard(p, common));
+    if (request->debug && !flags_find(flags, OPTION_DEVICE_DEBUG)) STRS_ADD(arena, &command, "-g", "-G");
     if (request->lineinfo && !request->debug) strs_add(arena, &command, "-lineinfo");
-    if (request->rdc && !flag_last(flags, RDC_FLAGS)) strs_add(arena, &command, "-rdc=true");
-    if (request->style == STYLE_CUWELD) {
-        if (!request->debug && !sets_optimisation(flags) && !sets_optimisation(request->cflags))
-            strs_add(arena, &command, "-O2");
-        nvcc_add_cflags(arena, &command, is_msvc(p) ? msvc_user_flags(p, request->cflags) : request->cflags);
-    }
-    strs_extend(arena, &command, flags);
+    if (request->rdc && !flags_find(flags, OPTION_RDC) && !flags_find(flags, OPTION_DEVICE_COMPILE))
+        strs_add(arena, &command, "-rdc=true");
+    bool has_level = flags_find(flags, OPTION_OPTIMISE) || flags_find(cflags, OPTION_OPTIMISE);
+    if (p->builder->optimises && !request->debug && !has_level) strs_add(arena, &command, "-O2");
+    if (p->builder->cflags_reach_nvcc)
+        nvcc_add_host_flags(arena, shell, &command, is_msvc(p) ? msvc_user_flags(p, cflags) : cflags);
+    strs_extend(arena, &command, nvcc_spell_rdc(arena, flags));
     return command;
 }
 
@@ -218,7 +193,7 @@ static Strs clang_cuda_command(const Planning *p, const Common *common) {
     Strs host = host_command(p, &for_clang, LANGUAGE_CXX);
     strs_extend(arena, &command, (Strs){host.items + 1, host.count - 1, 0});
     if (p->request->lineinfo) strs_add(arena, &command, "-gline-tables-only");
-    strs_extend(arena, &command, p->request->cuda_flags);
+    strs_extend(arena, &command, flags_words(arena, p->inputs->flags.cuda));
     return command;
 }
 
@@ -234,7 +209,7 @@ static Strs binding_command(const Planning *p, Common common) {
         }
         common.standard = "c++17";
         common.host_flags = msvc_host_flags(p);
-        return msvc_command(p, &common, command, true);
+        return msvc_command(p, &common, flags_parse(arena, command, DIALECT_GCC), true);
     }
     STRS_ADD(arena, &command, p->toolchain->host->cxx, "-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden",
              "-fno-strict-aliasing");
@@ -252,7 +227,7 @@ static void add_binding_units(const Planning *p, Plan *plan) {
     add_system_dirs(p, &common, tools->binding.include_dirs);
     add_system_dirs(p, &common, tools->python->include_dirs);
     Strs command = binding_command(p, common);
-    Strs defines = flag_values(arena, p->request->cflags, LIST("-D"));
+    Strs defines = flags_values(arena, p->inputs->flags.host, OPTION_DEFINE);
     strs_extend(arena, &defines, request_defines(p));
     EACH(i, defines) {
         if (str_starts_any(defines.items[i], LIST("NB_", "Py_", "_GLIBCXX_")))
@@ -263,94 +238,8 @@ static void add_binding_units(const Planning *p, Plan *plan) {
              (Unit){.kind = UNIT_CXX, .source = tools->binding.sources.items[i], .command = command});
 }
 
-static void add_new(Arena *arena, Strs *list, Strs more) {
-    EACH(i, more) strs_add_new(arena, list, more.items[i]);
-}
-
-Strs with_real_paths(Arena *arena, Strs folders) {
-    Strs both = {0};
-    EACH(i, folders) {
-        const char *real = os_real_path(arena, folders.items[i]);
-        strs_add_new(arena, &both, folders.items[i]);
-        if (real) strs_add_new(arena, &both, real);
-    }
-    return both;
-}
-
-static Abilities abilities_of(const Toolchain *tools) {
-    static const Abilities by_family[] = {
-        // With -pipe the assembler works beside the compiler.
-        [COMPILER_GCC] = {.resumes_preprocessing = true,
-                          .links_binding_core = true,
-                          .saves_temps = true,
-                          .first_error_flag = "-fmax-errors=1",
-                          .text_flag = "-pipe"},
-        [COMPILER_CLANG] = {.text_flag = "-Qunused-arguments"},
-        [COMPILER_MSVC] = {0},
-    };
-    // Of two host compilers, the less able one counts.
-    bool has_clang = tools->cuda_host && tools->cuda_host->family == COMPILER_CLANG;
-    Abilities abilities = by_family[has_clang ? COMPILER_CLANG : tools->host->family];
-    abilities.runs_nvcc_steps = !tools->toolkit || tools->toolkit->version.major >= 12;
-    return abilities;
-}
-
-void plan_describe_tools(Arena *arena, const Toolchain *tools, Plan *plan) {
-    plan->platform = tools->platform;
-    plan->abilities = abilities_of(tools);
-    plan->old_nvcc = tools->toolkit && tools->toolkit->version.major < 12;
-    Hasher identities = hash_begin();
-    const HostCompiler *hosts[] = {tools->host, tools->cuda_host};
-    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
-        if (!hosts[i]) continue;
-        hash_digest(&identities, "host", hosts[i]->identity);
-        add_new(arena, &plan->programs, hosts[i]->programs);
-        strs_add_new(arena, &plan->programs, hosts[i]->cc);
-        if (hosts[i]->is_wrapper) strs_add_new(arena, &plan->wrappers, hosts[i]->cxx);
-        if (hosts[i]->is_wrapper) strs_add_new(arena, &plan->wrappers, hosts[i]->cc);
-        plan->clang |= hosts[i]->family == COMPILER_CLANG;
-        add_new(arena, &plan->system_include_dirs, hosts[i]->include_dirs);
-        add_new(arena, &plan->system_library_dirs, hosts[i]->library_dirs);
-    }
-    if (tools->cuda_clang) hash_stamp(&identities, tools->cuda_clang);
-    if (tools->cuda_clang) strs_add_new(arena, &plan->programs, tools->cuda_clang);
-    add_new(arena, &plan->installed_dirs, plan->system_include_dirs);
-    if (tools->toolkit) {
-        hash_digest(&identities, "toolkit", tools->toolkit->identity);
-        EACH(i, plan->units) {
-            if (plan->units.items[i].kind == UNIT_NVCC) plan->nvcc = plan->units.items[i].command.items[0];
-        }
-        plan->nvcc_host = (tools->cuda_host ? tools->cuda_host : tools->host)->cxx;
-        add_new(arena, &plan->programs, tools->toolkit->programs);
-        add_new(arena, &plan->installed_dirs, tools->toolkit->include_dirs);
-        // nvcc names them by way of its own folder.
-        const char *bin = path_parent(arena, tools->toolkit->nvcc), *above = path_parent(arena, bin);
-        strs_add(arena, &plan->installed_dirs, path_join(arena, bin, "../targets"));
-        EACH(i, tools->toolkit->include_dirs) {
-            const char *below = path_below(tools->toolkit->include_dirs.items[i], above);
-            if (below) strs_add_new(arena, &plan->installed_dirs, str_format(arena, "%s/../%s", bin, below));
-        }
-    }
-    if (tools->python)
-        add_new(arena, &plan->installed_dirs, with_real_paths(arena, tools->python->include_dirs));
-    plan->tools = hash_end(&identities);
-
-    Strs folders = strs_copy(arena, plan->installed_dirs);
-    if (tools->toolkit) add_new(arena, &folders, with_real_paths(arena, tools->toolkit->include_dirs));
-    add_new(arena, &folders, with_real_paths(arena, tools->binding.include_dirs));
-    if (tools->torch) add_new(arena, &folders, with_real_paths(arena, tools->torch->include_dirs));
-    EACH(i, folders) library_dirs_add(arena, &plan->narrowable_dirs, folders.items[i]);
-}
-
-void plan_build(const Planning *p, Plan *plan) {
+static void add_source_units(const Planning *p, Plan *plan) {
     Arena *arena = p->arena;
-    const Request *request = p->request;
-    *plan = (Plan){.name = p->inputs->name,
-                   .cwd = flags_folder(p->machine, request),
-                   .source_root = p->inputs->source_root,
-                   .plain = request->plain || is_msvc(p) || env_flag(p->machine->env, "CUWELD_PLAIN"),
-                   .keep_dir =
-                       request->keep_dir ? path_absolute(arena, p->machine->cwd, request->keep_dir) : NULL};
     Common common = common_settings(p);
     EACH(i, p->inputs->sources) {
         Source source = p->inputs->sources.items[i];
@@ -371,8 +260,26 @@ void plan_build(const Planning *p, Plan *plan) {
         }
         PUSH(arena, &plan->units, unit);
     }
-    add_binding_units(p, plan);
-    (is_msvc(p) ? plan_msvc_link : plan_link)(p, plan);
-    plan_describe_tools(arena, p->toolchain, plan);
-    if (is_msvc(p)) plan_msvc_environment(p, plan);
+}
+
+Plan plan_commands(Arena *arena, const Machine *machine, const Request *request, const Inputs *inputs,
+                   const Toolchain *toolchain, const PlanDisk *disk) {
+    Planning p = {arena,
+                  machine,
+                  request,
+                  inputs,
+                  toolchain,
+                  disk,
+                  request_builder(request),
+                  framework_settings(arena, machine, request, inputs, toolchain)};
+    Plan plan = {.name = inputs->name,
+                 .cwd = flags_folder(machine, request),
+                 .source_root = inputs->source_root,
+                 .plain = request->plain || is_msvc(&p) || env_flag(machine->env, "CUWELD_PLAIN"),
+                 .keep_dir =
+                     request->keep_dir ? path_absolute(arena, machine->cwd, request->keep_dir) : NULL};
+    add_source_units(&p, &plan);
+    add_binding_units(&p, &plan);
+    (is_msvc(&p) ? plan_msvc_link : plan_link)(&p, &plan);
+    return plan;
 }

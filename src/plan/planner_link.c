@@ -1,9 +1,8 @@
 #include "plan/planner_common.h"
 
 #include "base/path.h"
-#include "flags/flags.h"
+#include "flags/msvc_spelling.h"
 #include "loader/wheel_rules.h"
-#include "os/files.h"
 
 typedef struct {
     const Planning *p;
@@ -11,160 +10,124 @@ typedef struct {
     Strs user_dirs; // from -L, searched before the toolchain's
     Strs run_paths;
     Strs site_folders; // where the same libraries will be in site-packages, for a wheel
-} Libraries;
+} LinkLine;
 
-static bool in_user_dirs(const Libraries *libraries, const char *name) {
-    Arena *arena = libraries->p->arena;
-    EACH(i, libraries->user_dirs) {
-        const char *stem = str_format(arena, "%s/lib%s", libraries->user_dirs.items[i], name);
-        if (os_is_file(str_format(arena, "%s.so", stem)) || os_is_file(str_format(arena, "%s.a", stem)))
-            return true;
-    }
-    return false;
-}
-
-// NVIDIA's wheels have only libNAME.so.N, which -lNAME does not find.
-static void add_library(Libraries *libraries, const char *name) {
-    const Planning *p = libraries->p;
-    const char *file =
-        in_user_dirs(libraries, name) ? NULL : toolchain_library_file(p->arena, p->toolchain, name);
-    strs_add(p->arena, &libraries->arguments, file ? file : str_format(p->arena, "-l%s", name));
-    if (file && !str_ends(file, ".a"))
-        strs_add_new(p->arena, &libraries->run_paths, path_parent(p->arena, file));
+static void add_library(LinkLine *line, const char *name) {
+    const Planning *p = line->p;
+    const char *file = library_to_name(p->arena, p->disk, p->toolchain, line->user_dirs, name);
+    strs_add(p->arena, &line->arguments, file ? file : str_format(p->arena, "-l%s", name));
+    if (file && !str_ends(file, ".a")) strs_add_new(p->arena, &line->run_paths, path_parent(p->arena, file));
     NvidiaWheel wheel;
     if (p->toolchain->toolkit && p->request->wheel_root &&
         nvidia_wheel_with(p->arena, str_format(p->arena, "lib%s.so", name),
                           p->toolchain->toolkit->version.major, &wheel))
-        strs_add_new(p->arena, &libraries->site_folders, wheel.folder);
+        strs_add_new(p->arena, &line->site_folders, wheel.folder);
     if (!file && p->toolchain->toolkit && str_in(name, LIST("cuda", "nvidia-ml"))) {
         Strs folders = p->toolchain->toolkit->library_dirs;
         EACH(i, folders)
-            strs_add_new(p->arena, &libraries->arguments,
-                         str_format(p->arena, "-L%s/stubs", folders.items[i]));
+            strs_add_new(p->arena, &line->arguments, str_format(p->arena, "-L%s/stubs", folders.items[i]));
     }
 }
 
-static void add_library_file(Libraries *libraries, const char *given) {
-    const Planning *p = libraries->p;
+static void add_library_file(LinkLine *line, const char *given) {
+    const Planning *p = line->p;
     const char *path = path_absolute(p->arena, p->machine->cwd, given);
-    strs_add(p->arena, &libraries->arguments, path);
-    if (strstr(path_name(path), ".so"))
-        strs_add_new(p->arena, &libraries->run_paths, path_parent(p->arena, path));
+    strs_add(p->arena, &line->arguments, path);
+    if (strstr(path_name(path), ".so")) strs_add_new(p->arena, &line->run_paths, path_parent(p->arena, path));
 }
 
 // As people write them: "cublas", "-lcublas", "libcublas.so" or a path.
-static void add_named_library(Libraries *libraries, const char *given) {
-    Arena *arena = libraries->p->arena;
-    if (libraries->p->request->style == STYLE_CUWELD && strchr(given, '/'))
-        add_library_file(libraries, given);
+static void add_named_library(LinkLine *line, const char *given) {
+    Arena *arena = line->p->arena;
+    if (line->p->builder->completes_link && strchr(given, '/'))
+        add_library_file(line, given);
     else if (str_starts(given, "lib") && str_ends(given, ".so"))
-        add_library(libraries, path_stem(arena, given + strlen("lib")));
+        add_library(line, path_stem(arena, given + strlen("lib")));
     else if (str_starts(given, "lib") && (str_ends(given, ".a") || strstr(given, ".so.")))
-        add_library(libraries, str_format(arena, ":%s", given));
+        add_library(line, str_format(arena, ":%s", given));
     else
-        add_library(libraries, str_starts(given, "-l") ? given + 2 : given);
+        add_library(line, str_starts(given, "-l") ? given + 2 : given);
 }
 
-static void add_user_libraries(Libraries *libraries) {
-    const Planning *p = libraries->p;
+static void add_user_libraries(LinkLine *line) {
+    const Planning *p = line->p;
     const Request *request = p->request;
+    Flags ldflags = p->inputs->flags.link;
     Strs folders = strs_copy(p->arena, request->library_dirs);
     EACH(i, folders) {
         folders.items[i] = path_absolute(p->arena, p->machine->cwd, folders.items[i]);
-        strs_add(p->arena, &libraries->arguments, str_format(p->arena, "-L%s", folders.items[i]));
+        strs_add(p->arena, &line->arguments, str_format(p->arena, "-L%s", folders.items[i]));
     }
-    strs_extend(p->arena, &folders, flag_values(p->arena, request->ldflags, LIST("-L")));
+    strs_extend(p->arena, &folders, flags_values(p->arena, ldflags, OPTION_LIBRARY_DIR));
     EACH(i, folders) {
         const char *folder = path_absolute(p->arena, flags_folder(p->machine, request), folders.items[i]);
-        strs_add_new(p->arena, &libraries->user_dirs, folder);
-        strs_add_new(p->arena, &libraries->run_paths, folder);
+        strs_add_new(p->arena, &line->user_dirs, folder);
+        strs_add_new(p->arena, &line->run_paths, folder);
     }
-    EACH(i, p->inputs->link_inputs) add_library_file(libraries, p->inputs->link_inputs.items[i]);
-    EACH(i, request->libraries) add_named_library(libraries, request->libraries.items[i]);
-    EACH(i, request->ldflags) {
-        const char *name = flag_take(request->ldflags, &i, LIST("-l"));
-        if (name)
-            add_library(libraries, name);
+    EACH(i, p->inputs->link_inputs) add_library_file(line, p->inputs->link_inputs.items[i]);
+    EACH(i, request->libraries) add_named_library(line, request->libraries.items[i]);
+    EACH(i, ldflags) {
+        if (ldflags.items[i].option == OPTION_LIBRARY)
+            add_library(line, ldflags.items[i].value);
         else
-            strs_add(p->arena, &libraries->arguments, request->ldflags.items[i]);
+            strs_extend(p->arena, &line->arguments, ldflags.items[i].words);
     }
 }
 
-bool wants_torch_cuda(const Planning *p) { return p->toolchain->toolkit && p->toolchain->torch->cuda.major; }
-
-bool wants_torch_python(const Planning *p) {
-    return (p->request->kind == KIND_MODULE && !p->request->abi3) ||
-           (p->request->kind == KIND_SHARED && p->request->style != STYLE_CUWELD);
+static void add_framework_libraries(LinkLine *line) {
+    Arena *arena = line->p->arena;
+    const FrameworkSettings *framework = &line->p->framework;
+    strs_add(arena, &line->arguments, str_format(arena, "-L%s", framework->library_dir));
+    EACH(i, framework->libraries)
+        strs_add(arena, &line->arguments, str_format(arena, "-l%s", framework->libraries.items[i]));
+    strs_add_new(arena, &line->run_paths, framework->library_dir);
+    strs_add(arena, &line->site_folders, framework->site_folder);
 }
 
-static void add_torch_libraries(Libraries *libraries) {
-    const Planning *p = libraries->p;
-    const Torch *torch = p->toolchain->torch;
-    bool cuda = wants_torch_cuda(p), python = wants_torch_python(p);
-    STRS_ADD(p->arena, &libraries->arguments, str_format(p->arena, "-L%s", torch->library_dir), "-lc10");
-    if (cuda) strs_add(p->arena, &libraries->arguments, "-lc10_cuda");
-    strs_add(p->arena, &libraries->arguments, "-ltorch_cpu");
-    if (cuda) strs_add(p->arena, &libraries->arguments, "-ltorch_cuda");
-    strs_add(p->arena, &libraries->arguments, "-ltorch");
-    if (python) strs_add(p->arena, &libraries->arguments, "-ltorch_python");
-    strs_add_new(p->arena, &libraries->run_paths, torch->library_dir);
-    strs_add(p->arena, &libraries->site_folders, "torch/lib");
-}
-
-// Static, as with nvcc, unless torch is there: then the process has the shared one already.
+// Static, as with nvcc, unless the process has the shared one already.
 bool wants_cuda_runtime(const Planning *p, bool *shared) {
-    const char *asked = flag_last(p->request->cuda_flags, LIST("-cudart", "--cudart"));
-    *shared = p->toolchain->torch || str_equal(asked, "shared") ||
-              !toolchain_library_file(p->arena, p->toolchain, "cudart_static");
+    const char *asked = flags_value(p->inputs->flags.cuda, OPTION_CUDART);
+    *shared = p->framework.loads_cuda_runtime || str_equal(asked, "shared") ||
+              !p->disk->library_file(p->arena, p->toolchain, "cudart_static");
     return !str_equal(asked, "none") && !strs_contain(p->inputs->needs.libraries, "cudart");
 }
 
-static void add_cuda_runtime(Libraries *libraries) {
-    const Planning *p = libraries->p;
+static void add_cuda_runtime(LinkLine *line) {
+    const Planning *p = line->p;
     bool shared;
     if (!wants_cuda_runtime(p, &shared)) return;
     if (!strs_contain(p->inputs->needs.libraries, "cudart_static"))
-        add_library(libraries, shared ? "cudart" : "cudart_static");
-    if (!shared) STRS_ADD(p->arena, &libraries->arguments, "-lrt", "-lpthread", "-ldl");
+        add_library(line, shared ? "cudart" : "cudart_static");
+    if (!shared) STRS_ADD(p->arena, &line->arguments, "-lrt", "-lpthread", "-ldl");
 }
 
 // A stub must never be found at run time, and the system's folders are searched anyway.
-static void add_run_paths(Libraries *libraries) {
-    Arena *arena = libraries->p->arena;
-    const char *wheel_root = libraries->p->request->wheel_root;
+static void add_run_paths(LinkLine *line) {
+    Arena *arena = line->p->arena;
+    const char *wheel_root = line->p->request->wheel_root;
     if (wheel_root) {
-        libraries->run_paths = (Strs){0};
-        strs_add(arena, &libraries->run_paths, "$ORIGIN");
-        EACH(i, libraries->site_folders)
-            strs_add(arena, &libraries->run_paths,
-                     str_format(arena, "$ORIGIN/%s/%s", wheel_root, libraries->site_folders.items[i]));
+        line->run_paths = (Strs){0};
+        strs_add(arena, &line->run_paths, "$ORIGIN");
+        EACH(i, line->site_folders)
+            strs_add(arena, &line->run_paths,
+                     str_format(arena, "$ORIGIN/%s/%s", wheel_root, line->site_folders.items[i]));
     }
-    EACH(i, libraries->run_paths) {
-        const char *folder = libraries->run_paths.items[i];
+    EACH(i, line->run_paths) {
+        const char *folder = line->run_paths.items[i];
         if (!str_ends(folder, "/stubs") &&
             !str_starts_any(folder,
                             LIST("/lib/x86_64-", "/usr/lib/x86_64-", "/lib/aarch64-", "/usr/lib/aarch64-")) &&
             !str_in(folder, LIST("/usr/lib", "/usr/lib64")))
-            STRS_ADD(arena, &libraries->arguments, "-Xlinker", "-rpath", "-Xlinker", folder);
+            STRS_ADD(arena, &line->arguments, "-Xlinker", "-rpath", "-Xlinker", folder);
     }
 }
 
-static const Unit *cuda_unit(const Plan *plan, bool relocatable) {
+// All of nvcc's units have the same flags.
+static const Unit *cuda_unit(const Plan *plan) {
     EACH(i, plan->units) {
-        const Unit *unit = &plan->units.items[i];
-        if (unit->kind == UNIT_NVCC &&
-            (!relocatable || str_equal(flag_last(unit->command, RDC_FLAGS), "true")))
-            return unit;
+        if (plan->units.items[i].kind == UNIT_NVCC) return &plan->units.items[i];
     }
     return NULL;
-}
-
-// Appends each flag of these names, as NAME=VALUE or as two words, whichever it was.
-static void copy_flags(Arena *arena, Strs *to, Strs from, const char *const *names) {
-    EACH(i, from) {
-        size_t first = i;
-        if (flag_take(from, &i, names)) strs_extend(arena, to, (Strs){from.items + first, i + 1 - first, 0});
-    }
 }
 
 static const char *msvc_runtime_flag(Strs command) {
@@ -179,30 +142,35 @@ static const char *msvc_runtime_flag(Strs command) {
 // The device link takes the architectures, host compiler and debug settings that the units had.
 Strs device_link_command(const Planning *p, const Plan *plan) {
     Arena *arena = p->arena;
-    const Unit *unit = cuda_unit(plan, true);
-    // The relocatable code may all be in a static library.
-    if (!unit && p->request->dlink_flags.count) unit = cuda_unit(plan, false);
-    // A setup.py that does not ask for the device link may do it by other means.
-    if (!unit || (p->request->style == STYLE_TORCH_SETUP && !p->request->dlink_flags.count)) return (Strs){0};
-    Strs command = {0}, archs = {0}, own = p->request->dlink_flags;
+    const Unit *unit = cuda_unit(plan);
+    Strs command = {0}, archs = {0};
+    if (!unit) return command;
+    Flags flags = unit_command_flags(arena, unit), own = p->inputs->flags.device_link;
+    // The relocatable code may all be in a static library; and complete flags that do not ask for the device
+    // link leave it to other means.
+    if (!own.count && (p->builder->flags_are_complete || !str_equal(flags_value(flags, OPTION_RDC), "true")))
+        return command;
     STRS_ADD(arena, &command, unit->command.items[0], "-dlink", "-Xcompiler",
              p->toolchain->host->family == COMPILER_MSVC ? msvc_runtime_flag(unit->command) : "-fPIC");
     strs_extend(arena, &command, p->toolchain->cuda_flags);
-    copy_flags(arena, &command, unit->command,
-               LIST("-ccbin", "--compiler-bindir", "-Xnvlink", "--nvlink-options"));
-    if (flags_have(unit->command, LIST("-G", "--device-debug"))) strs_add(arena, &command, "-G");
-    copy_flags(arena, &archs, unit->command,
-               LIST("-gencode", "--generate-code", "-arch", "--gpu-architecture", "-code", "--gpu-code"));
-    if (!flag_last(own, GENCODE_FLAGS) && !flag_last(own, ARCH_FLAGS))
+    EACH(i, flags) {
+        Option option = flags.items[i].option;
+        if (option == OPTION_HOST_COMPILER || option == OPTION_FOR_NVLINK)
+            strs_extend(arena, &command, flags.items[i].words);
+        if (option == OPTION_GENCODE || option == OPTION_ARCH || option == OPTION_CODE)
+            strs_extend(arena, &archs, flags.items[i].words);
+    }
+    if (flags_find(flags, OPTION_DEVICE_DEBUG)) strs_add(arena, &command, "-G");
+    if (!names_archs(own))
         EACH(i, archs) strs_add(arena, &command, str_replace(arena, archs.items[i], "lto_", "sm_"));
 
     // Torch always asks for -dlto. With nothing to optimise it does nothing, but fails with NVIDIA's wheels.
-    bool has_lto_code = flags_have(unit->command, LIST("-dlto", "--dlink-time-opt")) ||
-                        strstr(strs_join(arena, archs, " "), "lto_");
-    if (has_lto_code || (strs_contain(own, "-dlto") && flag_last(own, LIST("-l"))))
+    bool has_lto_code = flags_find(flags, OPTION_DEVICE_LTO) || strstr(strs_join(arena, archs, " "), "lto_");
+    if (has_lto_code || (flags_find(own, OPTION_DEVICE_LTO) && flags_find(own, OPTION_LIBRARY)))
         strs_add(arena, &command, "-dlto");
     EACH(i, own) {
-        if (!str_in(own.items[i], LIST("-dlink", "-dlto"))) strs_add(arena, &command, own.items[i]);
+        if (own.items[i].option != OPTION_DEVICE_LINK && own.items[i].option != OPTION_DEVICE_LTO)
+            strs_extend(arena, &command, own.items[i].words);
     }
     EACH(i, p->inputs->link_inputs) {
         const char *path = p->inputs->link_inputs.items[i];
@@ -216,7 +184,7 @@ static const char *output_name(const Planning *p) {
     const char *name = p->inputs->name;
     if (request->file_name) return request->file_name;
     if (request->kind == KIND_EXE) return name;
-    if (request->style != STYLE_CUWELD) return str_format(p->arena, "%s.so", name);
+    if (p->builder->builds_only_extensions) return str_format(p->arena, "%s.so", name);
     if (request->kind == KIND_SHARED)
         return str_format(p->arena, "%s%s.so", str_starts(name, "lib") ? "" : "lib", name);
     return str_format(p->arena, "%s%s", name,
@@ -229,7 +197,7 @@ static Strs link_command(const Planning *p, const Plan *plan) {
     Strs command = {0};
     strs_add(arena, &command, p->toolchain->host->cxx);
     if (request->kind != KIND_EXE) strs_add(arena, &command, "-shared");
-    if (request->style != STYLE_CUWELD) return command;
+    if (!p->builder->completes_link) return command;
     // Without this, a reloaded module would call the old one's functions if that was loaded RTLD_GLOBAL.
     if (request->kind == KIND_MODULE) strs_add(arena, &command, "-Wl,-Bsymbolic");
     // The symbol table names the compiler's scratch files.
@@ -249,19 +217,18 @@ static Strs link_command(const Planning *p, const Plan *plan) {
 }
 
 void plan_link(const Planning *p, Plan *plan) {
-    bool from_setup = p->request->style == STYLE_TORCH_SETUP;
     plan->file_name = output_name(p);
     plan->link = link_command(p, plan);
-    Libraries libraries = {.p = p};
-    add_user_libraries(&libraries);
+    LinkLine line = {.p = p};
+    add_user_libraries(&line);
     plan->device_link = device_link_command(p, plan);
-    if (plan->device_link.count && toolchain_library_file(p->arena, p->toolchain, "cudadevrt"))
-        add_library(&libraries, "cudadevrt");
+    if (plan->device_link.count && p->disk->library_file(p->arena, p->toolchain, "cudadevrt"))
+        add_library(&line, "cudadevrt");
     // What setup.py builds is installed elsewhere, so it gets no path of this machine.
-    if (!from_setup) {
-        if (p->toolchain->torch) add_torch_libraries(&libraries);
-        if (p->toolchain->toolkit) add_cuda_runtime(&libraries);
-        add_run_paths(&libraries);
+    if (!p->builder->flags_are_complete) {
+        if (p->framework.library_dir) add_framework_libraries(&line);
+        if (p->toolchain->toolkit) add_cuda_runtime(&line);
+        add_run_paths(&line);
     }
-    plan->link_libraries = libraries.arguments;
+    plan->link_libraries = line.arguments;
 }

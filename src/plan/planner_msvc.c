@@ -1,11 +1,8 @@
 // The commands of cl.exe and link.exe. Requests spell -I, -D, -std, -L and -l as gcc does, on every system.
 #include "plan/planner_common.h"
 
-#include "base/env.h"
 #include "base/path.h"
-#include "flags/flags.h"
-#include "loader/dlls.h"
-#include "os/files.h"
+#include "flags/msvc_spelling.h"
 #include "toolchain/find/msvc.h"
 
 static bool has_option(Strs flags, const char *const *starts) {
@@ -21,11 +18,9 @@ Strs msvc_host_flags(const Planning *p) {
     const Request *request = p->request;
     Strs flags = {0};
     if (!has_option(request->cflags, LIST("MT", "MD"))) strs_add(arena, &flags, "/MD");
-    if (p->toolchain->torch)
-        STRS_ADD(arena, &flags, "/wd4819", "/wd4251", "/wd4244", "/wd4267", "/wd4275", "/wd4018", "/wd4190",
-                 "/wd4624", "/wd4067", "/wd4068");
+    strs_extend(arena, &flags, p->framework.msvc_flags);
     strs_add(arena, &flags, "/EHsc");
-    if (request->style != STYLE_CUWELD) return flags;
+    if (!p->builder->adapts_to_msvc) return flags;
     // What code that also builds with gcc takes for granted.
     STRS_ADD(arena, &flags, "/bigobj", "/Zc:__cplusplus");
     if (!has_option(request->cflags, LIST("source-charset", "execution-charset")))
@@ -45,21 +40,26 @@ static const char *in_msvc_spelling(const char *flag) {
     return str_starts_any(flag, LIST("-Wno-", "-fvisibility")) ? "" : flag;
 }
 
-Strs msvc_user_flags(const Planning *p, Strs cflags) {
+Flags msvc_user_flags(const Planning *p, Flags cflags) {
     Arena *arena = p->arena;
-    Strs flags = {0};
+    Strs words = {0};
     EACH(i, cflags) {
-        const char *folder = flag_take(cflags, &i, LIST("-isystem")),
-                   *header = flag_take(cflags, &i, LIST("-include"));
-        const char *flag = folder                              ? str_format(arena, "-I%s", folder)
-                           : header                            ? str_format(arena, "/FI%s", header)
-                           : p->request->style == STYLE_CUWELD ? in_msvc_spelling(cflags.items[i])
-                                                               : cflags.items[i];
-        // These would put the debug information in a file that all units share, and that no cache can keep.
-        if (is_msvc_option(flag) && str_in(flag + 1, LIST("Zi", "ZI"))) flag = "/Z7";
-        if (*flag) strs_add(arena, &flags, flag);
+        const Flag *flag = &cflags.items[i];
+        if (flag->option == OPTION_SYSTEM_INCLUDE_DIR || flag->option == OPTION_FORCED_INCLUDE) {
+            const char *option = flag->option == OPTION_FORCED_INCLUDE ? "/FI" : "-I";
+            strs_add(arena, &words, str_format(arena, "%s%s", option, flag->value));
+            continue;
+        }
+        EACH(j, flag->words) {
+            const char *word = flag->words.items[j];
+            if (p->builder->adapts_to_msvc) word = in_msvc_spelling(word);
+            // These would put the debug information in a file that all units share, and that no cache can
+            // keep.
+            if (is_msvc_option(word) && str_in(word + 1, LIST("Zi", "ZI"))) word = "/Z7";
+            if (*word) strs_add(arena, &words, word);
+        }
     }
-    return flags;
+    return flags_parse(arena, words, DIALECT_GCC);
 }
 
 // cl.exe has no dialects, and nothing before C++14 and C11.
@@ -72,41 +72,34 @@ static const char *standard_option(Arena *arena, const char *standard) {
     return str_format(arena, "/std:%s", str_replace(arena, str_replace(arena, name, "1z", "17"), "2a", "20"));
 }
 
-Strs msvc_command(const Planning *p, const Common *common, Strs cflags, bool cxx) {
+Strs msvc_command(const Planning *p, const Common *common, Flags cflags, bool cxx) {
     Arena *arena = p->arena;
     const Toolchain *tools = p->toolchain;
-    const char *standard = cxx ? common->standard : NULL;
-    Strs command = {0}, flags = msvc_user_flags(p, without_standard(arena, cflags, cxx, &standard));
+    const char *standard = standard_for(common, cflags, cxx);
+    Flags flags = msvc_user_flags(p, cflags);
+    Strs command = {0}, rest = {0};
+    EACH(i, flags) {
+        if (flags.items[i].option != OPTION_STANDARD && flags.items[i].option != OPTION_INCLUDE_DIR)
+            strs_extend(arena, &rest, flags.items[i].words);
+    }
     STRS_ADD(arena, &command, tools->host->cxx, "/nologo");
     if (cxx) strs_add(arena, &command, "/TP");
     EACH(i, common->defines) strs_add(arena, &command, str_format(arena, "-D%s", common->defines.items[i]));
     Strs folders = strs_copy(arena, common->include_dirs);
-    strs_extend(arena, &folders, flag_values(arena, flags, LIST("-I")));
+    strs_extend(arena, &folders, flags_values(arena, flags, OPTION_INCLUDE_DIR));
     strs_extend(arena, &folders, common->system_dirs);
     EACH(i, folders) strs_add_new(arena, &command, str_format(arena, "-I%s", folders.items[i]));
     strs_extend(arena, &command, common->host_flags);
     if (needs_standard_preprocessor(tools->toolkit, tools->host))
         strs_add(arena, &command, "/Zc:preprocessor");
-    bool optimises = p->request->style == STYLE_CUWELD && !has_option(flags, LIST("O1", "O2", "Od", "Ox"));
+    bool optimises = p->builder->optimises && !has_option(rest, LIST("O1", "O2", "Od", "Ox"));
     if (p->request->debug)
         STRS_ADD(arena, &command, "/Od", "/Z7");
     else if (optimises)
         strs_add(arena, &command, "/O2");
     if (standard) strs_add(arena, &command, standard_option(arena, standard));
-    EACH(i, flags) {
-        if (!flag_take(flags, &i, LIST("-I"))) strs_add(arena, &command, flags.items[i]);
-    }
+    strs_extend(arena, &command, rest);
     return command;
-}
-
-Strs msvc_nvcc_flags(const Planning *p) {
-    Strs flags = {0};
-    for (const char *const *warning =
-             LIST("base_class_has_different_dll_interface", "field_without_dll_interface",
-                  "dll_interface_conflict_none_assumed", "dll_interface_conflict_dllexport_assumed");
-         p->toolchain->torch && *warning; warning++)
-        STRS_ADD(p->arena, &flags, "-Xcudafe", str_format(p->arena, "--diag_suppress=%s", *warning));
-    return flags;
 }
 
 // Linking
@@ -146,8 +139,7 @@ static void add_library(Linking *self, const char *given) {
     const char *file = str_format(arena, "%s.lib", name);
     if (path_has_folder(name))
         add_file(self, file);
-    else if (self->p->request->style != STYLE_CUWELD ||
-             !str_in(name, LIST("m", "dl", "rt", "pthread", "stdc++")))
+    else if (!self->p->builder->adapts_to_msvc || !str_in(name, LIST("m", "dl", "rt", "pthread", "stdc++")))
         add(self, file);
 }
 
@@ -156,27 +148,22 @@ static void add_user_libraries(Linking *self) {
     EACH(i, request->library_dirs) add_user_folder(self, request->library_dirs.items[i]);
     EACH(i, self->p->inputs->link_inputs) add_file(self, self->p->inputs->link_inputs.items[i]);
     EACH(i, request->libraries) add_library(self, request->libraries.items[i]);
-    EACH(i, request->ldflags) {
-        const char *value;
-        if ((value = flag_take(request->ldflags, &i, LIST("-L"))))
-            add_user_folder(self, value);
-        else if ((value = flag_take(request->ldflags, &i, LIST("-l"))))
-            add_library(self, value);
+    EACH(i, self->p->inputs->flags.link) {
+        const Flag *flag = &self->p->inputs->flags.link.items[i];
+        if (flag->option == OPTION_LIBRARY_DIR)
+            add_user_folder(self, flag->value);
+        else if (flag->option == OPTION_LIBRARY)
+            add_library(self, flag->value);
         else
-            add(self, request->ldflags.items[i]);
+            EACH(j, flag->words) add(self, flag->words.items[j]);
     }
 }
 
-// Nothing names torch_cuda's symbols, so without /INCLUDE the linker would drop it.
-static void add_torch_libraries(Linking *self) {
-    add_folder(self, self->p->toolchain->torch->library_dir);
-    for (const char *const *name = LIST("c10.lib", "torch_cpu.lib", "torch.lib"); *name; name++)
-        add(self, *name);
-    if (wants_torch_python(self->p)) add(self, "torch_python.lib");
-    if (!wants_torch_cuda(self->p)) return;
-    add(self, "c10_cuda.lib");
-    add(self, "torch_cuda.lib");
-    add(self, "/INCLUDE:?warp_size@cuda@at@@YAHXZ");
+static void add_framework_libraries(Linking *self) {
+    const FrameworkSettings *framework = &self->p->framework;
+    add_folder(self, framework->library_dir);
+    EACH(i, framework->libraries) add_library(self, framework->libraries.items[i]);
+    EACH(i, framework->msvc_link_flags) add(self, framework->msvc_link_flags.items[i]);
 }
 
 static void add_cuda_runtime(Linking *self) {
@@ -202,9 +189,9 @@ static void add_python_library(Linking *self) {
 static const char *output_name(const Planning *p) {
     const Request *request = p->request;
     if (request->file_name) return request->file_name;
-    const char *suffix = request->kind == KIND_EXE                         ? ".exe"
-                         : request->style != STYLE_CUWELD || request->abi3 ? ".pyd"
-                         : request->kind == KIND_SHARED                    ? ".dll"
+    const char *suffix = request->kind == KIND_EXE ? p->toolchain->platform->program_suffix
+                         : p->builder->builds_only_extensions || request->abi3 ? ".pyd"
+                         : request->kind == KIND_SHARED                        ? ".dll"
                                                         : p->toolchain->python->module_suffix;
     return str_format(p->arena, "%s%s", p->inputs->name, suffix);
 }
@@ -218,7 +205,8 @@ void plan_msvc_link(const Planning *p, Plan *plan) {
     STRS_ADD(arena, &plan->link, path_join(arena, path_parent(arena, tools->host->cxx), "link.exe"),
              "/nologo", "/INCREMENTAL:NO", "/Brepro");
     if (request->kind != KIND_EXE) strs_add(arena, &plan->link, "/DLL");
-    if (request->debug || has_option(msvc_user_flags(p, request->cflags), LIST("Z7")))
+    if (request->debug ||
+        has_option(flags_words(arena, msvc_user_flags(p, p->inputs->flags.host)), LIST("Z7")))
         STRS_ADD(arena, &plan->link, "/DEBUG", "/PDBALTPATH:%_PDB%");
     if (p->inputs->defined_name)
         strs_add(arena, &plan->link,
@@ -231,27 +219,12 @@ void plan_msvc_link(const Planning *p, Plan *plan) {
     Strs folders = strs_copy(arena, tools->library_dirs);
     if (tools->toolkit) strs_extend(arena, &folders, tools->toolkit->library_dirs);
     EACH(i, folders) add_folder(&self, folders.items[i]);
-    if (tools->torch && request->style != STYLE_TORCH_SETUP) add_torch_libraries(&self);
-    if (tools->toolkit && request->style != STYLE_TORCH_SETUP) add_cuda_runtime(&self);
+    if (p->framework.libraries.count) add_framework_libraries(&self);
+    if (tools->toolkit && !p->builder->flags_are_complete) add_cuda_runtime(&self);
     if (tools->python) add_python_library(&self);
 
-    plan->own_dll_dirs = dll_folders_for(arena, self.user_dirs);
+    plan->own_dll_dirs = p->disk->dll_folders(arena, self.user_dirs);
     plan->dll_dirs = strs_copy(arena, plan->own_dll_dirs);
-    if (tools->torch) strs_add_new(arena, &plan->dll_dirs, tools->torch->library_dir);
-    strs_extend(arena, &plan->dll_dirs, dll_folders_for(arena, folders));
-}
-
-// These variables add flags and folders to every command.
-void plan_msvc_environment(const Planning *p, Plan *plan) {
-    plan->msvc = p->toolchain->host->version.minor;
-    plan->env = msvc_environment(p->arena, p->machine->env, p->toolchain->host);
-    strs_extend(p->arena, &plan->installed_dirs, plan->system_library_dirs);
-    if (p->toolchain->toolkit)
-        strs_extend(p->arena, &plan->installed_dirs, p->toolchain->toolkit->library_dirs);
-    Hasher hasher = hash_begin();
-    hash_digest(&hasher, "tools", plan->tools);
-    for (const char *const *name = LIST("INCLUDE", "EXTERNAL_INCLUDE", "LIB", "CL", "_CL_", "LINK", "_LINK_");
-         *name; name++)
-        hash_str(&hasher, *name, env_get(plan->env, *name));
-    plan->tools = hash_end(&hasher);
+    if (p->framework.library_dir) strs_add_new(arena, &plan->dll_dirs, p->framework.library_dir);
+    strs_extend(arena, &plan->dll_dirs, p->disk->dll_folders(arena, folders));
 }

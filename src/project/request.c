@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/shell.h"
-#include "flags/flags.h"
+#include "flags/msvc_spelling.h"
 #include "host/version.h"
 
 #include <stdlib.h>
@@ -48,22 +48,21 @@ static const Field fields[] = {
     FIELD("ldflag", FIELD_ARGUMENT, ldflags),
     FIELD("ldflags", FIELD_WORDS, ldflags),
     FIELD("dlink_flag", FIELD_ARGUMENT, dlink_flags),
-    FIELD("torch_cuda_flags", FIELD_WORDS, torch_cuda_flags),
-    FIELD("without_ninja", FIELD_SWITCH, without_ninja),
+    FIELD("torch_cuda_flags", FIELD_WORDS, torch.nvcc_flags),
+    FIELD("without_ninja", FIELD_SWITCH, torch.without_ninja),
     FIELD("flags_dir", FIELD_TEXT, flags_dir),
     FIELD("debug", FIELD_SWITCH, debug),
     FIELD("lineinfo", FIELD_SWITCH, lineinfo),
     FIELD("rdc", FIELD_SWITCH, rdc),
     FIELD("plain", FIELD_SWITCH, plain),
-    FIELD("with_tensorflow", FIELD_SWITCH, with_tensorflow),
-    FIELD("framework_cflag", FIELD_LIST, framework_cflags),
-    FIELD("framework_ldflag", FIELD_LIST, framework_ldflags),
-    FIELD("project", FIELD_TEXT, project),
-    FIELD("extension", FIELD_TEXT, extension),
-    FIELD("arch_is_default", FIELD_SWITCH, arch_is_default),
-    FIELD("with", FIELD_LIST, with),
-    FIELD("without", FIELD_LIST, without),
-    FIELD("config", FIELD_LIST, presets),
+    FIELD("framework_cflag", FIELD_LIST, framework.cflags),
+    FIELD("framework_ldflag", FIELD_LIST, framework.ldflags),
+    FIELD("project", FIELD_TEXT, features.project),
+    FIELD("extension", FIELD_TEXT, features.extension),
+    FIELD("arch_is_default", FIELD_SWITCH, features.arch_is_default),
+    FIELD("with", FIELD_LIST, features.with),
+    FIELD("without", FIELD_LIST, features.without),
+    FIELD("config", FIELD_LIST, features.presets),
     FIELD("output_dir", FIELD_TEXT, output_dir),
     FIELD("file_name", FIELD_TEXT, file_name),
     FIELD("wheel_root", FIELD_TEXT, wheel_root),
@@ -75,20 +74,18 @@ static bool parse_switch(const char *key, const char *value, bool *result, Error
     return *result || str_equal(value, "0") || fail(error, ERR_USAGE, "%s is '%s', not 0 or 1", key, value);
 }
 
-static int parse_choice(const char *key, const char *value, const char *const *choices, Error *error) {
-    Strs known = {0};
-    for (int i = 0; choices[i]; i++) {
-        if (str_equal(value, choices[i])) return i;
-        strs_add(error->arena, &known, choices[i]);
+static int parse_choice(const char *key, const char *value, Strs choices, Error *error) {
+    EACH(i, choices) {
+        if (str_equal(value, choices.items[i])) return (int)i;
     }
     fail(error, ERR_USAGE, "'%s' is not a known %s", value, key);
-    error_hint(error, "choose one of %s", strs_join(error->arena, known, ", "));
+    error_hint(error, "choose one of %s", strs_join(error->arena, choices, ", "));
     return -1;
 }
 
-static bool add_words(Arena *arena, Strs *list, const char *value, Error *error) {
+static bool add_words(Arena *arena, ShellSyntax shell, Strs *list, const char *value, Error *error) {
     Strs words = {0};
-    if (!shell_split(arena, value, &words))
+    if (!shell_split_as(arena, shell, value, &words))
         return fail(error, ERR_USAGE, "a quote is not closed in the flags: %s", value);
     EACH(i, words) {
         if (*words.items[i]) strs_add(arena, list, words.items[i]);
@@ -97,12 +94,12 @@ static bool add_words(Arena *arena, Strs *list, const char *value, Error *error)
 }
 
 // Whether one item holds several arguments, as "-Xptxas -v" and "-O3 -g" do and "-DTEXT=a b" does not.
-static bool holds_several_arguments(Arena *arena, const char *item) {
+static bool holds_several_arguments(Arena *arena, const char *item, bool for_msvc) {
     Strs words = str_split(arena, item, " \t\n");
-    if (ON_WINDOWS && words.count >= 2 && *item == '/')
+    if (for_msvc && words.count >= 2 && *item == '/')
         return is_msvc_option(words.items[1]) || str_in(words.items[0], LIST("/I", "/D"));
     if (words.count < 2 || words.items[0][0] != '-') return false;
-    if (ON_WINDOWS && strchr(words.items[0], ':')) return is_msvc_option(words.items[1]);
+    if (for_msvc && strchr(words.items[0], ':')) return is_msvc_option(words.items[1]);
     if (!strpbrk(words.items[0], "=/,") && !str_starts_any(item, LIST("-I", "-L"))) return true;
     if (strpbrk(item, "\"'")) return false;
     return str_in(words.items[0], LIST("-I", "-L")) || words.items[1][0] == '-';
@@ -111,18 +108,19 @@ static bool holds_several_arguments(Arena *arena, const char *item) {
 static bool set_field(Arena *arena, Request *request, const Field *field, const char *value, Error *error) {
     void *member = (char *)request + field->offset;
     if (field->type == FIELD_SWITCH) return parse_switch(field->key, value, member, error);
-    // Torch joins the items before anything splits them: see torch/conventions.h.
-    if (!ON_WINDOWS && request->style == STYLE_TORCH_LOAD && field->type == FIELD_WORDS) {
+    const Platform *platform = request_platform(request);
+    FlagItem item = request_builder(request)->flag_item;
+    // The items are joined before anything splits them: see driver/torch/conventions.h.
+    if (item == ITEM_FOR_SHELL && platform->shell == SHELL_POSIX && field->type == FIELD_WORDS) {
         strs_add(arena, member, str_trim(arena, value));
         return true;
     }
-    // On Windows torch quotes each item that has a space.
-    bool quoted_by_torch = ON_WINDOWS && request->style == STYLE_TORCH_LOAD && !strchr(value, '"');
-    bool is_item = field->type == FIELD_WORDS
-                       ? quoted_by_torch
-                       : field->type == FIELD_ARGUMENT && request->style == STYLE_CUWELD;
-    if (is_item ? holds_several_arguments(arena, value) : field->type == FIELD_WORDS)
-        return add_words(arena, member, value, error);
+    // On Windows each item that has a space is quoted instead.
+    bool is_item = field->type == FIELD_WORDS ? item == ITEM_FOR_SHELL && !strchr(value, '"')
+                                              : field->type == FIELD_ARGUMENT && item == ITEM_AS_TYPED;
+    if (is_item ? holds_several_arguments(arena, value, has_msvc_spelling(platform))
+                : field->type == FIELD_WORDS)
+        return add_words(arena, platform->shell, member, value, error);
     if (field->type == FIELD_TEXT)
         *(const char **)member = *value ? value : NULL;
     else if (*value)
@@ -131,7 +129,7 @@ static bool set_field(Arena *arena, Request *request, const Field *field, const 
 }
 
 static void respell_new_flags(Arena *arena, Request *request, size_t cflags, size_t ldflags) {
-    if (!ON_WINDOWS) return;
+    if (!has_msvc_spelling(request_platform(request))) return;
     for (; cflags < request->cflags.count; cflags++)
         request->cflags.items[cflags] = cflag_in_gcc_spelling(arena, request->cflags.items[cflags]);
     for (; ldflags < request->ldflags.count; ldflags++)
@@ -140,15 +138,26 @@ static void respell_new_flags(Arena *arena, Request *request, size_t cflags, siz
 
 bool request_set(Arena *arena, Request *request, const char *key, const char *value, Error *error) {
     value = str_copy(arena, value);
+    Strs choices = {0};
     if (str_equal(key, "kind")) {
-        int kind = parse_choice(key, value, LIST("module", "shared", "exe"), error);
+        STRS_ADD(arena, &choices, "module", "shared", "exe");
+        int kind = parse_choice(key, value, choices, error);
         if (kind >= 0) request->kind = (OutputKind)kind;
         return kind >= 0;
     }
     if (str_equal(key, "style")) {
-        int style = parse_choice(key, value, LIST("cuweld", "torch-load", "torch-setup"), error);
-        if (style >= 0) request->style = (Style)style;
+        for (const BuilderRules *builder = BUILDERS; builder->name; builder++)
+            strs_add(arena, &choices, builder->name);
+        int style = parse_choice(key, value, choices, error);
+        if (style >= 0) request->builder = &BUILDERS[style];
         return style >= 0;
+    }
+    for (const Framework *framework = FRAMEWORKS; framework->name; framework++) {
+        if (!str_equal(str_after(key, "with_"), framework->name)) continue;
+        bool wanted;
+        if (!parse_switch(key, value, &wanted, error)) return false;
+        if (wanted || request->framework.row == framework) request->framework.row = wanted ? framework : NULL;
+        return true;
     }
     if (str_equal(key, "abi3")) {
         Version python;
@@ -156,9 +165,9 @@ bool request_set(Arena *arena, Request *request, const char *key, const char *va
         request->abi3 = valid ? python.minor : 0;
         return valid || fail(error, ERR_USAGE, "abi3 is '%s', not a Python version such as 3.10", value);
     }
-    if (str_equal(key, "arch")) request->arch_is_default = false;
+    if (str_equal(key, "arch")) request->features.arch_is_default = false;
     if (str_equal(key, "arch") && request->arch) value = str_format(arena, "%s;%s", request->arch, value);
-    request->has_torch_cuda_flags |= str_equal(key, "torch_cuda_flags");
+    request->torch.has_nvcc_flags |= str_equal(key, "torch_cuda_flags");
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (!str_equal(key, fields[i].key)) continue;
         size_t cflags = request->cflags.count, ldflags = request->ldflags.count;

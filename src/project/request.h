@@ -2,15 +2,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "host/platform.h"
+#include "project/frameworks.h"
 
 typedef enum { KIND_MODULE, KIND_SHARED, KIND_EXE } OutputKind;
-
-// Whose default flags apply.
-typedef enum {
-    STYLE_CUWELD,
-    STYLE_TORCH_LOAD, // torch.utils.cpp_extension.load
-    STYLE_TORCH_SETUP // its BuildExtension: setuptools has supplied the folders, libraries and base flags
-} Style;
 
 typedef struct {
     const char *name;
@@ -20,7 +15,8 @@ typedef struct {
 typedef struct {
     const char *name;
     OutputKind kind;
-    Style style;
+    const BuilderRules *builder; // NULL for cuweld's own
+    const Platform *platform;    // that its flags and file names are written for; NULL for this one
     Strs sources;
     VEC(SourceText) texts;
     const char *text_dir; // where the texts are written; NULL for the cache
@@ -28,31 +24,45 @@ typedef struct {
     const char *arch, *cuda, *cudnn, *host_compiler, *python, *compiler;
     const char *device; // where bare kernels run
     Strs python_path;
-    bool with_cuda;       // use the toolkit's headers and runtime, whatever the sources include
-    bool with_torch;      // likewise torch's
-    bool with_tensorflow; // a custom op
-    Strs framework_cflags, framework_ldflags; // as tf.sysconfig gives them
-    int abi3;                                 // the oldest Python 3.N whose stable ABI it keeps to, or 0
+    bool with_cuda;  // use the toolkit's headers and runtime, whatever the sources include
+    bool with_torch; // likewise torch's
+    int abi3;        // the oldest Python 3.N whose stable ABI it keeps to, or 0
 
     Strs include_dirs, defines, libraries, library_dirs;
     Strs cflags, cuda_flags, ldflags, dlink_flags;
-    Strs torch_cuda_flags; // torch's COMMON_NVCC_FLAGS, if the caller has edited it
-    bool has_torch_cuda_flags;
-    bool without_ninja;    // torch's use_ninja=False, under which a .c file is C
     const char *flags_dir; // where the commands run, for the sake of paths in the flags; NULL for here
     bool debug, lineinfo, rdc, plain;
 
-    const char *project, *extension; // its pyproject.toml and its name there, which give it features
-    bool arch_is_default;            // `arch` is the project's, so a saved answer or a preset replaces it
-    Strs with, without, presets;
-    Strs open_macros;  // for listing its files: those that a feature or preset may define
-    bool unconfigured; // takes no feature or preset from anywhere
+    struct {
+        const Framework *row; // or NULL
+        Strs cflags, ldflags; // as it tells them
+    } framework;
+    struct {
+        Strs nvcc_flags; // its COMMON_NVCC_FLAGS, if the caller has edited it
+        bool has_nvcc_flags;
+        bool without_ninja; // use_ninja=False
+    } torch;
+    struct {
+        const char *project, *extension; // its pyproject.toml and its name there
+        bool arch_is_default;            // `arch` is the project's, so a saved answer or a preset replaces it
+        Strs with, without, presets;
+        Strs open_macros; // for listing its files: those that a feature or preset may define
+        bool ignored;     // it takes no feature or preset from anywhere
+    } features;
 
     const char *output_dir, *file_name; // where to leave the result besides the cache, and as what
     const char *keep_dir;
     // Set for a binary that goes into a wheel: the way from its folder to site-packages, such as "..".
     const char *wheel_root;
 } Request;
+
+static inline const BuilderRules *request_builder(const Request *request) {
+    return request->builder ? request->builder : BUILDERS;
+}
+
+static inline const Platform *request_platform(const Request *request) {
+    return request->platform ? request->platform : THIS_PLATFORM;
+}
 
 // Sets an option, or adds to it if it is a list. include/cuweld.h names them. The value is copied.
 bool request_set(Arena *arena, Request *request, const char *key, const char *value, Error *error);

@@ -77,10 +77,8 @@ static void report(Verifier *self, const Binary *first, const Binary *second, co
 }
 
 // Where the build strips its binary, the same steps are linked again with symbols.
-static bool read_delivered(Verifier *self, const Built *built, Binary *delivered, bool *is_that_binary) {
-    // A wheel's copy differs in where it looks for libraries.
-    if (!read_binary(self, built->request.wheel_root ? built->outcome.binary : built->path, delivered))
-        return false;
+static bool read_delivered(Verifier *self, const Delivered *build, Binary *delivered, bool *is_that_binary) {
+    if (!read_binary(self, build->is_edited ? build->outcome->binary : build->path, delivered)) return false;
     *is_that_binary = true;
     if (!plan_keep_symbols(self->arena, &self->plan)) return true;
     Digest image = delivered->fingerprint.image;
@@ -253,37 +251,37 @@ static bool judge_with_fresh_cache(Verifier *self, const Binary *delivered) {
     return judged;
 }
 
-static bool verify_built(Arena *arena, const Machine *machine, const Built *built, BuildOptions options,
-                         Verdict *verdict, Error *error) {
+bool verify_build(Arena *arena, const Machine *machine, const Delivered *build, Verdict *verdict,
+                  Error *error) {
     *verdict = (Verdict){.labels = {STOCK_LABEL, TUNED_LABEL}};
-    EACH(i, built->plan.units) {
-        if (built->outcome.units[i].fallback)
+    EACH(i, build->plan->units) {
+        if (build->outcome->units[i].fallback)
             strs_add(arena, &verdict->fallbacks,
-                     str_format(arena, "%s: %s", built->plan.units.items[i].source,
-                                built->outcome.units[i].fallback));
+                     str_format(arena, "%s: %s", build->plan->units.items[i].source,
+                                build->outcome->units[i].fallback));
     }
     Verifier self = {.arena = arena,
                      .machine = machine,
-                     .options = {.jobs = options.jobs, .verbose = options.verbose},
-                     .plan = built->plan,
+                     .options = build->options,
+                     .plan = *build->plan,
                      .verdict = verdict,
                      .error = error};
     // Intermediate files come from the stock commands, and only the delivered build's are wanted.
     self.plan.plain |= self.plan.keep_dir != NULL;
     self.plan.keep_dir = NULL;
-    Binary delivered = {.units = built->outcome.units};
+    Binary delivered = {.units = build->outcome->units};
     bool is_that_binary;
-    if (!read_delivered(&self, built, &delivered, &is_that_binary) ||
+    if (!read_delivered(&self, build, &delivered, &is_that_binary) ||
         !judge_with_fresh_cache(&self, &delivered))
         return false;
     if (!is_that_binary)
         strs_add(arena, &verdict->gaps,
                  str_format(arena, "%s is stripped, and is not the binary that was compared with symbols",
-                            built->path));
+                            build->path));
     return true;
 }
 
-static bool can_verify_builds(const Machine *machine, Error *error) {
+bool can_verify_builds(const Machine *machine, Error *error) {
     if (ON_WINDOWS)
         return fail(error, ERR_UNSUPPORTED,
                     "on Windows every build runs the stock commands, so there is nothing to verify");
@@ -292,7 +290,7 @@ static bool can_verify_builds(const Machine *machine, Error *error) {
     return error_hint(error, "unset CUWELD_PLAIN");
 }
 
-static bool compare_binaries(Arena *arena, const Machine *machine, Verdict *verdict, Error *error) {
+bool verify_binaries(Arena *arena, const Machine *machine, Verdict *verdict, Error *error) {
     Verifier self = {.arena = arena, .machine = machine, .verdict = verdict, .error = error};
     Binary pair[2];
     for (int side = 0; side < 2; side++) {
@@ -304,37 +302,21 @@ static bool compare_binaries(Arena *arena, const Machine *machine, Verdict *verd
     return true;
 }
 
-bool verify_job(Arena *arena, const Machine *machine, void *context, Error *error) {
-    VerifyJob *job = context;
-    if (!job->request) return compare_binaries(arena, machine, &job->verdict, error);
-    Request request = *job->request;
-    request.output_dir = request.keep_dir = NULL;
-    BuildJob build = {.requests = &request, .count = 1, .options = job->options};
-    Machine quiet = *machine;
-    quiet.env =
-        env_with(arena, env_with(arena, machine->env, "CUWELD_VERIFY", NULL), "CUWELD_REPORT_DIR", NULL);
-    return can_verify_builds(machine, error) && build_job(arena, &quiet, &build, error) &&
-           verify_built(arena, machine, build.built, job->options, &job->verdict, error);
-}
-
-bool verify_if_asked(Arena *arena, const Machine *machine, const BuildJob *job, Error *error) {
+bool verify_if_asked(Arena *arena, const Machine *machine, const Delivered *build, Error *error) {
     if (!env_flag(machine->env, "CUWELD_VERIFY")) return true;
+    const char *name = build->plan->name;
     Strs wanted = str_split(arena, env_get(machine->env, "CUWELD_VERIFY"), ", ");
     bool all = wanted.count == 1 && str_in(str_lower(arena, wanted.items[0]), LIST("1", "true", "yes", "on"));
-    for (size_t i = 0; i < job->count; i++) {
-        const char *name = job->built[i].plan.name;
-        if (!all && !strs_contain(wanted, name)) continue;
-        Verdict verdict;
-        if (!can_verify_builds(machine, error) ||
-            !verify_built(arena, machine, &job->built[i], job->options, &verdict, error))
-            return false;
-        if (verdict_kind(&verdict) != VERDICT_SAME) {
-            verdict_fail(&verdict, name, error);
-            error->causes = verdict_lines(arena, &verdict);
-            return false;
-        }
-        emit(machine->events, EVENT_NOTE,
-             str_format(arena, "%s is the same with and without the speed-ups", name));
+    if (!all && !strs_contain(wanted, name)) return true;
+    Verdict verdict;
+    if (!can_verify_builds(machine, error) || !verify_build(arena, machine, build, &verdict, error))
+        return false;
+    if (verdict_kind(&verdict) != VERDICT_SAME) {
+        verdict_fail(&verdict, name, error);
+        error->causes = verdict_lines(arena, &verdict);
+        return false;
     }
+    emit(machine->events, EVENT_NOTE,
+         str_format(arena, "%s is the same with and without the speed-ups", name));
     return true;
 }

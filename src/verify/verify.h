@@ -1,16 +1,21 @@
 // Judges the binary that a build delivers against the one that the stock commands give now.
 #pragma once
 
-#include "driver/build.h"
+#include "compile/execute.h"
 #include "verify/verdict.h"
 
 typedef struct {
-    const Request *request; // or NULL, to compare the verdict's paths as they are
-    BuildOptions options;
-    Verdict verdict;
-} VerifyJob;
+    const Plan *plan;
+    const Outcome *outcome;
+    const char *path; // where the binary was put
+    bool is_edited;   // that copy differs from the outcome's binary, as a wheel's does
+    ExecuteOptions options;
+} Delivered;
 
-// A JobWork whose context is a VerifyJob. Finding differences is not a failure.
-bool verify_job(Arena *arena, const Machine *machine, void *context, Error *error);
+bool can_verify_builds(const Machine *machine, Error *error);
+// For these two, finding differences is not a failure. The second compares the verdict's paths as they are.
+bool verify_build(Arena *arena, const Machine *machine, const Delivered *build, Verdict *verdict,
+                  Error *error);
+bool verify_binaries(Arena *arena, const Machine *machine, Verdict *verdict, Error *error);
 // CUWELD_VERIFY reaches builds that the user does not start themselves. It may name the ones to check.
-bool verify_if_asked(Arena *arena, const Machine *machine, const BuildJob *job, Error *error);
+bool verify_if_asked(Arena *arena, const Machine *machine, const Delivered *build, Error *error);

@@ -1,18 +1,21 @@
 #include "verify/verify_plans.h"
 
-#include "flags/flags.h"
-
 // A flag takes each one's place, since a link with no flags at all may go to another linker.
 static bool keep_symbols_in(Arena *arena, Strs *words) {
+    Flags flags = flags_parse(arena, *words, DIALECT_GCC);
     bool changed = false;
-    *words = strs_copy(arena, *words);
-    EACH(i, *words) {
-        const char *word = words->items[i];
-        bool is_forwarded = i && str_equal(words->items[i - 1], "-Xlinker");
-        if (!str_in(word, LIST("-s", "--strip-all", "--discard-all", "-Wl,-s", "-Wl,--strip-all", "-Wl,-x",
-                               "-Wl,--discard-all")))
+    *words = (Strs){0};
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        Strs forwarded = flag->option == OPTION_FOR_LINKER ? str_split(arena, flag->value, ",") : (Strs){0};
+        Flags of_linker = flags_parse(arena, forwarded, DIALECT_LINKER);
+        if (flag->option != OPTION_STRIP && !flags_find(of_linker, OPTION_STRIP)) {
+            strs_extend(arena, words, flag->words);
             continue;
-        words->items[i] = is_forwarded ? "--discard-locals" : "-Wl,--discard-locals";
+        }
+        Strs rest = flags_without(arena, of_linker, OPTION_STRIP);
+        strs_add(arena, &rest, "--discard-locals");
+        strs_add(arena, words, str_format(arena, "-Wl,%s", strs_join(arena, rest, ",")));
         changed = true;
     }
     return changed;
@@ -26,14 +29,9 @@ bool plan_keep_symbols(Arena *arena, Plan *plan) {
 // nvcc's -O is for the host alone. Even unoptimised, gcc leaves out the clean-up around a call if it has
 // already seen that the callee cannot throw; -fnon-call-exceptions stops that.
 static Strs unoptimised_command(Arena *arena, const Unit *unit, bool line_tables) {
-    Strs command = {0}, flags = {0};
-    EACH(i, unit->command) {
-        const char *word = unit->command.items[i];
-        if (unit->kind == UNIT_NVCC && flag_take(unit->command, &i, LIST("-O", "--optimize"))) continue;
-        strs_add(arena, &command, word);
-        if (flag_forwards(word) && i + 1 < unit->command.count)
-            strs_add(arena, &command, unit->command.items[++i]);
-    }
+    Strs flags = {0}, command = unit->kind == UNIT_NVCC
+                                    ? flags_without(arena, unit_command_flags(arena, unit), OPTION_OPTIMISE)
+                                    : strs_copy(arena, unit->command);
     STRS_ADD(arena, &flags, "-O0", "-fnon-call-exceptions");
     if (line_tables) strs_add(arena, &flags, "-g1");
     EACH(i, flags) {

@@ -9,10 +9,10 @@
 #include "driver/torch/conventions.h"
 #include "driver/torch/ninja.h"
 #include "flags/effects.h"
-#include "flags/flags.h"
 #include "host/folders.h"
 #include "os/files.h"
 #include "plan/aged_flags.h"
+#include "plan/plan_disk.h"
 
 typedef struct {
     Edge edge;
@@ -37,6 +37,10 @@ typedef struct {
 
 static bool runs_nvcc(const Task *task) {
     return task->argv.count && str_equal(path_name(task->argv.items[0]), "nvcc");
+}
+
+static Flags flags_of(Arena *arena, const Task *task) {
+    return flags_parse(arena, task->argv, runs_nvcc(task) ? DIALECT_NVCC : DIALECT_GCC);
 }
 
 static bool add_task(Runner *self, Edge edge) {
@@ -65,7 +69,8 @@ static void choose_tools(Runner *self) {
     needs->uses_torch = needs->arch_in_flags = true;
     EACH(i, self->tasks) {
         const Task *task = &self->tasks.items[i];
-        needs->uses_cuda |= strs_contain(task->argv, "-lcudart");
+        needs->uses_cuda |=
+            strs_contain(flags_values(self->arena, flags_of(self->arena, task), OPTION_LIBRARY), "cudart");
         if (needs->compiles_cuda || !runs_nvcc(task)) continue;
         needs->uses_cuda = needs->compiles_cuda = true;
         needs->cuda = task->argv.items[0];
@@ -75,36 +80,30 @@ static void choose_tools(Runner *self) {
         self->chosen = (Toolchain){0};
 }
 
-// NVIDIA's wheels have only libNAME.so.N, which -lNAME does not find.
-static void name_versioned_libraries(const Runner *self, Strs argv) {
+static Strs with_versioned_libraries(const Runner *self, Flags flags) {
     Arena *arena = self->arena;
-    Strs folders = flag_values(arena, argv, LIST("-L"));
-    EACH(i, argv) {
-        const char *name = str_after(argv.items[i], "-l");
-        const char *file = name && *name ? toolchain_library_file(arena, &self->chosen, name) : NULL;
-        bool found = !file;
-        EACH(j, folders) {
-            const char *stem =
-                str_format(arena, "%s/lib%s", path_absolute(arena, self->cwd, folders.items[j]), name);
-            found = found || os_is_file(str_format(arena, "%s.so", stem)) ||
-                    os_is_file(str_format(arena, "%s.a", stem));
-        }
-        if (!found) argv.items[i] = file;
+    Strs folders = flags_values(arena, flags, OPTION_LIBRARY_DIR), argv = {0};
+    EACH(i, folders) folders.items[i] = path_absolute(arena, self->cwd, folders.items[i]);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        const char *file = flag->option == OPTION_LIBRARY
+                               ? library_to_name(arena, real_disk(), &self->chosen, folders, flag->value)
+                               : NULL;
+        strs_extend(arena, &argv, file ? (Strs){&file, 1, 0} : flag->words);
     }
+    return argv;
 }
 
 // What cuweld does for its own commands: a host compiler that nvcc accepts, and flags that have not aged.
 static void adapt(Runner *self, Task *task) {
     if (!self->chosen.torch || !task->argv.count) return;
-    Request request = {.style = STYLE_TORCH_SETUP};
     bool nvcc = runs_nvcc(task);
-    Strs *flags = nvcc ? &request.cuda_flags : &request.cflags;
-    *flags = task->argv;
-    adjust_aged_flags(self->arena, &self->chosen, &request, &self->notes);
-    task->argv = *flags;
-    if (!nvcc)
-        name_versioned_libraries(self, task->argv);
-    else if (str_equal(task->argv.items[0], self->needs.cuda) && !flag_last(task->argv, HOST_COMPILER_FLAGS))
+    RequestFlags flags = {0};
+    *(nvcc ? &flags.cuda : &flags.host) = flags_of(self->arena, task);
+    adjust_aged_flags(self->arena, &self->chosen, &flags, &self->notes);
+    task->argv = nvcc ? flags_words(self->arena, flags.cuda) : with_versioned_libraries(self, flags.host);
+    if (nvcc && str_equal(task->argv.items[0], self->needs.cuda) &&
+        !flags_find(flags.cuda, OPTION_HOST_COMPILER))
         STRS_ADD(self->arena, &task->argv, "-ccbin", self->chosen.cuda_host->cxx);
 }
 
@@ -147,16 +146,18 @@ static bool write_report(const Runner *self, const Outcome *outcomes) {
                    .toolchain = self->chosen.host ? self->chosen : self->tools.items[0],
                    .plan.name = self->job->request.name};
     VEC(UnitOutcome) units = {0};
+    Strs cuda_words = {0};
     EACH(i, self->plans) {
         built.outcome.steps_run += outcomes[i].steps_run;
         EACH(j, self->plans.items[i].units) {
             Unit unit = self->plans.items[i].units.items[j];
             PUSH(arena, &built.plan.units, unit);
             PUSH(arena, &units, outcomes[i].units[j]);
-            if (unit.kind == UNIT_NVCC) strs_extend(arena, &built.request.cuda_flags, unit.command);
+            if (unit.kind == UNIT_NVCC) strs_extend(arena, &cuda_words, unit.command);
         }
     }
     built.outcome.units = units.items;
+    built.inputs.flags.cuda = flags_parse(arena, cuda_words, DIALECT_NVCC);
     return build_write_reports(arena, self->machine, &built, 1, self->error);
 }
 
@@ -213,7 +214,7 @@ static bool run_task(const Runner *self, const Task *task) {
     Arena *arena = self->arena;
     const Machine *machine = self->machine;
     bool known = task->argv.count && task->edge.outputs.count && !task->edge.reads_headers &&
-                 !strs_contain(task->argv, "-c");
+                 !flags_find(flags_of(arena, task), OPTION_COMPILE);
     if (known && cache_get_record(arena, &machine->cache, state_of(self, task), &(Bytes){0})) return true;
     Command command = {.argv = task->argv, .env = machine->env, .cwd = self->cwd};
     if (!command.argv.count) STRS_ADD(arena, &command.argv, "/bin/sh", "-c", task->edge.command);

@@ -6,7 +6,6 @@
 #include "driver/build.h"
 #include "driver/torch/ninja.h"
 #include "flags/effects.h"
-#include "flags/flags.h"
 #include "host/folders.h"
 #include "os/files.h"
 
@@ -62,9 +61,9 @@ typedef struct {
     Request *request;
     const char *folder; // where torch's commands would run
     Error *error;
-} Expansion;
+} FlagExpander;
 
-static bool add_ninja_words(const Expansion *self, const char *text, Strs *words) {
+static bool add_ninja_words(const FlagExpander *self, const char *text, Strs *words) {
     Map variables = {0};
     const char *cxx = env_get(self->machine->env, "CXX");
     map_put(self->arena, &variables, "cxx", (void *)(cxx ? cxx : "c++"));
@@ -74,7 +73,7 @@ static bool add_ninja_words(const Expansion *self, const char *text, Strs *words
     return error_hint(self->error, "as in torch's builder, write $$ for a $ that the shell is to see");
 }
 
-static bool expand_list(const Expansion *self, Strs *list) {
+static bool expand_list(const FlagExpander *self, Strs *list) {
     const char *text = strs_join(self->arena, *list, " ");
     *list = (Strs){0};
     return add_ninja_words(self, text, list);
@@ -87,17 +86,15 @@ static void prepend(Arena *arena, Strs *list, Strs first) {
 }
 
 // Without a -std, since torch's own comes later on the line.
-static bool flags_of_variable(const Expansion *self, const char *name, Strs *flags) {
+static bool flags_of_variable(const FlagExpander *self, const char *name, Dialect dialect, Strs *flags) {
     const char *text = flags_in_setting(env_get(self->machine->env, name));
     Strs words = {0};
     if (text && !add_ninja_words(self, text, &words)) return false;
-    EACH(i, words) {
-        if (!flag_take(words, &i, STANDARD_FLAGS)) strs_add(self->arena, flags, words.items[i]);
-    }
+    *flags = flags_without(self->arena, flags_parse(self->arena, words, dialect), OPTION_STANDARD);
     return true;
 }
 
-static const char *nvcc_of_variable(const Expansion *self) {
+static const char *nvcc_of_variable(const FlagExpander *self) {
     const char *setting = without_flags(self->arena, env_get(self->machine->env, "PYTORCH_NVCC"));
     Strs words = {0};
     if (!setting || !shell_split(self->arena, setting, &words) || !words.count) return NULL;
@@ -106,14 +103,14 @@ static const char *nvcc_of_variable(const Expansion *self) {
     return program ? program : name;
 }
 
-static bool add_compiler_variables(const Expansion *self) {
+static bool add_compiler_variables(const FlagExpander *self) {
     Request *request = self->request;
     Strs of_cxx = {0}, of_nvcc = {0};
-    if (!flags_of_variable(self, "CXX", &of_cxx)) return false;
+    if (!flags_of_variable(self, "CXX", DIALECT_GCC, &of_cxx)) return false;
     prepend(self->arena, &request->ldflags, of_cxx);
     // Setuptools has put CXX's among the flags, and does not know PYTORCH_NVCC.
-    if (request->without_ninja) return true;
-    if (!flags_of_variable(self, "PYTORCH_NVCC", &of_nvcc)) return false;
+    if (request->torch.without_ninja) return true;
+    if (!flags_of_variable(self, "PYTORCH_NVCC", DIALECT_NVCC, &of_nvcc)) return false;
     prepend(self->arena, &request->cflags, of_cxx);
     prepend(self->arena, &request->cuda_flags, of_nvcc);
     if (request->dlink_flags.count) prepend(self->arena, &request->dlink_flags, of_nvcc);
@@ -122,7 +119,7 @@ static bool add_compiler_variables(const Expansion *self) {
     return true;
 }
 
-static bool depends_on_folder(const Expansion *self, Strs flags, bool is_nvcc) {
+static bool depends_on_folder(const FlagExpander *self, Strs flags, bool is_nvcc) {
     Strs command = {0};
     strs_add(self->arena, &command, "compiler");
     strs_extend(self->arena, &command, flags);
@@ -132,25 +129,27 @@ static bool depends_on_folder(const Expansion *self, Strs flags, bool is_nvcc) {
 }
 
 static bool expand_request(Arena *arena, const Machine *machine, Request *request, Error *error) {
-    Expansion self = {arena, machine, request, machine->cwd, error};
-    bool is_load = request->style == STYLE_TORCH_LOAD;
-    if (is_load && request->flags_dir) self.folder = path_absolute(arena, machine->cwd, request->flags_dir);
-    if (is_load && !ON_WINDOWS &&
+    FlagExpander self = {arena, machine, request, machine->cwd, error};
+    const BuilderRules *builder = request_builder(request);
+    if (builder->has_ninja_folder && request->flags_dir)
+        self.folder = path_absolute(arena, machine->cwd, request->flags_dir);
+    if (builder->flag_item == ITEM_FOR_SHELL && request_platform(request)->shell == SHELL_POSIX &&
         !(expand_list(&self, &request->cflags) && expand_list(&self, &request->cuda_flags) &&
-          expand_list(&self, &request->ldflags) && expand_list(&self, &request->torch_cuda_flags)))
+          expand_list(&self, &request->ldflags) && expand_list(&self, &request->torch.nvcc_flags)))
         return false;
     if (!add_compiler_variables(&self)) return false;
     // Build directories come and go, and would be part of every key that has debug information.
-    bool needs_folder = is_load && (depends_on_folder(&self, request->cflags, false) ||
-                                    depends_on_folder(&self, request->cuda_flags, true) ||
-                                    depends_on_folder(&self, request->ldflags, false));
+    bool needs_folder = builder->has_ninja_folder && (depends_on_folder(&self, request->cflags, false) ||
+                                                      depends_on_folder(&self, request->cuda_flags, true) ||
+                                                      depends_on_folder(&self, request->ldflags, false));
     request->flags_dir = needs_folder && os_make_folders(arena, self.folder) ? self.folder : NULL;
     return true;
 }
 
 bool torch_aware_build_job(Arena *arena, const Machine *machine, void *context, Error *error) {
     BuildJob *job = context, expanded = *job;
-    if (!job->count || job->requests[0].style == STYLE_CUWELD) return build_job(arena, machine, job, error);
+    if (!job->count || !request_builder(job->requests)->of_framework)
+        return build_job(arena, machine, job, error);
     Request *requests = NEW_ARRAY(arena, Request, job->count);
     for (size_t i = 0; i < job->count; i++) {
         requests[i] = job->requests[i];

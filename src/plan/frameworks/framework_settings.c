@@ -1,25 +1,37 @@
 #include "plan/frameworks/framework_settings.h"
 
 #include "plan/configured.h"
+#include "plan/frameworks/torch_settings.h"
 
-void request_for_tensorflow(Arena *arena, Request *request) {
-    if (!request->with_tensorflow) return;
-    // TensorFlow's wheels are built with NDEBUG, and some of its inline code differs without it.
+void request_add_framework_flags(Arena *arena, Request *request) {
+    const Framework *framework = request->framework.row;
+    if (!framework) return;
     Strs cflags = {0};
-    strs_add(arena, &cflags, "-DNDEBUG");
-    EACH(i, request->framework_cflags) {
-        const char *flag = request->framework_cflags.items[i];
-        if (str_starts(flag, "-I"))
-            STRS_ADD(arena, &cflags, "-isystem", flag + 2);
+    strs_add_list(arena, &cflags, framework->cflags);
+    Flags told = flags_parse(arena, request->framework.cflags, DIALECT_GCC);
+    EACH(i, told) {
+        const Flag *flag = &told.items[i];
+        if (flag->option == OPTION_INCLUDE_DIR)
+            STRS_ADD(arena, &cflags, "-isystem", flag->value);
+        else if (flag->option == OPTION_STANDARD)
+            strs_add(arena, &cflags, str_format(arena, "-std=%s", flag->value));
         else
-            strs_add(arena, &cflags, flag + str_starts(flag, "--std="));
+            strs_extend(arena, &cflags, flag->words);
     }
     if (request_cuda_source(request)) {
-        strs_add(arena, &cflags, "-DGOOGLE_CUDA=1");
+        strs_add_list(arena, &cflags, framework->cuda_cflags);
         request->with_cuda = true;
     }
     strs_extend(arena, &cflags, request->cflags);
     request->cflags = cflags;
     request->ldflags = strs_copy(arena, request->ldflags);
-    strs_extend(arena, &request->ldflags, request->framework_ldflags);
+    strs_extend(arena, &request->ldflags, request->framework.ldflags);
+}
+
+FrameworkSettings framework_settings(Arena *arena, const Machine *machine, const Request *request,
+                                     const Inputs *inputs, const Toolchain *toolchain) {
+    FrameworkSettings settings = torch_settings(arena, machine, request, inputs, toolchain);
+    if (request->framework.row)
+        strs_add_list(arena, &settings.nvcc_flags, request->framework.row->nvcc_flags);
+    return settings;
 }

@@ -1,7 +1,27 @@
-// What a TensorFlow custom op needs besides the flags that tf.sysconfig gives.
+// What a request's frameworks add to its commands. The planners read this, and know no framework's name.
 #pragma once
 
-#include "project/request.h"
+#include "plan/inputs.h"
 
-// TensorFlow's flags go before the user's own. Nothing changes for a request that is not an op.
-void request_for_tensorflow(Arena *arena, Request *request);
+// All zero without a framework.
+typedef struct {
+    int standard; // 17 for C++17
+    Strs defines;
+    Strs include_dirs, cuda_include_dirs; // before the binding's, and after the toolkit's
+    Strs nvcc_flags;
+    Strs msvc_flags, msvc_nvcc_flags, msvc_link_flags;
+
+    const char *library_dir;
+    const char *site_folder; // the same, from site-packages
+    Strs libraries;          // by their bare names
+
+    bool loads_libraries;    // a shared library too is loaded into Python, and may be reloaded
+    bool loads_cuda_runtime; // the process has the shared one already
+    bool shares_pybind11;    // its types must stay visible to the framework's own module
+} FrameworkSettings;
+
+// Before the sources are read: puts the flags that the framework tells before the user's own.
+void request_add_framework_flags(Arena *arena, Request *request);
+// Once the tools are chosen.
+FrameworkSettings framework_settings(Arena *arena, const Machine *machine, const Request *request,
+                                     const Inputs *inputs, const Toolchain *toolchain);

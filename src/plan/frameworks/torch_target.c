@@ -1,7 +1,6 @@
 #include "plan/frameworks/torch_target.h"
 
 #include "base/path.h"
-#include "flags/flags.h"
 #include "source/bare/expand.h"
 
 #include <stdlib.h>
@@ -64,7 +63,8 @@ const char *torch_target(Arena *arena, const Plan *plan, Strs include_dirs) {
         const Unit *unit = &plan->units.items[i];
         Arena *scratch = arena_new();
         ExpandOptions options = {.include_dirs = include_dirs,
-                                 .defines = flag_values(scratch, unit->command, LIST("-D", "--define-macro")),
+                                 .defines =
+                                     flags_values(scratch, unit_command_flags(scratch, unit), OPTION_DEFINE),
                                  .on_include = note_include,
                                  .context = &targets};
         Expansion expansion;
