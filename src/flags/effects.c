@@ -6,6 +6,7 @@
 #include "base/shell.h"
 #include "flags/option_files.h"
 #include "os/files.h"
+#include "os/system.h"
 #include "source/lookups.h"
 #include "source/user_text.h"
 
@@ -38,6 +39,7 @@ typedef struct {
     bool is_nvcc;
     int depth;
     Map noted;
+    bool has_fma, contracts_freely;
 } Reader;
 
 static const char *note_path(Reader *reader, Strs *list, const char *path) {
@@ -156,12 +158,20 @@ static void note_traits(FlagEffects *effects, const Flag *flag) {
         strstr(last, "all-warnings") || strstr(word, "diag-error") || strstr(word, "diag_error");
 }
 
+static bool brings_fma(const Flag *flag) {
+    return (flag->traits & TRAIT_FMA) &&
+           !str_in(flag->value, LIST("x86-64", "x86-64-v2", "nocona", "core2", "corei7", "nehalem",
+                                     "westmere", "sandybridge", "ivybridge"));
+}
+
 static void note_flag(Reader *reader, const Flag *flag) {
     FlagEffects *effects = &reader->effects;
     const char *word = flag->words.items[0];
     strs_extend(reader->arena, &effects->words, flag->words);
     note_traits(effects, flag);
+    reader->has_fma |= brings_fma(flag);
     switch (flag->option) {
+    case OPTION_FP_CONTRACT: reader->contracts_freely = !str_in(flag->value, LIST("off", "on")); break;
     case OPTION_LIBRARY_DIR: note_folders(reader, &effects->library_dirs, flag->value); break;
     case OPTION_LIBRARY: note_library(reader, flag->value); break;
     case OPTION_DEFINE:
@@ -248,7 +258,11 @@ static void note_search_variable(Reader *reader, Strs *list, const char *value) 
 }
 
 FlagEffects flag_effects(Arena *arena, Strs command, bool is_nvcc, Strs wrapped, Strs env, const char *cwd) {
-    Reader reader = {.arena = arena, .cwd = cwd, .is_nvcc = is_nvcc};
+    Reader reader = {.arena = arena,
+                     .cwd = cwd,
+                     .is_nvcc = is_nvcc,
+                     .has_fma = !str_equal(os_cpu_name(), "x86_64"),
+                     .contracts_freely = true};
     read_words(&reader, (Strs){.items = command.items + 1, .count = command.count - 1},
                is_nvcc ? DIALECT_NVCC : DIALECT_GCC);
     for (const char *const *name = LIST("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"); is_nvcc && *name; name++)
@@ -258,6 +272,8 @@ FlagEffects flag_effects(Arena *arena, Strs command, bool is_nvcc, Strs wrapped,
     for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"); *name; name++)
         note_search_variable(&reader, &reader.effects.include_dirs, env_get(env, *name));
     note_search_variable(&reader, &reader.effects.library_dirs, env_get(env, "LIBRARY_PATH"));
+    // gcc fuses across the functions that it inlines, so what it inlines decides how a sum is rounded.
+    reader.effects.loose_math |= reader.has_fma && reader.contracts_freely;
     return reader.effects;
 }
 

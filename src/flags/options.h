@@ -30,6 +30,7 @@ typedef enum {
     OPTION_STANDARD,
     OPTION_OPTIMISE,
     OPTION_PROCESSOR, // -march=, -mcpu=, -mtune=
+    OPTION_FP_CONTRACT,
     OPTION_PREFIX_MAP,
     OPTION_SYSROOT,
     OPTION_SPECS,
@@ -90,9 +91,10 @@ enum {
     TRAIT_DEBUG_INFO = 1 << 7,       // the output holds the sources' paths and columns
     TRAIT_LOOSE_MATH = 1 << 8,       // the host's optimiser may change floating-point results
     TRAIT_LTO = 1 << 9,
-    TRAIT_TARGET = 1 << 10,       // chooses the processor or the tools, also for a link
-    TRAIT_NVRTC = 1 << 11,        // NVRTC takes it as nvcc does
-    TRAIT_NVRTC_IMPLIED = 1 << 12 // NVRTC has no need of it
+    TRAIT_TARGET = 1 << 10,        // chooses the processor or the tools, also for a link
+    TRAIT_NVRTC = 1 << 11,         // NVRTC takes it as nvcc does
+    TRAIT_NVRTC_IMPLIED = 1 << 12, // NVRTC has no need of it
+    TRAIT_FMA = 1 << 13            // may bring fused multiply-add instructions
 };
 
 typedef struct {

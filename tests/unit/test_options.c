@@ -60,12 +60,22 @@ static void forwarded_flags_have_their_effects(void **state) {
     assert_null(effects_of(*state, "nvcc -Xptxas -O3,-v").uncached);
 }
 
+static void fused_multiply_add_makes_rounding_depend_on_inlining(void **state) {
+    assert_true(effects_of(*state, "g++ -march=native").loose_math);
+    assert_true(effects_of(*state, "nvcc -Xcompiler -mavx2,-mfma").loose_math);
+    assert_true(effects_of(*state, "g++ -mavx512f -ffp-contract=off -ffp-contract=fast").loose_math);
+    assert_false(effects_of(*state, "g++ -ffp-contract=off -march=haswell").loose_math);
+    assert_int_equal(effects_of(*state, "g++ -march=nocona -mtune=haswell -mavx2").loose_math,
+                     effects_of(*state, "g++").loose_math);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(every_spelling_of_an_option_gives_its_value),
                                        TEST(the_longest_name_wins),
                                        TEST(an_option_takes_a_word_only_where_its_tool_does),
                                        TEST(a_forwarded_value_may_stand_in_the_next_flag),
                                        TEST(a_value_that_names_no_file_is_not_taken_for_one),
-                                       TEST(forwarded_flags_have_their_effects)};
+                                       TEST(forwarded_flags_have_their_effects),
+                                       TEST(fused_multiply_add_makes_rounding_depend_on_inlining)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
