@@ -74,7 +74,7 @@ const char *configuration_sh(Arena *arena, const Interview *interview) {
     prepend_folder(&text, "PATH", path_parent(arena, tools->toolkit->nvcc));
     prepend_folder(&text, "LIBRARY_PATH", strs_join(arena, tools->toolkit->library_dirs, ":"));
     for (size_t topic = ASK_CUDNN; topic <= ASK_TENSORRT; topic++) {
-        const Library *library = interview->libraries[topic];
+        const CudaLibrary *library = interview->libraries[topic];
         if (!library) continue;
         const char *prefix = library_prefixes[topic];
         export_variable(&text, str_format(arena, "%s_ROOT", prefix),
@@ -133,7 +133,7 @@ static void add_cuda(Buf *text, const Interview *interview) {
     set(text, "CUDAToolkit_ROOT", root ? root : toolkit_home(tools->toolkit), "PATH");
     add_versioned_libraries(text, tools);
     for (size_t topic = ASK_CUDNN; topic <= ASK_TENSORRT; topic++) {
-        const Library *library = interview->libraries[topic];
+        const CudaLibrary *library = interview->libraries[topic];
         if (!library) continue;
         set(text, str_format(arena, "%s_INCLUDE_DIR", library_prefixes[topic]), library->include_dir, "PATH");
         set(text, str_format(arena, "%s_LIBRARY", library_prefixes[topic]), library->file, "FILEPATH");

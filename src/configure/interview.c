@@ -55,7 +55,7 @@ bool interview_begin(Arena *arena, const Machine *machine, Interview *interview,
     return true;
 }
 
-static const char *library_folder(Arena *arena, const Library *library) {
+static const char *library_folder(Arena *arena, const CudaLibrary *library) {
     const char *folder = library ? library->include_dir : NULL;
     return folder && str_ends(folder, "/include") ? path_parent(arena, folder) : folder;
 }

@@ -59,7 +59,7 @@ typedef struct {
     // What the answers so far lead to
     bool uses_cuda;
     Toolchain tools;
-    const Library *libraries[TOPIC_COUNT];
+    const CudaLibrary *libraries[TOPIC_COUNT];
     Strs cpu_flags;
 } Interview;
 

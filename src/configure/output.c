@@ -64,7 +64,7 @@ bool configuration_save(Arena *arena, const Interview *interview, Error *error) 
 
 static const char *topic_version(Arena *arena, const Interview *interview, size_t topic) {
     const Toolchain *tools = &interview->tools;
-    const Library *library = interview->libraries[topic];
+    const CudaLibrary *library = interview->libraries[topic];
     if (topic == ASK_PYTHON) return version_text(arena, tools->python->version);
     if (topic == ASK_TOOLKIT) return version_text(arena, tools->toolkit->version);
     if (topic == ASK_HOST_COMPILER) return compiler_title(arena, tools->host);
@@ -97,7 +97,7 @@ const char *configuration_summary(Arena *arena, const Interview *interview) {
     return buf_str(&text);
 }
 
-static void add_library_json(Json *json, const char *key, const Library *library) {
+static void add_library_json(Json *json, const char *key, const CudaLibrary *library) {
     if (!library) {
         json_str(json, key, NULL);
         return;

@@ -47,7 +47,7 @@ static Strs search_paths(Handover *self, const Interview *interview, const char 
     Finder finder = {arena, self->machine, .needs = answers_needs(arena, interview)};
     finder_begin(&finder);
     for (const char *const *name = MATH_LIBRARIES; *name; name++) {
-        const Library *library = library_choose(finder.survey, toolkit, *name);
+        const CudaLibrary *library = library_choose(finder.survey, toolkit, *name);
         bool inside = library && strs_contain(toolkit->include_dirs, library->include_dir);
         if (!library || (!inside && self->checkout.era != ERA_SEARCH)) *missing = *name;
         if (library) strs_add_new(arena, &paths, prefix_of(arena, library->include_dir));
@@ -71,7 +71,7 @@ static const char *obstacle(Handover *self, const Interview *interview) {
     Arena *arena = self->arena;
     const Checkout *checkout = &self->checkout;
     const Toolkit *toolkit = interview->tools.toolkit;
-    const Library *cudnn = interview->libraries[ASK_CUDNN];
+    const CudaLibrary *cudnn = interview->libraries[ASK_CUDNN];
     if (toolkit->version.major < checkout->oldest_cuda || toolkit->version.major > checkout->newest_cuda)
         return str_format(arena, "it was made for CUDA %s", release_text(arena, checkout->cuda));
     const char *missing, *layout = layout_obstacle(self, toolkit);
@@ -195,7 +195,7 @@ static const char *major_text(Arena *arena, Version version) {
 }
 
 // The library's root, if its files are in that root's include and lib; else NULL.
-static const char *plain_root(Arena *arena, const Library *library) {
+static const char *plain_root(Arena *arena, const CudaLibrary *library) {
     const char *root = library ? path_parent(arena, library->include_dir) : NULL;
     return root && holds(arena, root, str_format(arena, "lib/lib%s.so.*", library->name)) ? root : NULL;
 }
@@ -213,7 +213,7 @@ static void export_hermetic(Handover *self) {
     Buf *out = &self->exports;
     const Interview *interview = self->interview;
     const Toolkit *toolkit = interview->tools.toolkit;
-    const Library *cudnn = interview->libraries[ASK_CUDNN];
+    const CudaLibrary *cudnn = interview->libraries[ASK_CUDNN];
     const char *local_cudnn = plain_root(arena, cudnn);
     export_variable(out, "HERMETIC_CUDA_VERSION",
                     toolkit ? str_format(arena, "%s.0", release_text(arena, toolkit->version))
@@ -229,7 +229,7 @@ static void export_hermetic(Handover *self) {
 
 static void export_nccl(Handover *self) {
     Arena *arena = self->arena;
-    const Library *nccl = self->interview->libraries[ASK_NCCL];
+    const CudaLibrary *nccl = self->interview->libraries[ASK_NCCL];
     if (!checkout_asks(&self->checkout, "TF_NCCL_VERSION", 108, 217)) return;
     const char *root = nccl && self->checkout.era == ERA_SEARCH ? prefix_of(arena, nccl->include_dir)
                                                                 : plain_root(arena, nccl);
@@ -245,7 +245,7 @@ static void export_nccl(Handover *self) {
 }
 
 // Before the search, a root had to hold lib64; the library's own folder is accepted too.
-static const char *install_path(Handover *self, const Library *library) {
+static const char *install_path(Handover *self, const CudaLibrary *library) {
     const char *prefix = prefix_of(self->arena, library->include_dir);
     bool found = self->checkout.era == ERA_SEARCH ||
                  holds(self->arena, prefix, str_format(self->arena, "lib64/lib%s.so.*", library->name));
@@ -256,7 +256,7 @@ static void export_installed(Handover *self) {
     Arena *arena = self->arena;
     Buf *out = &self->exports;
     const Interview *interview = self->interview;
-    const Library *cudnn = interview->libraries[ASK_CUDNN], *tensorrt = interview->libraries[ASK_TENSORRT];
+    const CudaLibrary *cudnn = interview->libraries[ASK_CUDNN], *tensorrt = interview->libraries[ASK_TENSORRT];
     const char *missing;
     export_variable(out, "TF_CUDA_VERSION", release_text(arena, interview->tools.toolkit->version));
     if (self->checkout.era == ERA_SEARCH)

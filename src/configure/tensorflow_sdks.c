@@ -107,7 +107,7 @@ bool handover_export_sycl(Handover *self, Error *error) {
 
 bool handover_export_mpi(Handover *self, Error *error) {
     Arena *arena = self->arena;
-    const Library *mpi =
+    const CudaLibrary *mpi =
         selection_state(arena, &self->interview->selection, "mpi")->linkages.items[0].library;
     const char *home = path_parent(arena, mpi->include_dir);
     export_variable(&self->exports, "MPI_HOME", home);

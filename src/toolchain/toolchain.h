@@ -4,7 +4,7 @@
 #include "host/platform.h"
 #include "host/version.h"
 #include "toolchain/arch.h"
-#include "toolchain/choose/saved.h"
+#include "toolchain/saved.h"
 
 // Why something cannot be used. All zero means that it can.
 typedef struct {

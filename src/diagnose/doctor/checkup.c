@@ -4,9 +4,9 @@
 #include "base/path.h"
 #include "host/folders.h"
 #include "toolchain/choose/conflict.h"
-#include "toolchain/choose/msvc_rules.h"
+#include "toolchain/choose/msvc_remedies.h"
 #include "toolchain/find/compiler.h"
-#include "toolchain/find/libraries.h"
+#include "toolchain/find/cuda_libraries.h"
 #include "toolchain/find/packages.h"
 #include "toolchain/find/python.h"
 #include "toolchain/find/toolkit.h"
@@ -204,10 +204,10 @@ static void add_driver(Arena *arena, const Driver *driver, Checkup *checkup) {
 static void add_libraries(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
     Arena *arena = survey->arena;
     for (const char *const *name = SEPARATE_LIBRARIES; *name; name++) {
-        Libraries found = libraries_find(survey, toolkit, *name);
+        CudaLibraries found = libraries_find(survey, toolkit, *name);
         bool have = false;
         EACH(i, found) {
-            const Library *library = &found.items[i];
+            const CudaLibrary *library = &found.items[i];
             const char *objection = library_objection(survey, toolkit, library);
             Item item = {"libraries",
                          library->title,

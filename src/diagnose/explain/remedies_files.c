@@ -5,7 +5,7 @@
 #include "base/shell.h"
 #include "os/files.h"
 #include "toolchain/choose/conflict.h"
-#include "toolchain/find/libraries.h"
+#include "toolchain/find/cuda_libraries.h"
 #include "toolchain/find/packages.h"
 #include "toolchain/find/python.h"
 
@@ -39,7 +39,7 @@ static void remedy_library_header(Case *c, const char *name, const char *header,
     Arena *arena = c->arena;
     Survey *survey = case_survey(c);
     const Toolkit *toolkit = case_toolkit(c);
-    const Library *library = library_choose(survey, toolkit, name);
+    const CudaLibrary *library = library_choose(survey, toolkit, name);
     bool of_torch = str_in(name, TORCH_LIBRARIES) && log_has(arena, &c->log, "ATen/");
     finding->cause =
         str_format(arena, "%s %s%s", header,
@@ -59,7 +59,7 @@ static void remedy_library_header(Case *c, const char *name, const char *header,
     } else {
         Strs folders = {0};
         for (const char *const *each = of_torch ? TORCH_LIBRARIES : LIST(name); *each; each++) {
-            const Library *found = library_choose(survey, toolkit, *each);
+            const CudaLibrary *found = library_choose(survey, toolkit, *each);
             if (found) strs_add_new(arena, &folders, library_headers_folder(survey, toolkit, found));
         }
         finding->remedy = add_to_path(c, "-I", "CPATH", strs_join(arena, folders, PATH_LIST_SEPARATOR));
@@ -162,7 +162,7 @@ static const char *locate_library(Case *c, const char *name) {
             library_in_folder(c->arena, i % 2 ? path_join(c->arena, folder, "stubs") : folder, name);
         if (file) return file;
     }
-    const Library *library = library_is_known(name) ? library_choose(case_survey(c), toolkit, name) : NULL;
+    const CudaLibrary *library = library_is_known(name) ? library_choose(case_survey(c), toolkit, name) : NULL;
     return library ? library->file : NULL;
 }
 
@@ -204,7 +204,7 @@ bool remedy_library(Case *c, const Match *match, Finding *finding) {
 }
 
 // One root with include/ and lib64/, made of links, for scripts that know no other layout.
-static const char *link_cudnn_root(Case *c, const Library *cudnn, bool merge_version) {
+static const char *link_cudnn_root(Case *c, const CudaLibrary *cudnn, bool merge_version) {
     Arena *arena = c->arena;
     const char *headers = shell_quote(arena, cudnn->include_dir);
     return str_format(arena,
@@ -219,7 +219,7 @@ static const char *link_cudnn_root(Case *c, const Library *cudnn, bool merge_ver
 bool remedy_cudnn_version(Case *c, const Match *match, Finding *finding) {
     Arena *arena = c->arena;
     Version wanted = version_of(match->captures[0]);
-    Libraries found = libraries_find(case_survey(c), case_toolkit(c), "cudnn");
+    CudaLibraries found = libraries_find(case_survey(c), case_toolkit(c), "cudnn");
     finding->cause = wanted.major >= 8 || !wanted.major
                          ? "since cuDNN 8 the version is in cudnn_version.h, and TensorFlow's configure "
                            "before 2.3 reads only cudnn.h"
@@ -227,7 +227,7 @@ bool remedy_cudnn_version(Case *c, const Match *match, Finding *finding) {
     finding->remedy = "use a newer TensorFlow, or install cuDNN 7, or give configure a copy of cudnn.h with "
                       "cudnn_version.h appended";
     for (size_t i = found.count; i--;) {
-        const Library *cudnn = &found.items[i];
+        const CudaLibrary *cudnn = &found.items[i];
         if (wanted.major && cudnn->version.major != wanted.major) continue;
         finding->remedy =
             str_format(arena, "%s, and set TF_CUDNN_VERSION=%d",
@@ -237,7 +237,7 @@ bool remedy_cudnn_version(Case *c, const Match *match, Finding *finding) {
 }
 
 bool remedy_cudnn_layout(Case *c, const Match *match, Finding *finding) {
-    Libraries found = libraries_find(case_survey(c), case_toolkit(c), "cudnn");
+    CudaLibraries found = libraries_find(case_survey(c), case_toolkit(c), "cudnn");
     finding->cause = *match->captures[0] ? "configure wants cuDNN's header and library under one root, and "
                                            "the system's packages put them in separate trees"
                                          : "the build found no cuDNN";

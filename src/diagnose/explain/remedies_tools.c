@@ -6,7 +6,7 @@
 #include "host/folders.h"
 #include "os/files.h"
 #include "toolchain/choose/conflict.h"
-#include "toolchain/choose/msvc_rules.h"
+#include "toolchain/choose/msvc_remedies.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/releases.h"
 

@@ -2,7 +2,7 @@
 #include "diagnose/explain/symptoms.h"
 
 #include "base/path.h"
-#include "toolchain/find/libraries.h"
+#include "toolchain/find/cuda_libraries.h"
 
 #define DEVELOPER_PROMPT "\"x64 Native Tools Command Prompt\""
 

@@ -7,7 +7,7 @@
 #include "toolchain/find/packages.h"
 #include "toolchain/find/python.h"
 
-void inspection_answer(Inspection *self, Stage stage, Answer answer) {
+void inspection_answer(Inspection *self, Stage stage, StageAnswer answer) {
     if (answer > self->answers[stage]) self->answers[stage] = answer;
 }
 

@@ -7,7 +7,7 @@
 
 typedef enum { STAGE_INSTALL, STAGE_IMPORT, STAGE_KERNELS, STAGE_COUNT } Stage;
 // In rising order of weight: of several binaries, the heaviest answer is the wheel's.
-typedef enum { ANSWER_NOT_ASKED, ANSWER_YES, ANSWER_UNKNOWN, ANSWER_NO } Answer;
+typedef enum { ANSWER_NOT_ASKED, ANSWER_YES, ANSWER_UNKNOWN, ANSWER_NO } StageAnswer;
 
 typedef struct {
     const char *name; // in the wheel, or the file's own
@@ -34,7 +34,7 @@ typedef struct {
     VEC(Subject) subjects;
     const Python *python;
     const Torch *torch; // the installed one, or NULL
-    Answer answers[STAGE_COUNT];
+    StageAnswer answers[STAGE_COUNT];
     VEC(Problem) problems;
     Strs notes;
 
@@ -56,7 +56,7 @@ void judge_dlls(Inspection *self, const Subject *subject);
 bool inspection_excuses_absence(Inspection *self, const Subject *subject, const char *library,
                                 const char *user);
 bool judge_kernels(Inspection *self, Error *error);
-void inspection_answer(Inspection *self, Stage stage, Answer answer);
+void inspection_answer(Inspection *self, Stage stage, StageAnswer answer);
 void inspection_object(Inspection *self, Stage stage, Finding finding, const char *format, ...)
     PRINTF_LIKE(4, 5);
 void inspection_note(Inspection *self, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -4,7 +4,7 @@
 #include "base/shell.h"
 #include "os/files.h"
 #include "os/system.h"
-#include "toolchain/choose/msvc_rules.h"
+#include "toolchain/choose/msvc_remedies.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/find/toolkit.h"
 #include "toolchain/releases.h"

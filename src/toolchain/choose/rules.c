@@ -1,6 +1,6 @@
 #include "toolchain/choose/rules.h"
 
-#include "toolchain/choose/msvc_rules.h"
+#include "toolchain/choose/msvc_remedies.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/releases.h"
 

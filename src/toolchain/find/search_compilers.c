@@ -202,9 +202,9 @@ static Facts list_compilers(Arena *arena, const Machine *machine, const void *fo
 
 typedef struct {
     Strs folders, origins;
-} Places;
+} CompilerFolders;
 
-static void add_places(Arena *arena, Places *places, Strs prefixes, const char *below, const char *origin) {
+static void add_places(Arena *arena, CompilerFolders *places, Strs prefixes, const char *below, const char *origin) {
     EACH(i, prefixes) {
         const char *folder = below ? path_join(arena, prefixes.items[i], below) : prefixes.items[i];
         if (strs_contain(places->folders, folder) || !os_is_folder(folder)) continue;
@@ -213,8 +213,8 @@ static void add_places(Arena *arena, Places *places, Strs prefixes, const char *
     }
 }
 
-static Places compiler_places(Arena *arena, const Machine *machine, const Inventory *inventory) {
-    Places places = {0};
+static CompilerFolders compiler_places(Arena *arena, const Machine *machine, const Inventory *inventory) {
+    CompilerFolders places = {0};
     Strs prefixes = setting_folders(arena, machine, "CONDA_PREFIX"), roots = {0};
     if (inventory->python) strs_add(arena, &prefixes, inventory->python->prefix);
     EACH(i, inventory->toolkits)
@@ -237,7 +237,7 @@ void search_all_compilers(Arena *arena, const Machine *machine, Inventory *inven
     add_defaults(arena, machine, inventory, false);
     inventory->has_all_compilers = true;
     if (ON_WINDOWS) return;
-    Places places = compiler_places(arena, machine, inventory);
+    CompilerFolders places = compiler_places(arena, machine, inventory);
     Probe *probes = NEW_ARRAY(arena, Probe, places.folders.count);
     EACH(i, places.folders) {
         Hasher key = cache_key("compilers in a folder");

@@ -5,7 +5,7 @@
 #include "host/folders.h"
 #include "os/files.h"
 #include "os/system.h"
-#include "toolchain/find/libraries.h"
+#include "toolchain/find/cuda_libraries.h"
 #include "toolchain/find/python.h"
 
 enum { LOCK_POLL_MS = 100 };

@@ -1,6 +1,6 @@
 #include "toolchain/install/install.h"
 
-#include "toolchain/find/libraries.h"
+#include "toolchain/find/cuda_libraries.h"
 
 // A new toolkit's test compile can call for a compiler, and then for torch's headers.
 enum { MOST_ROUNDS = 4 };

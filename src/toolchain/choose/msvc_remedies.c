@@ -1,4 +1,4 @@
-#include "toolchain/choose/msvc_rules.h"
+#include "toolchain/choose/msvc_remedies.h"
 
 #include "base/path.h"
 #include "os/files.h"

@@ -1,4 +1,4 @@
-#include "toolchain/find/libraries.h"
+#include "toolchain/find/cuda_libraries.h"
 
 #include "base/path.h"
 #include "base/shell.h"
@@ -123,7 +123,7 @@ static int cuda_major_of(Arena *arena, const Kind *kind, const char *include_dir
 typedef struct {
     Arena *arena;
     const Kind *kind;
-    Libraries found;
+    CudaLibraries found;
 } Search;
 
 // NVIDIA's wheels for Windows have no import libraries. Their headers still serve, as for torch's.
@@ -149,7 +149,7 @@ static void add(Search *search, const char *include_dir, Strs library_dirs, cons
             return;
     }
     PUSH(arena, &search->found,
-         (Library){search->kind->name, search->kind->title, include_dir, file, origin,
+         (CudaLibrary){search->kind->name, search->kind->title, include_dir, file, origin,
                    header_version(arena, search->kind, include_dir),
                    cuda_major_of(arena, search->kind, path_parent(arena, header)), named});
 }
@@ -244,7 +244,7 @@ static void add_elsewhere(Search *search, Survey *survey) {
         add_prefixes(search, system_root(arena, machine), *pattern, "a standard place");
 }
 
-Libraries libraries_find(Survey *survey, const Toolkit *toolkit, const char *name) {
+CudaLibraries libraries_find(Survey *survey, const Toolkit *toolkit, const char *name) {
     Search search = {.arena = survey->arena, .kind = kind_named(name)};
     Pin pin = library_choice(survey, name);
     if (pin.origin && !pin.version_parts) add_named(&search, survey->machine, &pin);
@@ -257,7 +257,7 @@ Libraries libraries_find(Survey *survey, const Toolkit *toolkit, const char *nam
     return search.found;
 }
 
-const char *library_objection(Survey *survey, const Toolkit *toolkit, const Library *library) {
+const char *library_objection(Survey *survey, const Toolkit *toolkit, const CudaLibrary *library) {
     const Kind *kind = kind_named(library->name);
     Pin pin = library_choice(survey, kind->name);
     bool other_version = library->version.major != pin.version.major ||
@@ -271,8 +271,8 @@ const char *library_objection(Survey *survey, const Toolkit *toolkit, const Libr
     return kind->in_toolkit && !library->cuda ? "it is from an unknown toolkit" : NULL;
 }
 
-const Library *library_choose(Survey *survey, const Toolkit *toolkit, const char *name) {
-    Libraries found = libraries_find(survey, toolkit, name);
+const CudaLibrary *library_choose(Survey *survey, const Toolkit *toolkit, const char *name) {
+    CudaLibraries found = libraries_find(survey, toolkit, name);
     EACH(i, found) {
         if (!library_objection(survey, toolkit, &found.items[i])) return &found.items[i];
     }
@@ -281,7 +281,7 @@ const Library *library_choose(Survey *survey, const Toolkit *toolkit, const char
 
 // A folder that also holds another toolkit's or the C library's headers must not be searched, so the
 // library's own are copied out. Links would not do: a quoted #include looks beside the real file.
-const char *library_headers_folder(Survey *survey, const Toolkit *toolkit, const Library *library) {
+const char *library_headers_folder(Survey *survey, const Toolkit *toolkit, const CudaLibrary *library) {
     Arena *arena = survey->arena;
     Version runtime = runtime_headers_version(arena, library->include_dir);
     bool shared = runtime.major && toolkit && release_compare(runtime, toolkit->version) != 0;
@@ -375,9 +375,9 @@ static bool fail_to_find(Survey *survey, const Toolkit *toolkit, const Kind *kin
     if (pin->version_parts && toolkit && str_in(kind->name, INSTALLABLE_LIBRARIES))
         error_hint(error, "name its folder, or run `pip install 'nvidia-%s-cu%d==%s.*'`", kind->name,
                    toolkit->version.major, pin->value + (*pin->value == 'v'));
-    Libraries found = libraries_find(survey, toolkit, kind->name);
+    CudaLibraries found = libraries_find(survey, toolkit, kind->name);
     for (size_t i = found.count; i--;) {
-        const Library *library = &found.items[i];
+        const CudaLibrary *library = &found.items[i];
         if (!toolkit || !library->cuda || library->cuda == toolkit->version.major)
             error_hint(error, "%s to use %s %s in %s", undo_setting(arena, pin->origin), kind->title,
                        version_text(arena, library->version), library->include_dir);
@@ -400,7 +400,7 @@ static bool add_library(Survey *survey, Toolchain *toolchain, const Kind *kind, 
     const Toolkit *toolkit = toolchain->toolkit;
     Pin pin = library_choice(survey, kind->name);
     if (!pin.origin && has_header(arena, toolkit, kind)) return true;
-    const Library *library = library_choose(survey, toolkit, kind->name);
+    const CudaLibrary *library = library_choose(survey, toolkit, kind->name);
     if (!library && pin.origin) return fail_to_find(survey, toolkit, kind, &pin, error);
     if (!library) return check_no_stand_in(survey, toolchain, kind, linked, error);
     if (toolkit && strs_contain(toolkit->include_dirs, library->include_dir)) return true;

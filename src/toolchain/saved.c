@@ -1,4 +1,4 @@
-#include "toolchain/choose/saved.h"
+#include "toolchain/saved.h"
 
 #include "base/path.h"
 #include "host/folders.h"
