@@ -1,7 +1,10 @@
 // Where answers come from, and whether they work together.
 #include "configure/interview.h"
 
-#include "host/folders.h"
+#include "flags/options.h"
+#include "host/settings.h"
+#include "toolchain/choose/choose.h"
+#include "toolchain/choose/library_choice.h"
 #include "toolchain/find/compiler.h"
 
 void interview_tell(Arena *arena, const Machine *machine, Interview *interview, EventKind kind,
@@ -19,14 +22,18 @@ void interview_warn_of_costs(Arena *arena, const Machine *machine, Interview *in
             arena, machine, interview, EVENT_WARNING,
             str_format(arena, "each architecture adds build time: device code is compiled %zu times, for %s",
                        tools->archs.count, archs_text(arena, tools->archs)));
-    for (size_t i = 0; topic == ASK_CPU_FLAGS && i < interview->cpu_flags.count; i++)
-        if (str_in(interview->cpu_flags.items[i], LIST("-march=native", "-mcpu=native")))
-            interview_tell(
-                arena, machine, interview, EVENT_WARNING,
-                str_format(arena,
-                           "%s does not travel: on another machine's processor the code may stop with "
-                           "'Illegal instruction'",
-                           interview->cpu_flags.items[i]));
+    Flags flags = flags_parse(arena, interview->cpu_flags, DIALECT_GCC);
+    for (size_t i = 0; topic == ASK_CPU_FLAGS && i < flags.count; i++) {
+        Flag flag = flags.items[i];
+        // Tuning alone keeps to the instructions that every processor has.
+        if (flag.option != OPTION_PROCESSOR || !str_equal(flag.value, "native") || strstr(flag.name, "tune"))
+            continue;
+        interview_tell(arena, machine, interview, EVENT_WARNING,
+                       str_format(arena,
+                                  "%s does not travel: on another machine's processor the code may stop with "
+                                  "'Illegal instruction'",
+                                  flag.words.items[0]));
+    }
 }
 
 static void set_variable(Interview *interview, Topic topic, Pin pin) {
@@ -46,13 +53,8 @@ static void read_variables(Arena *arena, const Machine *machine, Interview *inte
         set_variable(interview, ASK_COMPILER, (Pin){"CUDACXX", .value = "clang"});
     for (Topic topic = ASK_CUDNN; topic <= ASK_TENSORRT; topic++)
         set_variable(interview, topic, library_choice(&survey, topics[topic].library));
-    for (const char *const *name = interview->uses_torch ? LIST("CUDAARCHS", "TORCH_CUDA_ARCH_LIST")
-                                                         : LIST("TORCH_CUDA_ARCH_LIST", "CUDAARCHS");
-         *name; name++) {
-        const char *value = setting_get(arena, machine, *name);
-        if (value && !str_in(value, LIST("OFF", "off")))
-            set_variable(interview, ASK_ARCH, (Pin){*name, .value = value});
-    }
+    set_variable(interview, ASK_ARCH,
+                 choice_of_archs(arena, machine, &(Needs){.uses_torch = interview->uses_torch}));
 }
 
 void answers_take_library(Arena *arena, Interview *interview, size_t topic) {
@@ -107,6 +109,16 @@ Needs answers_needs(Arena *arena, const Interview *interview) {
             strs_add(arena, &needs.libraries, topics[topic].library);
     }
     return needs;
+}
+
+Finder answers_finder(Arena *arena, const Machine *machine, const Interview *interview) {
+    return (Finder){arena, machine, .needs = answers_needs(arena, interview)};
+}
+
+bool answers_find_cuda(Arena *arena, const Machine *machine, const Interview *interview) {
+    Finder finder = answers_finder(arena, machine, interview);
+    finder.needs.compiles_cuda = true;
+    return dependency_find(&finder, &(Dependency){.name = "cuda"}, &(Linkage){0}, &(Error){.arena = arena});
 }
 
 static bool check_cpu_flags(Finder *finder, Ranked answer, Strs *flags, Error *error) {

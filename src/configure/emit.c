@@ -3,7 +3,8 @@
 
 #include "base/path.h"
 #include "base/shell.h"
-#include "flags/flags.h"
+#include "flags/nvcc_quoting.h"
+#include "flags/options.h"
 
 // The names under which each library's usual Find modules and setup scripts look for it.
 static const char *const library_prefixes[TOPIC_COUNT] = {
@@ -125,7 +126,7 @@ static void add_versioned_libraries(Buf *text, const Toolchain *tools) {
 static void add_cuda(Buf *text, const Interview *interview) {
     Arena *arena = text->arena;
     const Toolchain *tools = &interview->tools;
-    const char *root = flag_last(tools->cuda_flags, LIST("--cuda-path"));
+    const char *root = flags_value(flags_parse(arena, tools->cuda_flags, DIALECT_GCC), OPTION_CUDA_PATH);
     set(text, "CMAKE_CUDA_COMPILER", tools->cuda_clang ? tools->cuda_clang : tools->toolkit->nvcc, NULL);
     set(text, "CMAKE_CUDA_HOST_COMPILER", tools->cuda_clang ? NULL : tools->cuda_host->cxx, NULL);
     set(text, "CMAKE_CUDA_ARCHITECTURES", cmake_archs(arena, tools->archs), "STRING");

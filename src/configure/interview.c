@@ -1,7 +1,7 @@
 #include "configure/interview.h"
 
 #include "base/path.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "plan/configured.h"
 #include "plan/inputs.h"
 
@@ -106,18 +106,14 @@ static bool decide_cuda(Arena *arena, const Machine *machine, Interview *intervi
     if (interview->cuda_source && cuda->wish == WISH_OFF)
         return fail_without_cuda(cuda, interview->cuda_source, error);
     if (!selection_resolve(arena, &interview->selection, NULL, binding_rank(interview), error)) return false;
-    Finder finder = {arena, machine, .needs = answers_needs(arena, interview)};
-    finder.needs.compiles_cuda = true;
-    Linkage toolkit;
     interview->uses_cuda = cuda->on || interview->cuda_source ||
-                           (cuda->wish == WISH_AUTO && dependency_find(&finder, &(Dependency){.name = "cuda"},
-                                                                       &toolkit, &(Error){.arena = arena}));
+                           (cuda->wish == WISH_AUTO && answers_find_cuda(arena, machine, interview));
     return true;
 }
 
 static bool resolve_features(Arena *arena, const Machine *machine, Interview *interview, Rank binding,
                              Error *error) {
-    Finder finder = {arena, machine, .needs = answers_needs(arena, interview)};
+    Finder finder = answers_finder(arena, machine, interview);
     return selection_resolve(arena, &interview->selection, &finder, binding, error);
 }
 

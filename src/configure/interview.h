@@ -84,6 +84,9 @@ bool answers_reconcile(Arena *arena, const Machine *machine, Interview *intervie
 // For a library, "none" switches its feature off, and any other answer takes that back.
 void answers_take_library(Arena *arena, Interview *interview, size_t topic);
 Needs answers_needs(Arena *arena, const Interview *interview);
+Finder answers_finder(Arena *arena, const Machine *machine, const Interview *interview);
+// Whether they lead to a toolkit that works.
+bool answers_find_cuda(Arena *arena, const Machine *machine, const Interview *interview);
 // Each text is told once.
 void interview_tell(Arena *arena, const Machine *machine, Interview *interview, EventKind kind,
                     const char *text);

@@ -138,8 +138,6 @@ const char *configuration_json(Arena *arena, const Interview *interview, bool sa
     const Toolchain *tools = &interview->tools;
     const Selection *selection = &interview->selection;
     Json json = {.out = {.arena = arena}};
-    Strs archs = {0};
-    EACH(i, tools->archs) strs_add(arena, &archs, arch_name(arena, tools->archs.items[i]));
     json_begin_object(&json, NULL);
     json_int(&json, "version", REPORT_VERSION);
     json_str(&json, "file", saved ? saved_path(arena, interview) : NULL);
@@ -150,7 +148,7 @@ const char *configuration_json(Arena *arena, const Interview *interview, bool sa
     json_str(&json, "cuda_compiler", interview_value(arena, interview, ASK_COMPILER));
     json_str(&json, "host_compiler", tools->host->cxx);
     json_str(&json, "c_compiler", tools->host->cc);
-    json_strs(&json, "archs", archs);
+    json_strs(&json, "archs", archs_names(arena, tools->archs));
     json_strs(&json, "cpu_flags", interview->cpu_flags);
     for (size_t topic = ASK_CUDNN; topic <= ASK_TENSORRT; topic++)
         add_library_json(&json, topics[topic].key, interview->libraries[topic]);

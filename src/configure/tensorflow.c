@@ -4,8 +4,8 @@
 #include "base/shell.h"
 #include "configure/output.h"
 #include "configure/tensorflow_checkout.h"
-#include "host/folders.h"
 #include "host/probe.h"
+#include "host/settings.h"
 
 // A yes-or-no question of some releases. Later ones have a Bazel config for it, or nothing.
 typedef struct {
@@ -207,7 +207,7 @@ static bool decide(Handover *self, Error *error) {
     if (!gather(self, error) || !selection_resolve(arena, &interview->selection, NULL, RANK_DEFAULT, error) ||
         !handover_choose_cuda(self, error))
         return false;
-    Finder finder = {arena, self->machine, .needs = answers_needs(arena, interview)};
+    Finder finder = answers_finder(arena, self->machine, interview);
     if (!selection_resolve(arena, &interview->selection, &finder, RANK_DEFAULT, error)) return false;
     EACH(i, interview->selection.notes) handover_warn(self, "%s", interview->selection.notes.items[i]);
     warn_of_own_compiler(self);

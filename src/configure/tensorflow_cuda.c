@@ -6,6 +6,7 @@
 #include "configure/output.h"
 #include "host/folders.h"
 #include "os/files.h"
+#include "toolchain/choose/library_choice.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/find/toolkit.h"
 
@@ -44,7 +45,7 @@ static Strs search_paths(Handover *self, const Interview *interview, const char 
     bool has_cupti = holds(arena, toolkit->root, "extras/CUPTI/include/cupti.h") ||
                      holds(arena, toolkit->include_dirs.items[0], "cupti.h");
     *missing = has_cupti ? NULL : "CUPTI";
-    Finder finder = {arena, self->machine, .needs = answers_needs(arena, interview)};
+    Finder finder = answers_finder(arena, self->machine, interview);
     finder_begin(&finder);
     for (const char *const *name = MATH_LIBRARIES; *name; name++) {
         const CudaLibrary *library = library_choose(finder.survey, toolkit, *name);
@@ -109,7 +110,7 @@ static bool plan_download(Handover *self, Error *error) {
     if (!survey_begin(arena, self->machine, &needs, &survey, error)) return false;
     const Toolkit *toolkit = toolkit_of_release(arena, self->checkout.cuda);
     ToolkitFit fit = toolkit_fit(arena, &survey.inventory, &survey.wishes, toolkit);
-    if (fit.objection.code) return fail(error, fit.objection.code, "%s", fit.objection.text);
+    if (fit.objection.code) return fail_with(error, fit.objection);
     const HostCompiler *host = self->interview->tools.host;
     if (host->family == COMPILER_GCC && toolkit->max_gcc && host->version.major > toolkit->max_gcc)
         handover_warn(self, "CUDA %s cannot use %s; name gcc %d or older, or clang, with --host-compiler",
@@ -124,10 +125,7 @@ static bool wants_cuda(Handover *self) {
     const FeatureState *cuda = selection_state(self->arena, &interview->selection, "cuda");
     if (cuda->on || cuda->wish == WISH_OFF || handover_has(self, "sycl") || handover_has(self, "rocm"))
         return cuda->on;
-    Finder finder = {self->arena, self->machine, .needs = answers_needs(self->arena, interview)};
-    finder.needs.compiles_cuda = true;
-    return dependency_find(&finder, &(Dependency){.name = "cuda"}, &(Linkage){0},
-                           &(Error){.arena = self->arena});
+    return answers_find_cuda(self->arena, self->machine, interview);
 }
 
 // True if the first choice of tools will do. Otherwise `trouble` says why not.
@@ -256,7 +254,8 @@ static void export_installed(Handover *self) {
     Arena *arena = self->arena;
     Buf *out = &self->exports;
     const Interview *interview = self->interview;
-    const CudaLibrary *cudnn = interview->libraries[ASK_CUDNN], *tensorrt = interview->libraries[ASK_TENSORRT];
+    const CudaLibrary *cudnn = interview->libraries[ASK_CUDNN],
+                      *tensorrt = interview->libraries[ASK_TENSORRT];
     const char *missing;
     export_variable(out, "TF_CUDA_VERSION", release_text(arena, interview->tools.toolkit->version));
     if (self->checkout.era == ERA_SEARCH)

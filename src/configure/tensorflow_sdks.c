@@ -5,6 +5,7 @@
 #include "configure/output.h"
 #include "host/folders.h"
 #include "host/probe.h"
+#include "host/settings.h"
 #include "os/files.h"
 
 // TensorFlow Lite's oldest API level.

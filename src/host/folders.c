@@ -2,42 +2,12 @@
 
 #include "base/env.h"
 #include "base/path.h"
+#include "host/platform.h"
 #include "host/probe.h"
+#include "host/settings.h"
+#include "host/version.h"
 #include "os/files.h"
 #include "os/registry.h"
-#include "os/system.h"
-
-const char *setting_text(Arena *arena, const char *value) {
-    if (!value) return NULL;
-    const char *text = str_trim(arena, value);
-    size_t size = strlen(text);
-    if (size >= 2 && (*text == '"' || *text == '\'') && strchr(text + 1, *text) == text + size - 1)
-        text = str_trim(arena, str_slice(arena, text + 1, size - 2));
-    return *text ? text : NULL;
-}
-
-const char *setting_get(Arena *arena, const Machine *machine, const char *name) {
-    return setting_text(arena, env_get(machine->env, name));
-}
-
-static const char *home_folder(Arena *arena, const Machine *machine) {
-    const char *home = env_get(machine->env, ON_WINDOWS ? "USERPROFILE" : "HOME");
-    return home ? home : os_home_folder(arena);
-}
-
-const char *setting_path(Arena *arena, const Machine *machine, const char *text) {
-    const char *home = path_after(text, "~/") ? home_folder(arena, machine) : NULL;
-    return path_absolute(arena, machine->cwd, home ? path_join(arena, home, text + 2) : text);
-}
-
-Strs setting_folders(Arena *arena, const Machine *machine, const char *name) {
-    Strs given = str_split(arena, env_get(machine->env, name), PATH_LIST_SEPARATOR), folders = {0};
-    EACH(i, given) {
-        const char *folder = ON_WINDOWS ? str_replace(arena, given.items[i], "\"", "") : given.items[i];
-        strs_add_new(arena, &folders, setting_path(arena, machine, folder));
-    }
-    return folders;
-}
 
 static void add_matches(Arena *arena, const char *folder, const char *pattern, Strs *paths) {
     const char *star = strchr(pattern, '*');
@@ -76,7 +46,7 @@ const char *system_root(Arena *arena, const Machine *machine) {
 const char *own_toolchains_folder(Arena *arena, const Machine *machine) {
     const char *given = setting_get(arena, machine, "CUWELD_TOOLCHAIN_DIR");
     if (given) return setting_path(arena, machine, given);
-    const char *data = env_get(machine->env, ON_WINDOWS ? "LOCALAPPDATA" : "XDG_DATA_HOME"),
+    const char *data = env_get(machine->env, THIS_PLATFORM->data_variable),
                *home = home_folder(arena, machine);
     if (!data && home) data = path_join(arena, home, ".local/share");
     return data ? path_absolute(arena, machine->cwd, path_join(arena, data, "cuweld/toolchains")) : NULL;
@@ -90,27 +60,6 @@ Strs conda_environments(Arena *arena, const Machine *machine) {
     const char *home = home_folder(arena, machine);
     if (!home) return (Strs){0};
     return str_split(arena, file_text(arena, path_join(arena, home, ".conda/environments.txt")), "\r\n");
-}
-
-bool is_launcher(const char *program) {
-    for (const char *const *name = LIST("ccache", "sccache", "distcc", "icecc", "buildcache");
-         program && *name; name++) {
-        const char *rest = path_after(path_name(program), *name);
-        if (rest && (!*rest || path_equal(rest, EXE))) return true;
-    }
-    return false;
-}
-
-const char *find_tool(Arena *arena, const Machine *machine, const char *name) {
-    const char *path = os_find_program(arena, machine->env,
-                                       path_has_folder(name) ? setting_path(arena, machine, name) : name);
-    if (!path || !is_launcher(os_real_path(arena, path))) return path;
-    Strs folders = setting_folders(arena, machine, "PATH");
-    EACH(i, folders) {
-        path = path_join(arena, folders.items[i], path_name(name));
-        if (os_file_info(path).executable && !is_launcher(os_real_path(arena, path))) return path;
-    }
-    return NULL;
 }
 
 const char *windows_folder(Arena *arena, const Machine *machine, const char *variable,

@@ -2,16 +2,8 @@
 #pragma once
 
 #include "host/machine.h"
-
-// A setting as it was meant: without the quotes, spaces and line ends that a script left on it. NULL if
-// empty.
-const char *setting_text(Arena *arena, const char *value);
-// The same for a variable.
-const char *setting_get(Arena *arena, const Machine *machine, const char *name);
-// An absolute path from a setting, with a leading ~ expanded.
-const char *setting_path(Arena *arena, const Machine *machine, const char *text);
-// The folders of a variable such as PATH.
-Strs setting_folders(Arena *arena, const Machine *machine, const char *name);
+#include "host/settings.h" // TEMPORARY
+#include "host/tools.h"    // TEMPORARY
 
 // What matches a pattern whose parts may each hold one '*', higher versions first. `base` is plain text.
 Strs paths_matching(Arena *arena, const char *base, const char *pattern);
@@ -23,11 +15,6 @@ const char *own_toolchains_folder(Arena *arena, const Machine *machine);
 Strs own_toolchains(Arena *arena, const Machine *machine);
 // The user's conda environments, active or not.
 Strs conda_environments(Arena *arena, const Machine *machine);
-
-// ccache and its like, which stand in front of a compiler.
-bool is_launcher(const char *program);
-// A program by name or path. A launcher's link of that name is passed over for the program behind it.
-const char *find_tool(Arena *arena, const Machine *machine, const char *name);
 
 // Windows' standard places. CUWELD_SYSTEM_ROOT stands for its drive, and for a machine with an empty
 // registry.

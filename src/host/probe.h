@@ -1,7 +1,10 @@
 // Facts about one thing on this machine, learnt once and then read from the cache until that thing changes.
 #pragma once
 
-#include "toolchain/toolchain.h"
+#include "host/machine.h"
+#include "host/objection.h"
+#include "host/tools.h" // TEMPORARY
+#include "host/version.h"
 
 // NAME=VALUE, like an environment, but a name may repeat.
 typedef Strs Facts;
@@ -33,22 +36,6 @@ typedef struct {
 // Those that miss the cache run side by side. One without `look` is skipped.
 void probes_run(Arena *arena, const Machine *machine, Probe *probes, size_t count);
 Facts probe_facts(Arena *arena, const Machine *machine, Probe probe);
-
-// Runs a tool for its answer, in the C locale and without the variables that add flags.
-// True if it ended well; if it could not start, `completed->err` says why.
-bool probe_ask(Arena *arena, const Machine *machine, const char *const *argv, Completed *completed);
-// For a tool that makes temporary files, which on Windows go to `folder`.
-bool probe_ask_in(Arena *arena, const Machine *machine, const char *folder, const char *const *argv,
-                  Completed *completed);
-// The first line of what a failed tool said that names an error.
-const char *first_error_line(Arena *arena, const Completed *completed);
-
-// A key's part for a program. A script's covers the variables it reads, since they may choose what it runs.
-void hash_program(Arena *arena, Hasher *hasher, const Machine *machine, const char *program);
-void hash_script_variables(Arena *arena, Hasher *hasher, const Machine *machine, const char *program);
-bool is_script(const char *program);
-// The same for equal files on two machines: no inode, no folder.
-void hash_tool(Hasher *hasher, const char *path);
 
 // The rest of the first line that holds `marker`, from just after it, or NULL.
 const char *line_after(Arena *arena, const char *text, const char *marker);

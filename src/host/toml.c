@@ -1,8 +1,10 @@
 #include "host/toml.h"
 
 #include "base/pack.h"
+#include "host/interpreter.h"
+#include "host/probe.h"
+#include "host/version.h"
 #include "os/files.h"
-#include "toolchain/find/python.h"
 
 static const struct {
     const char *word, *phrase;

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "binary/bytes.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "os/files.h"
 #include "os/system.h"
 

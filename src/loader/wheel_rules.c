@@ -160,7 +160,7 @@ bool wheel_tags_of_name(Arena *arena, const char *file_name, WheelTags *tags) {
 
 // "cp313t" from ".cpython-313t-x86_64-linux-gnu.so" or ".cp313t-win_amd64.pyd".
 static const char *abi_of(Arena *arena, const Python *python) {
-    const char *rest = str_after(python->module_suffix, ON_WINDOWS ? ".cp" : ".cpython-");
+    const char *rest = str_after(python->module_suffix, THIS_PLATFORM->module_tag_prefix);
     return rest ? str_format(arena, "cp%.*s", (int)strcspn(rest, "-."), rest) : "none";
 }
 

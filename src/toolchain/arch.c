@@ -1,13 +1,12 @@
 #include "toolchain/arch.h"
 
+#include "base/shell.h"
 #include "host/version.h"
 
 static bool skip(const char **at, const char *prefix) {
     size_t size = 0;
-    for (; prefix[size]; size++) {
-        char c = (*at)[size];
-        if ((c >= 'A' && c <= 'Z' ? c + 32 : c) != prefix[size]) return false;
-    }
+    for (; prefix[size]; size++)
+        if (ascii_lower((*at)[size]) != prefix[size]) return false;
     *at += size;
     return true;
 }
@@ -113,6 +112,12 @@ const char *archs_text(Arena *arena, Archs archs) {
     return buf_str(&text);
 }
 
+Strs archs_names(Arena *arena, Archs archs) {
+    Strs names = {0};
+    EACH(i, archs) strs_add(arena, &names, arch_name(arena, archs.items[i]));
+    return names;
+}
+
 const char *archs_torch_list(Arena *arena, Archs archs, const char *separator) {
     Buf text = {.arena = arena};
     EACH(i, archs) {
@@ -121,6 +126,13 @@ const char *archs_torch_list(Arena *arena, Archs archs, const char *separator) {
                    (char[]){arch.suffix, '\0'}, arch.ptx ? "+PTX" : "");
     }
     return buf_str(&text);
+}
+
+const char *archs_set_command(Arena *arena, Archs archs) {
+    Strs cmake = {0};
+    EACH(i, archs) strs_add(arena, &cmake, target(arena, archs.items[i]));
+    return shell_set_command(arena, LIST("TORCH_CUDA_ARCH_LIST", archs_torch_list(arena, archs, ";"),
+                                         "CUDAARCHS", strs_join(arena, cmake, ";")));
 }
 
 Strs arch_nvcc_flags(Arena *arena, Archs archs) {

@@ -26,10 +26,13 @@ bool arch_is_tegra(int number);
 int archs_next_after(Archs known, int number);
 
 const char *arch_name(Arena *arena, Arch arch);    // "sm_90a", or "compute_90" for PTX alone
+Strs archs_names(Arena *arena, Archs archs);       // of each
 const char *archs_text(Arena *arena, Archs archs); // "sm_80, sm_90+PTX"
 const char *archs_torch_list(Arena *arena, Archs archs, const char *separator); // "8.0;9.0+PTX"
 Strs arch_nvcc_flags(Arena *arena, Archs archs);  // "-gencode=arch=compute_90,code=sm_90", ...
 Strs arch_clang_flags(Arena *arena, Archs archs); // "--cuda-gpu-arch=sm_90", ...
+// For a hint: sets the variables that torch's builder and CMake read.
+const char *archs_set_command(Arena *arena, Archs archs);
 
 // A list as the user gave it. Some of its words mean nothing until the toolkit and the GPU are known.
 typedef struct {

@@ -1,6 +1,7 @@
 // Lists of architectures as people type them.
 #include "toolchain/arch.h"
 
+#include "flags/options.h"
 #include "host/version.h"
 
 // The families hold what torch's builder gives them, so that a TORCH_CUDA_ARCH_LIST means the same here.
@@ -78,9 +79,10 @@ static bool read_word(Arena *arena, const char *word, ArchRequest *request) {
 }
 
 // What is left of a word once nvcc's own syntax is taken off; NULL if that is nothing.
-static const char *without_flag(const char *word, bool has_code) {
-    if (str_in(word, LIST("-gencode", "--generate-code", "-arch", "--gpu-architecture", "nvidia")))
-        return NULL;
+static const char *without_flag(Arena *arena, const char *word, bool has_code) {
+    Flag flag = flags_parse(arena, (Strs){(const char *[]){word, "value"}, 2, 0}, DIALECT_NVCC).items[0];
+    bool name_alone = flag.words.count == 2 && (flag.option == OPTION_GENCODE || flag.option == OPTION_ARCH);
+    if (name_alone || str_equal(word, "nvidia")) return NULL;
     const char *value = strrchr(word, '=');
     if (!value) return word;
     return (has_code && strstr(word, "arch=")) || !value[1] ? NULL : value + 1;
@@ -111,7 +113,8 @@ bool arch_request_read(Arena *arena, const char *text, const char *origin, ArchR
         return error_hint(error, "write it like 8.6, sm_86 or native");
     }
     EACH(i, words) {
-        const char *word = without_flag(words.items[i], strstr(plain, "code=") && strstr(plain, "arch="));
+        const char *word =
+            without_flag(arena, words.items[i], strstr(plain, "code=") && strstr(plain, "arch="));
         if (word && !read_word(arena, word, request)) return reject(word, origin, error);
     }
     bool any = request->exact.count || request->families.count;

@@ -1,7 +1,7 @@
 #include "toolchain/saved.h"
 
 #include "base/path.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "host/version.h"
 #include "os/files.h"
 

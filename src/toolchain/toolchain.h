@@ -1,16 +1,11 @@
-// From what a build needs to a set of tools that work together.
+// What a build needs, and the tools that serve it. find/ learns the facts, choose/ decides, install/ adds.
 #pragma once
 
+#include "host/objection.h"
 #include "host/platform.h"
 #include "host/version.h"
 #include "toolchain/arch.h"
 #include "toolchain/saved.h"
-
-// Why something cannot be used. All zero means that it can.
-typedef struct {
-    ErrorCode code;
-    const char *text;
-} Objection;
 
 typedef struct {
     const char *nvcc; // with links resolved
@@ -116,22 +111,21 @@ typedef struct {
     Strs notes;                // for the user, when a build runs: "no GPU found, building for ..."
 } Toolchain;
 
-// Once facts are cached this starts no program and takes about a millisecond: warm loads come through here.
-// It never initialises CUDA in this process.
-bool toolchain_choose(Arena *arena, const Machine *machine, const Needs *needs, Toolchain *toolchain,
-                      Error *error);
-
-// For when a CUDA compile has failed: runs the test compile that toolchain_choose spared a supported pair.
-// True if the pair is at fault. Choosing again then gives another pair, or an error that says why not.
-bool toolchain_at_fault(Arena *arena, const Machine *machine, const Toolchain *toolchain);
-
-// Facts about a given program, for commands that name their own. NULL with an error if it is not one.
-const Toolkit *toolkit_of_nvcc(Arena *arena, const Machine *machine, const char *nvcc, Error *error);
-const HostCompiler *host_compiler_at(Arena *arena, const Machine *machine, const char *program, Error *error);
-
 // Where other tools expect to find its bin and include.
 const char *toolkit_home(const Toolkit *toolkit);
 
 // The file to link for a library such as "cudart", "cublas" or "cudart_static", in the toolkit or the
 // toolchain's library folders, even where only libNAME.so.N exists. NULL if it is not there.
 const char *toolchain_library_file(Arena *arena, const Toolchain *toolchain, const char *name);
+// The file to link in that folder, or NULL.
+const char *library_in_folder(Arena *arena, const char *folder, const char *name);
+// The newest major version of that gcc or clang that the toolkit accepts; 0 if unknown, and for MSVC.
+int toolkit_limit_for(const Toolkit *toolkit, const HostCompiler *compiler);
+
+// TEMPORARY from here on
+bool toolchain_choose(Arena *arena, const Machine *machine, const Needs *needs, Toolchain *toolchain,
+                      Error *error);
+bool toolchain_at_fault(Arena *arena, const Machine *machine, const Toolchain *toolchain);
+
+const Toolkit *toolkit_of_nvcc(Arena *arena, const Machine *machine, const char *nvcc, Error *error);
+const HostCompiler *host_compiler_at(Arena *arena, const Machine *machine, const char *program, Error *error);

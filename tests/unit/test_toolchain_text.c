@@ -8,7 +8,7 @@
 
 static Arena *arena;
 
-static const char *read_archs(const char *text, const char *origin) {
+static const char *archs_read_from(const char *text, const char *origin) {
     ArchRequest request;
     Error error = {.arena = arena};
     if (!arch_request_read(arena, text, origin, &request, &error)) return error_text(&error);
@@ -50,8 +50,8 @@ static void spellings_of_architectures(void **state) {
         {"-gencode=arch=compute_90,code=[sm_90,compute_90]", "sm_90+PTX"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(read_archs(cases[i][0], "--arch"), cases[i][1]);
-    assert_string_equal(read_archs("86;90-real;8.0", "CUDAARCHS"), "sm_80, sm_86+PTX, sm_90");
+        assert_string_equal(archs_read_from(cases[i][0], "--arch"), cases[i][1]);
+    assert_string_equal(archs_read_from("86;90-real;8.0", "CUDAARCHS"), "sm_80, sm_86+PTX, sm_90");
 }
 
 static void mistakes_are_named(void **state) {
@@ -62,7 +62,7 @@ static void mistakes_are_named(void **state) {
                                            {";", "names no GPU"},   {"99999999999999", "is not a GPU"},
                                            {"-arch", "'-arch'"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_non_null(strstr(read_archs(cases[i][0], "CUDAARCHS"), cases[i][1]));
+        assert_non_null(strstr(archs_read_from(cases[i][0], "CUDAARCHS"), cases[i][1]));
 }
 
 static void what_runs_where(void **state) {
@@ -101,7 +101,7 @@ static void spellings_of_cuda_versions(void **state) {
 
 static void limits_skip_other_vendors_clang(void **state) {
     (void)state;
-    int gcc, clang;
+    Facts facts = {0};
     toolkit_read_limits(
         arena,
         "#if (__GRCO_CLANG_COMPILER__ == 1) && ((__clang_major__ < 16) || (__clang_major__ > 18))\n"
@@ -109,9 +109,9 @@ static void limits_skip_other_vendors_clang(void **state) {
         "#if __GNUC__ > 13\n\n#error -- unsupported GNU version!\n#endif\n"
         "#if (__clang_major__ >= 18) || (__clang_major__ < 3)\n#error -- unsupported clang version!\n#endif\n"
         "#if (__clang_major__ >= 30)\n#error -- unsupported HOS clang version!\n#endif\n",
-        &gcc, &clang);
-    assert_int_equal(gcc, 13);
-    assert_int_equal(clang, 17);
+        &facts);
+    assert_string_equal(fact_get(facts, "max_gcc"), "13");
+    assert_string_equal(fact_get(facts, "max_clang"), "17");
 }
 
 static void newer_folders_come_first(void **state) {

@@ -2,13 +2,13 @@
 
 #include "base/env.h"
 #include "base/path.h"
-#include "host/folders.h"
+#include "host/settings.h"
+#include "toolchain/choose/choose.h"
 #include "toolchain/choose/conflict.h"
+#include "toolchain/choose/library_choice.h"
 #include "toolchain/choose/msvc_remedies.h"
 #include "toolchain/find/compiler.h"
-#include "toolchain/find/cuda_libraries.h"
 #include "toolchain/find/packages.h"
-#include "toolchain/find/python.h"
 #include "toolchain/find/toolkit.h"
 
 Needs checkup_needs(Needs choices) {
@@ -73,11 +73,11 @@ static void add_toolkits(Survey *survey, Checkup *checkup) {
                                                     : NULL;
         fact_add(arena, &item.details, "layout", toolkit->layout);
         if (!toolkit->defect.code) {
-            if (ON_WINDOWS && toolkit->max_msvc)
+            bool msvc = THIS_PLATFORM->uses_msvc;
+            if (msvc && toolkit->max_msvc)
                 fact_add(arena, &item.details, "msvc", msvc_range_text(arena, toolkit));
-            if (toolkit->max_gcc && !ON_WINDOWS)
-                fact_add_number(arena, &item.details, "max_gcc", toolkit->max_gcc);
-            if (toolkit->max_clang && !ON_WINDOWS)
+            if (!msvc && toolkit->max_gcc) fact_add_number(arena, &item.details, "max_gcc", toolkit->max_gcc);
+            if (!msvc && toolkit->max_clang)
                 fact_add_number(arena, &item.details, "max_clang", toolkit->max_clang);
             if (toolkit->archs.count)
                 fact_add(arena, &item.details, "archs",
@@ -146,7 +146,7 @@ static void add_framework(Arena *arena, Checkup *checkup, Item item, Version cud
     item.standing = STANDING_FOUND;
     fact_add(arena, &item.details, "cuda", cuda.major ? release_text(arena, cuda) : "none");
     fact_add(arena, &item.details, "standard", str_format(arena, "c++%d", standard));
-    if (!ON_WINDOWS) fact_add_number(arena, &item.details, "cxx11_abi", cxx11_abi);
+    if (!THIS_PLATFORM->uses_msvc) fact_add_number(arena, &item.details, "cxx11_abi", cxx11_abi);
     PUSH(arena, &checkup->items, item);
 }
 
@@ -276,7 +276,7 @@ static void check_torch(Arena *arena, const Machine *machine, const Needs *plain
         fail(&error, ERR_HEADER_NOT_FOUND,
              "torch's CUDA headers include those of %s, which are not installed for CUDA %s",
              strs_join(arena, missing, ", "), release_text(arena, toolchain->toolkit->version));
-        if (ON_WINDOWS && !can_install(toolchain->toolkit->version))
+        if (THIS_PLATFORM->uses_msvc && !can_install(toolchain->toolkit->version))
             error_hint(&error, "add them with NVIDIA's installer");
         else
             error_hint(&error, "run `%s`",

@@ -94,15 +94,13 @@ void checkup_choice_json(Json *json, const char *key, const Toolchain *toolchain
         json_str(json, key, NULL);
         return;
     }
-    Strs archs = {0};
-    EACH(i, toolchain->archs) strs_add(arena, &archs, arch_name(arena, toolchain->archs.items[i]));
     json_begin_object(json, key);
     json_str(json, "cuda", version_text(arena, toolchain->toolkit->version));
     json_str(json, "nvcc", toolchain->toolkit->nvcc);
     json_str(json, "cuda_compiler", toolchain->cuda_clang ? "clang" : "nvcc");
     json_str(json, "host_compiler", toolchain->cuda_host->cxx);
     json_str(json, "python", toolchain->python->executable);
-    json_strs(json, "archs", archs);
+    json_strs(json, "archs", archs_names(arena, toolchain->archs));
     json_end_object(json);
 }
 

@@ -1,24 +1,13 @@
 // Remedies that change the list of GPU architectures.
 #include "diagnose/explain/symptoms.h"
 
-#include "base/shell.h"
 #include "toolchain/releases.h"
 
 // For cuweld's own build an option; for others, the variables that torch and CMake read.
 static const char *set_archs(Case *c, Archs archs) {
-    Arena *arena = c->arena;
-    Strs cmake = {0};
-    EACH(i, archs) {
-        Arch arch = archs.items[i];
-        const char *suffix = str_slice(arena, &arch.suffix, 1);
-        strs_add(arena, &cmake, str_format(arena, "%d%s", arch.number, suffix));
-    }
     if (c->toolchain && !c->needs.torch_conventions)
-        return str_format(arena, "`--arch %s`", archs_torch_list(arena, archs, ","));
-    return str_format(
-        arena, "`%s`",
-        shell_set_command(arena, LIST("TORCH_CUDA_ARCH_LIST", archs_torch_list(arena, archs, ";"),
-                                      "CUDAARCHS", strs_join(arena, cmake, ";"))));
+        return str_format(c->arena, "`--arch %s`", archs_torch_list(c->arena, archs, ","));
+    return str_format(c->arena, "`%s`", archs_set_command(c->arena, archs));
 }
 
 static const char *set_arch(Case *c, int number) {

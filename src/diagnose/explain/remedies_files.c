@@ -5,7 +5,7 @@
 #include "base/shell.h"
 #include "os/files.h"
 #include "toolchain/choose/conflict.h"
-#include "toolchain/find/cuda_libraries.h"
+#include "toolchain/choose/library_choice.h"
 #include "toolchain/find/packages.h"
 #include "toolchain/find/python.h"
 
@@ -31,8 +31,11 @@ bool find_translated_header_error(Case *c, Match *match) {
 
 static const char *add_to_path(Case *c, const char *option, const char *variable, const char *folder) {
     if (c->toolchain) return str_format(c->arena, "add `%s%s`", option, shell_quote(c->arena, folder));
-    if (ON_WINDOWS) variable = str_equal(option, "-I") ? "INCLUDE" : "LIB";
     return str_format(c->arena, "run `%s`", shell_prepend_command(c->arena, variable, folder));
+}
+
+static const char *add_header_folder(Case *c, const char *folder) {
+    return add_to_path(c, "-I", THIS_PLATFORM->headers_variable, folder);
 }
 
 static void remedy_library_header(Case *c, const char *name, const char *header, Finding *finding) {
@@ -62,7 +65,7 @@ static void remedy_library_header(Case *c, const char *name, const char *header,
             const CudaLibrary *found = library_choose(survey, toolkit, *each);
             if (found) strs_add_new(arena, &folders, library_headers_folder(survey, toolkit, found));
         }
-        finding->remedy = add_to_path(c, "-I", "CPATH", strs_join(arena, folders, PATH_LIST_SEPARATOR));
+        finding->remedy = add_header_folder(c, strs_join(arena, folders, PATH_LIST_SEPARATOR));
     }
 }
 
@@ -75,10 +78,9 @@ static bool remedy_toolkit_header(Case *c, const char *header, Finding *finding)
         if (!os_is_file(path_join(c->arena, toolkit->include_dirs.items[i], header))) continue;
         finding->cause = str_format(c->arena, "%s is in %s, which is not searched", header,
                                     toolkit->include_dirs.items[i]);
-        finding->remedy =
-            add_to_path(c, "-I", "CPATH",
-                        c->toolchain ? toolkit->include_dirs.items[i]
-                                     : strs_join(c->arena, toolkit->include_dirs, PATH_LIST_SEPARATOR));
+        finding->remedy = add_header_folder(
+            c, c->toolchain ? toolkit->include_dirs.items[i]
+                            : strs_join(c->arena, toolkit->include_dirs, PATH_LIST_SEPARATOR));
         return true;
     }
     if (toolkit && !str_starts_any(header, LIST("nv/", "thrust/", "cub/"))) return false;
@@ -102,7 +104,7 @@ static void remedy_python_header(Case *c, Finding *finding) {
                                      "install python3-dev (python3-devel) for the interpreter that was used; "
                                      "or, if that is a Python %s, %s",
                                      release_text(c->arena, python->version),
-                                     add_to_path(c, "-I", "CPATH", python->include_dirs.items[0]));
+                                     add_header_folder(c, python->include_dirs.items[0]));
 }
 
 static bool remedy_package_header(Case *c, const char *header, Finding *finding) {
@@ -115,7 +117,7 @@ static bool remedy_package_header(Case *c, const char *header, Finding *finding)
     if (!python) return false;
     for (const char *const *folder = LIST("include", "_core/include", "core/include"); *folder; folder++) {
         const char *root = package_folder(c->arena, python, name, path_join(c->arena, *folder, header));
-        if (root) finding->remedy = add_to_path(c, "-I", "CPATH", path_join(c->arena, root, *folder));
+        if (root) finding->remedy = add_header_folder(c, path_join(c->arena, root, *folder));
         if (root) return true;
     }
     if (package_folder(c->arena, python, name, "__init__.py")) {
@@ -162,7 +164,8 @@ static const char *locate_library(Case *c, const char *name) {
             library_in_folder(c->arena, i % 2 ? path_join(c->arena, folder, "stubs") : folder, name);
         if (file) return file;
     }
-    const CudaLibrary *library = library_is_known(name) ? library_choose(case_survey(c), toolkit, name) : NULL;
+    const CudaLibrary *library =
+        library_is_known(name) ? library_choose(case_survey(c), toolkit, name) : NULL;
     return library ? library->file : NULL;
 }
 
@@ -198,7 +201,7 @@ bool remedy_library(Case *c, const Match *match, Finding *finding) {
         finding->cause =
             str_format(arena, "%s is in %s, which the linker does not search; conda and pip have no lib64",
                        path_name(file), folder);
-        finding->remedy = add_to_path(c, "-L", "LIBRARY_PATH", folder);
+        finding->remedy = add_to_path(c, "-L", THIS_PLATFORM->libraries_variable, folder);
     }
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "base/shell.h"
-#include "host/folders.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "toolchain/choose/conflict.h"
 #include "toolchain/choose/msvc_remedies.h"
@@ -111,7 +111,7 @@ bool remedy_clang_limit(Case *c, const Match *match, Finding *finding) {
 }
 
 bool remedy_other_host(Case *c, const Match *match, Finding *finding) {
-    if (ON_WINDOWS) {
+    if (THIS_PLATFORM->uses_msvc) {
         finding->remedy = msvc_toolset_remedy(case_survey(c), case_toolkit(c));
         return true;
     }
@@ -195,7 +195,7 @@ bool remedy_ninja(Case *c, const Match *match, Finding *finding) {
     (void)match;
     Arena *arena = c->arena;
     const Python *python = case_survey(c)->inventory.python;
-    const char *programs = python ? path_join(arena, python->prefix, ON_WINDOWS ? "Scripts" : "bin") : NULL,
+    const char *programs = python ? path_join(arena, python->prefix, THIS_PLATFORM->programs_folder) : NULL,
                *ninja = programs ? path_join(arena, programs, "ninja" EXE) : NULL;
     if (!ninja || !os_is_file(ninja)) ninja = find_tool(arena, c->machine, "ninja");
     if (ninja)

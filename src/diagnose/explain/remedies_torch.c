@@ -1,9 +1,11 @@
 // Remedies for code that was written for an older torch, or without its flags in mind.
 #include "diagnose/explain/symptoms.h"
 
+#include "flags/options.h"
+
 // clang-format off
 static const struct {
-    const char *header, *replacement; 
+    const char *header, *replacement;
 } removed_headers[] = {
     {"THC/THC.h", "ATen/cuda/CUDAContext.h"},
     {"THC/THCGeneral.h", "ATen/cuda/CUDAContext.h"},
@@ -25,7 +27,6 @@ static const struct {
     const char *name, *replacement, *more;
 } removed_names[] = {
     {"AT_CHECK", "TORCH_CHECK", ""},
-    
     {"THCudaCheck", "C10_CUDA_CHECK", ", from <c10/cuda/CUDAException.h>"},
     {"THCublasCheck", "TORCH_CUDABLAS_CHECK", ", from <ATen/cuda/Exceptions.h>"},
     {"THCCeilDiv", "at::ceil_div", ", from <ATen/ceil_div.h>"},
@@ -79,7 +80,8 @@ bool remedy_half(Case *c, const Match *match, Finding *finding) {
         "-U__CUDA_NO_HALF_CONVERSIONS__ -U__CUDA_NO_HALF2_OPERATORS__ -U__CUDA_NO_BFLOAT16_CONVERSIONS__`";
     // Without those macros such an error is the code's own. Another tool's log need not show its flags.
     if (!c->toolchain) return true;
-    Strs flags = c->needs.cuda_flags;
-    return (c->toolchain->torch || strs_contain(flags, "-D__CUDA_NO_HALF_CONVERSIONS__")) &&
-           !strs_contain(flags, "-U__CUDA_NO_HALF_CONVERSIONS__");
+    Flags flags = flags_parse(c->arena, c->needs.cuda_flags, DIALECT_NVCC);
+    const char *macro = "__CUDA_NO_HALF_CONVERSIONS__";
+    return (c->toolchain->torch || strs_contain(flags_values(c->arena, flags, OPTION_DEFINE), macro)) &&
+           !strs_contain(flags_values(c->arena, flags, OPTION_UNDEFINE), macro);
 }

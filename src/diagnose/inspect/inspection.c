@@ -1,6 +1,8 @@
 #include "diagnose/inspect/inspection.h"
 
 #include "base/path.h"
+#include "host/interpreter.h"
+#include "host/tools.h"
 #include "loader/wheel_rules.h"
 #include "os/files.h"
 #include "os/system.h"

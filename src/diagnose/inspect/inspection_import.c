@@ -115,8 +115,8 @@ static Finding explain_absence(Inspection *self, const Subject *subject, const c
         if (!found.count) continue;
         finding.cause = "NVIDIA's wheel has it, in a folder that the binary's run path does not name";
         finding.remedy =
-            str_format(arena, "run `export LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}`",
-                       shell_quote(arena, path_parent(arena, found.items[0])));
+            str_format(arena, "run `%s`",
+                       shell_prepend_command(arena, "LD_LIBRARY_PATH", path_parent(arena, found.items[0])));
         return finding;
     }
     NvidiaWheel wheel;

@@ -1,8 +1,6 @@
 // Whether a binary has code that a GPU, and its driver, can run.
 #include "diagnose/inspect/inspection.h"
 
-#include "base/shell.h"
-
 typedef struct {
     int capability;
     int driver; // the newest CUDA that it knows, 124 for 12.4; 0 if unknown
@@ -49,19 +47,14 @@ static void add_coverage(const Contents *contents, Target target, Coverage *cove
     }
 }
 
-static const char *rebuild_for(Arena *arena, int capability) {
-    const char *dotted = str_format(arena, "%d.%d", capability / 10, capability % 10);
-    return str_format(arena, "rebuild it after `%s`",
-                      shell_set_command(arena, LIST("TORCH_CUDA_ARCH_LIST", dotted, "CUDAARCHS",
-                                                    str_format(arena, "%d", capability))));
-}
-
 static void judge_subject(Inspection *self, const Subject *subject, Target target) {
     Arena *arena = self->arena;
     const Contents *contents = &subject->contents;
     Coverage coverage = {0};
     add_coverage(contents, target, &coverage);
-    Finding finding = {.code = ERR_NO_KERNEL_IMAGE, .remedy = rebuild_for(arena, target.capability)};
+    Archs own = {&(Arch){.number = target.capability, .cubin = true}, 1, 1};
+    Finding finding = {.code = ERR_NO_KERNEL_IMAGE,
+                       .remedy = str_format(arena, "rebuild it after `%s`", archs_set_command(arena, own))};
     if (target.driver && contents->cuda / 10 > target.driver / 10) {
         inspection_object(
             self, STAGE_KERNELS,

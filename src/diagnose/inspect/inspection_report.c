@@ -30,7 +30,7 @@ static const char *cuda_text(Arena *arena, const Contents *contents) {
 }
 
 static const char *manylinux_tag(Arena *arena, const Contents *contents) {
-    int floor = contents->for_windows ? 0 : manylinux_floor(contents);
+    int floor = manylinux_floor(contents);
     return floor ? str_format(arena, "manylinux_2_%d_%s", floor, contents->cpu) : NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "host/folders.h"
+#include "host/settings.h"
 #include "loader/dlls.h"
 #include "loader/loader.h"
 

@@ -1,12 +1,8 @@
 """Prints facts about the interpreter that runs it, as NAME=VALUE with a NUL after each."""
 
-import sys
-
-if sys.path and not sys.path[0]:
-    del sys.path[0]  # the current folder, where a user's file could shadow these imports
-
 import os
 import site
+import sys
 import sysconfig
 
 

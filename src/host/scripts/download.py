@@ -6,11 +6,6 @@ conda FOLDER SCRATCH FINAL SPEC...
 FINAL is where the caller will move FOLDER.
 """
 
-import sys
-
-if sys.path and not sys.path[0]:
-    del sys.path[0]  # the current folder, where a user's file could shadow these imports
-
 import asyncio
 import importlib
 import importlib.util
@@ -18,6 +13,7 @@ import inspect
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 

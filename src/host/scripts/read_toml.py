@@ -4,12 +4,8 @@ A value is its type and its text. An array's text is its length, and its items f
 after its key. A file that cannot be read gives the one value "error", whose text says why.
 """
 
-import sys
-
-if sys.path and not sys.path[0]:
-    del sys.path[0]  # the current folder, where a user's file could shadow these imports
-
 import importlib
+import sys
 from collections.abc import Iterator
 from typing import Any
 

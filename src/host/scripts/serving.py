@@ -1,12 +1,8 @@
 """The start of each script that serves exec/remote/helper.h, whose folder is its argument."""
 
-import sys
-
-if sys.path and not sys.path[0]:
-    del sys.path[0]  # the current folder, where a user's file could shadow these imports
-
 import itertools
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence

@@ -3,16 +3,12 @@
 usage: WHEEL FOLDER
 """
 
-import sys
-
-if sys.path and not sys.path[0]:
-    del sys.path[0]  # the current folder, where a user's file could shadow these imports
-
 import importlib
 import json
 import os
 import re
 import shutil
+import sys
 import zipfile
 from collections.abc import Iterator
 from email.parser import BytesHeaderParser

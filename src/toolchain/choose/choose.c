@@ -1,13 +1,14 @@
-#include "toolchain/toolchain.h"
+#include "toolchain/choose/choose.h"
 
 #include "base/path.h"
-#include "host/folders.h"
+#include "host/settings.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "toolchain/choose/conflict.h"
-#include "toolchain/choose/msvc_remedies.h"
+#include "toolchain/choose/library_choice.h"
 #include "toolchain/choose/trial.h"
-#include "toolchain/find/cuda_libraries.h"
+#include "toolchain/find/compiler.h"
 #include "toolchain/find/msvc.h"
 #include "toolchain/find/packages.h"
 #include "toolchain/find/python.h"
@@ -58,7 +59,7 @@ static bool choose_host(Survey *survey, Toolchain *toolchain, Error *error) {
         Wishes plain = survey->wishes;
         plain.trial = TRIAL_NVCC;
         Objection objection = compiler_objection(arena, &survey->inventory, &plain, host);
-        if (objection.code) fail(error, objection.code, "%s", objection.text);
+        if (objection.code) fail_with(error, objection);
         if (objection.code) return fail_on_variable("CXX", cxx, toolchain->host->cxx, error);
         if (!str_equal(host->cxx, toolchain->host->cxx)) toolchain->host = host;
     }
@@ -146,8 +147,8 @@ bool toolchain_at_fault(Arena *arena, const Machine *machine, const Toolchain *t
         msvc_pair_objection(arena, &(Wishes){0}, toolchain->toolkit, host).code)
         return false;
     // A pair beyond the limits was let through by -allow-unsupported-compiler, and has been tried.
-    int limit = host->family == COMPILER_CLANG ? toolchain->toolkit->max_clang : toolchain->toolkit->max_gcc;
-    if ((host->family != COMPILER_MSVC && host->version.major > limit) ||
+    if ((host->family != COMPILER_MSVC &&
+         host->version.major > toolkit_limit_for(toolchain->toolkit, host)) ||
         trial_result(arena, machine, toolchain->toolkit, host, TRIAL_NVCC, false).ran)
         return false;
     Trial trial = trial_result(arena, machine, toolchain->toolkit, host, TRIAL_NVCC, true);

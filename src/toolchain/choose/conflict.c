@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/shell.h"
+#include "host/settings.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "toolchain/choose/msvc_remedies.h"
@@ -16,13 +17,6 @@ static const Version installable[] = {{13, 0, 0}, {12, 9, 0}, {13, 1, 0}, {13, 2
 
 enum { NEWEST_INSTALLED_GCC = 14, OLDEST_INSTALLED_GCC = 9 };
 
-const char *undo_setting(Arena *arena, const char *origin) {
-    if (str_starts(origin, "NVCC_") && str_ends(origin, "_FLAGS"))
-        return str_format(arena, "take -ccbin out of %s", origin);
-    if (strchr(origin, ' ')) return str_format(arena, "change %s", origin);
-    return str_format(arena, *origin == '-' ? "leave out %s" : "unset %s", origin);
-}
-
 const char *additions_command(Arena *arena, Additions additions) {
     Buf command = {.arena = arena};
     buf_add_str(&command, "cuweld toolchain install");
@@ -32,19 +26,15 @@ const char *additions_command(Arena *arena, Additions additions) {
     return buf_str(&command);
 }
 
-// The root is PREFIX/lib/python3.N/site-packages/nvidia/cu13; on Windows one folder less deep.
+// The root is nvidia/cu13 in an environment's site-packages.
 const char *matching_wheels_remedy(Arena *arena, const Toolkit *toolkit) {
+    const Platform *platform = THIS_PLATFORM;
     const char *prefix =
-        os_real_path(arena, path_join(arena, toolkit->root, ON_WINDOWS ? "../../../.." : "../../../../.."));
-    const char *python =
-        prefix ? path_join(arena, prefix, ON_WINDOWS ? "Scripts/python.exe" : "bin/python") : NULL;
-    const char *wheels =
-        str_format(arena, "cuda-toolkit[" TOOLKIT_WHEELS "]==%s.*", release_text(arena, toolkit->version));
-    return str_format(arena, ON_WINDOWS ? "run `%s -m pip install \"%s\"`" : "run `%s -m pip install '%s'`",
-                      python && os_is_file(python) ? shell_quote(arena, python)
-                      : ON_WINDOWS                 ? "python"
-                                                   : "python3",
-                      wheels);
+        os_real_path(arena, str_format(arena, "%s/../../%s", toolkit->root, platform->prefix_from_packages));
+    const char *python = prefix ? path_join(arena, prefix, platform->environment_pythons[0]) : NULL;
+    return str_format(arena, "run `%s -m pip install %ccuda-toolkit[" TOOLKIT_WHEELS "]==%s.*%c`",
+                      python && os_is_file(python) ? shell_quote(arena, python) : platform->python_command,
+                      platform->quote, release_text(arena, toolkit->version), platform->quote);
 }
 
 Version installable_release(const Pin *pin, const Torch *torch) {
@@ -63,8 +53,7 @@ Version installable_release(const Pin *pin, const Torch *torch) {
 static bool has_compiler_for(Survey *survey, const Wishes *wishes, const Toolkit *toolkit) {
     EACH(i, survey->inventory.compilers) {
         const CompilerCandidate *candidate = &survey->inventory.compilers.items[i];
-        if (pin_admits_compiler(&wishes->compiler, candidate) &&
-            !compiler_objection(survey->arena, &survey->inventory, wishes, candidate->facts).code &&
+        if (compiler_serves(survey->arena, &survey->inventory, wishes, candidate) &&
             !pair_objection(survey->arena, &survey->inventory, wishes, toolkit, candidate->facts).code)
             return true;
     }
@@ -74,7 +63,7 @@ static bool has_compiler_for(Survey *survey, const Wishes *wishes, const Toolkit
 // A gcc that the toolkit accepts and that has not already failed with it. conda-forge's brings an old
 // glibc of its own, so it also cures a clash with the system's.
 static int gcc_for(Survey *survey, const Wishes *wishes, const Toolkit *toolkit) {
-    if (wishes->trial == TRIAL_CLANG || ON_WINDOWS) return 0;
+    if (wishes->trial == TRIAL_CLANG || THIS_PLATFORM->uses_msvc) return 0;
     if (wishes->compiler.origin) {
         const Pin *pin = &wishes->compiler;
         bool accepted = !toolkit || !toolkit->max_gcc || pin->version.major <= toolkit->max_gcc;
@@ -103,7 +92,7 @@ static bool is_installed(const Inventory *inventory, Version version) {
     return false;
 }
 
-bool can_install(Version cuda) { return cuda.major >= (ON_WINDOWS ? 13 : 12); }
+bool can_install(Version cuda) { return cuda.major >= THIS_PLATFORM->oldest_installable_cuda; }
 
 static Additions with_new_toolkit(Survey *survey, const Wishes *wishes) {
     const Inventory *inventory = &survey->inventory;
@@ -140,9 +129,7 @@ Additions additions_for(Survey *survey, const Wishes *wishes) {
     if (!wishes->uses_cuda) return (Additions){.gcc = gcc_for(survey, wishes, NULL)};
     EACH(i, survey->inventory.toolkits) {
         const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
-        if (!pin_admits_toolkit(&wishes->toolkit, candidate) ||
-            toolkit_fit(survey->arena, &survey->inventory, wishes, candidate->facts).objection.code)
-            continue;
+        if (!toolkit_serves(survey->arena, &survey->inventory, wishes, candidate)) continue;
         int gcc = gcc_for(survey, wishes, candidate->facts);
         if (gcc) return (Additions){.gcc = gcc};
     }
@@ -151,19 +138,15 @@ Additions additions_for(Survey *survey, const Wishes *wishes) {
 
 static void describe_toolkit(const ToolkitCandidate *candidate, const HostCompiler *host, Error *error) {
     const Toolkit *toolkit = candidate->facts;
-    bool clang = host && host->family == COMPILER_CLANG;
-    int limit = !host ? 0 : clang ? toolkit->max_clang : toolkit->max_gcc;
+    int limit = host ? toolkit_limit_for(toolkit, host) : 0;
     if (toolkit->nvcc && host && host->family == COMPILER_MSVC && toolkit->max_msvc)
         error_cause(error, "nvcc   %s   from %s; accepts MSVC %s", candidate->path, candidate->origin,
                     msvc_range_text(error->arena, toolkit));
     else if (toolkit->nvcc)
         error_cause(error, "nvcc   %s   from %s%s", candidate->path, candidate->origin,
-                    limit ? str_format(error->arena, "; accepts %s up to %d", clang ? "clang" : "gcc", limit)
+                    limit ? str_format(error->arena, "; accepts %s up to %d",
+                                       compiler_family_name(host->family), limit)
                           : "");
-}
-
-static bool fail_with(Error *error, Objection objection) {
-    return fail(error, objection.code, "%s", objection.text);
 }
 
 static void describe_other_side(const Survey *survey, ErrorCode code, Error *error) {
@@ -199,7 +182,7 @@ static void describe_compiler_conflict(Survey *survey, const ToolkitCandidate *t
     if (!host && wishes->compiler.origin) {
         fail(error, ERR_HOST_COMPILER_NOT_FOUND, "%s is %s, and no such compiler is installed",
              wishes->compiler.origin, wishes->compiler.value);
-    } else if (!host && ON_WINDOWS) {
+    } else if (!host && THIS_PLATFORM->uses_msvc) {
         msvc_describe_absence(survey, error);
     } else if (!host) {
         fail(error, ERR_HOST_COMPILER_NOT_FOUND,
@@ -360,8 +343,7 @@ static const char *outside_change(Survey *survey, ErrorCode code) {
 static const Toolkit *toolkit_in_need(Survey *survey) {
     for (size_t i = 0; survey->wishes.compiles_cuda && i < survey->inventory.toolkits.count; i++) {
         const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
-        if (pin_admits_toolkit(&survey->wishes.toolkit, candidate) &&
-            !toolkit_fit(survey->arena, &survey->inventory, &survey->wishes, candidate->facts).objection.code)
+        if (toolkit_serves(survey->arena, &survey->inventory, &survey->wishes, candidate))
             return candidate->facts;
     }
     return NULL;
@@ -405,13 +387,13 @@ void conflict_explain(Survey *survey, Error *error) {
                               ? str_format(arena, "run `%s`%s%s", additions_command(arena, changes.additions),
                                            changes.freed ? " and " : "", undo_all(survey, changes.freed))
                               : NULL;
-    const char *options[] = {
-        changes.settings,
-        ON_WINDOWS && !changes.settings ? visual_studio_change(survey, error->code) : NULL,
-        install,
-        ON_WINDOWS && !changes.settings ? cuda_installer_change(survey, error->code) : NULL,
-        changes.settings ? NULL : change_of_settings(survey, FREE_ARCHS),
-        outside_change(survey, error->code)};
+    bool installers = THIS_PLATFORM->uses_msvc && !changes.settings;
+    const char *options[] = {changes.settings,
+                             installers ? visual_studio_change(survey, error->code) : NULL,
+                             install,
+                             installers ? cuda_installer_change(survey, error->code) : NULL,
+                             changes.settings ? NULL : change_of_settings(survey, FREE_ARCHS),
+                             outside_change(survey, error->code)};
     Strs hints = {0};
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (options[i]) strs_add(arena, &hints, options[i]);

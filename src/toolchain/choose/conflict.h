@@ -28,5 +28,3 @@ Version installable_release(const Pin *pin, const Torch *torch);
 const char *additions_command(Arena *arena, Additions additions);
 // The pip command that brings a toolkit made of wheels to one release.
 const char *matching_wheels_remedy(Arena *arena, const Toolkit *toolkit);
-// "unset CXX" or "leave out --cuda"
-const char *undo_setting(Arena *arena, const char *origin);

@@ -20,22 +20,6 @@ static const struct {
     {16, "MSVC v141 - VS 2017 C++ x64/x86 build tools (v14.16)", COMPONENT ".VC.v141.x86.x64"},
 };
 
-Objection msvc_pair_objection(Arena *arena, const Wishes *wishes, const Toolkit *toolkit,
-                              const HostCompiler *compiler) {
-    const char *cuda = release_text(arena, toolkit->version), *host = compiler_title(arena, compiler);
-    int toolset = compiler->version.minor;
-    bool checked = wishes->trial == TRIAL_NVCC && toolkit->max_msvc;
-    if (checked && (toolset < toolkit->min_msvc || toolset > toolkit->max_msvc))
-        return (Objection){toolset < toolkit->min_msvc ? ERR_HOST_COMPILER_TOO_OLD
-                                                       : ERR_HOST_COMPILER_TOO_NEW,
-                           str_format(arena, "CUDA %s cannot use %s", cuda, host)};
-    if (wishes->overrides_library_check || release_compare(toolkit->version, compiler->min_cuda) >= 0)
-        return (Objection){0};
-    return (Objection){ERR_HOST_COMPILER_TOO_NEW,
-                       str_format(arena, "the C++ library of %s needs CUDA %s or newer, not %s", host,
-                                  release_text(arena, compiler->min_cuda), cuda)};
-}
-
 const char *msvc_range_text(Arena *arena, const Toolkit *toolkit) {
     return str_format(arena, "14.%02d to 14.%02d", toolkit->min_msvc, toolkit->max_msvc);
 }
@@ -99,9 +83,7 @@ const char *msvc_cuda_remedy(Survey *survey) {
     wishes.trial = TRIAL_NVCC;
     EACH(i, inventory->compilers) {
         const CompilerCandidate *host = &inventory->compilers.items[i];
-        if (!pin_admits_compiler(&wishes.compiler, host) ||
-            compiler_objection(arena, inventory, &wishes, host->facts).code)
-            continue;
+        if (!compiler_serves(arena, inventory, &wishes, host)) continue;
         Version first = {0}, last = {0};
         for (const Release *release = release_after(NULL); release; release = release_after(release)) {
             const Toolkit *toolkit = toolkit_of_release(arena, release->version);

@@ -1,11 +1,8 @@
-// Which MSVC toolsets a CUDA toolkit can use, and what to install when there is none.
+// What to install when no MSVC toolset suits a CUDA toolkit.
 #pragma once
 
 #include "toolchain/choose/survey.h"
 
-// By the toolkit's range, and by the oldest CUDA that the toolset's C++ library accepts.
-Objection msvc_pair_objection(Arena *arena, const Wishes *wishes, const Toolkit *toolkit,
-                              const HostCompiler *compiler);
 // "14.10 to 14.39"
 const char *msvc_range_text(Arena *arena, const Toolkit *toolkit);
 

@@ -1,6 +1,5 @@
 #include "toolchain/choose/rules.h"
 
-#include "toolchain/choose/msvc_remedies.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/releases.h"
 
@@ -8,11 +7,6 @@
 enum { DEFAULT_ARCH = 75 };
 
 #define OBJECT(code, ...) ((Objection){(code), str_format(arena, __VA_ARGS__)})
-
-static bool pin_admits_version(const Pin *pin, Version version) {
-    return version.major == pin->version.major &&
-           (pin->version_parts < 2 || version.minor == pin->version.minor);
-}
 
 // The third number is not compared: CUDA 12.4.1 holds nvcc 12.4.131.
 bool pin_admits_toolkit(const Pin *pin, const ToolkitCandidate *candidate) {
@@ -269,6 +263,18 @@ Objection compiler_objection(Arena *arena, const Inventory *inventory, const Wis
                   compiler_title(arena, compiler));
 }
 
+bool toolkit_serves(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                    const ToolkitCandidate *candidate) {
+    return pin_admits_toolkit(&wishes->toolkit, candidate) &&
+           !toolkit_fit(arena, inventory, wishes, candidate->facts).objection.code;
+}
+
+bool compiler_serves(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                     const CompilerCandidate *candidate) {
+    return pin_admits_compiler(&wishes->compiler, candidate) &&
+           !compiler_objection(arena, inventory, wishes, candidate->facts).code;
+}
+
 const Trial *trial_of(const Inventory *inventory, const Toolkit *toolkit, const HostCompiler *compiler,
                       TrialKind kind) {
     EACH(i, inventory->trials) {
@@ -278,15 +284,24 @@ const Trial *trial_of(const Inventory *inventory, const Toolkit *toolkit, const 
     return NULL;
 }
 
-static int limit_for(const Toolkit *toolkit, const HostCompiler *compiler) {
-    if (compiler->family == COMPILER_MSVC) return 0; // it has a range instead
-    return compiler->family == COMPILER_CLANG ? toolkit->max_clang : toolkit->max_gcc;
-}
-
 static const char *with_library(Arena *arena, const HostCompiler *compiler) {
     const char *title = compiler_title(arena, compiler);
     if (compiler->family != COMPILER_CLANG || !compiler->libstdcxx) return title;
     return str_format(arena, "%s and the C++ library of gcc %d", title, compiler->libstdcxx);
+}
+
+Objection msvc_pair_objection(Arena *arena, const Wishes *wishes, const Toolkit *toolkit,
+                              const HostCompiler *compiler) {
+    const char *cuda = release_text(arena, toolkit->version), *host = compiler_title(arena, compiler);
+    int toolset = compiler->version.minor;
+    bool checked = wishes->trial == TRIAL_NVCC && toolkit->max_msvc;
+    if (checked && (toolset < toolkit->min_msvc || toolset > toolkit->max_msvc))
+        return OBJECT(toolset < toolkit->min_msvc ? ERR_HOST_COMPILER_TOO_OLD : ERR_HOST_COMPILER_TOO_NEW,
+                      "CUDA %s cannot use %s", cuda, host);
+    if (wishes->overrides_library_check || release_compare(toolkit->version, compiler->min_cuda) >= 0)
+        return (Objection){0};
+    return OBJECT(ERR_HOST_COMPILER_TOO_NEW, "the C++ library of %s needs CUDA %s or newer, not %s", host,
+                  release_text(arena, compiler->min_cuda), cuda);
 }
 
 Objection pair_objection(Arena *arena, const Inventory *inventory, const Wishes *wishes,
@@ -297,7 +312,7 @@ Objection pair_objection(Arena *arena, const Inventory *inventory, const Wishes 
                            ? msvc_pair_objection(arena, wishes, toolkit, compiler)
                            : (Objection){0};
     if (stated.code) return stated;
-    int limit = limit_for(toolkit, compiler);
+    int limit = toolkit_limit_for(toolkit, compiler);
     if (wishes->trial == TRIAL_NVCC && limit && compiler->version.major > limit)
         return OBJECT(ERR_HOST_COMPILER_TOO_NEW, "CUDA %s cannot use %s", cuda, host);
     const Trial *trial = trial_of(inventory, toolkit, compiler, wishes->trial);
@@ -330,5 +345,5 @@ bool pair_is_risky(const Wishes *wishes, const Toolkit *toolkit, const HostCompi
         return wishes->trial != TRIAL_NVCC || !toolkit->max_msvc || toolkit->doubt;
     bool new_math_functions = release_compare(compiler->glibc, (Version){2, 41, 0}) >= 0;
     return wishes->trial != TRIAL_NVCC || compiler->family == COMPILER_CLANG || toolkit->version.major < 12 ||
-           !limit_for(toolkit, compiler) || toolkit->doubt || new_math_functions;
+           !toolkit_limit_for(toolkit, compiler) || toolkit->doubt || new_math_functions;
 }

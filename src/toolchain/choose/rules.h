@@ -17,6 +17,14 @@ ToolkitFit toolkit_fit(Arena *arena, const Inventory *inventory, const Wishes *w
                        const Toolkit *toolkit);
 Objection compiler_objection(Arena *arena, const Inventory *inventory, const Wishes *wishes,
                              const HostCompiler *compiler);
+// Whether the user's choice admits a candidate whose facts are known, and it has no objection of its own.
+bool toolkit_serves(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                    const ToolkitCandidate *candidate);
+bool compiler_serves(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+                     const CompilerCandidate *candidate);
+// By the toolkit's range, and by the oldest CUDA that the toolset's C++ library accepts.
+Objection msvc_pair_objection(Arena *arena, const Wishes *wishes, const Toolkit *toolkit,
+                              const HostCompiler *compiler);
 // By the toolkit's stated limits, then by a test compile if one has run.
 Objection pair_objection(Arena *arena, const Inventory *inventory, const Wishes *wishes,
                          const Toolkit *toolkit, const HostCompiler *compiler);

@@ -1,54 +1,12 @@
 #include "toolchain/choose/survey.h"
 
-#include "base/path.h"
-#include "host/folders.h"
-#include "toolchain/choose/conflict.h"
+#include "host/interpreter.h"
 #include "toolchain/choose/trial.h"
 #include "toolchain/find/compiler.h"
-#include "toolchain/find/msvc.h"
 #include "toolchain/find/packages.h"
 #include "toolchain/find/python.h"
 #include "toolchain/find/search.h"
 #include "toolchain/find/toolkit.h"
-
-bool read_archs(Arena *arena, const Machine *machine, const Needs *needs, ArchRequest *request,
-                Error *error) {
-    const char *origin = "--arch", *text = setting_text(arena, needs->arch);
-    const char *const *names = needs->uses_torch ? LIST("TORCH_CUDA_ARCH_LIST", "CUDAARCHS")
-                                                 : LIST("CUDAARCHS", "TORCH_CUDA_ARCH_LIST");
-    for (; *names && !text; names++) {
-        origin = *names;
-        text = choice_variable(arena, machine, needs, origin);
-        if (str_in(text, LIST("OFF", "off"))) text = NULL; // CMake's "add no flags"
-    }
-    Pin preferred = choice_preferred(needs, "arch");
-    if (!text) text = preferred.value, origin = preferred.origin;
-    if (!text || arch_request_read(arena, text, origin, request, error)) return true;
-    *request = (ArchRequest){0};
-    return false;
-}
-
-static bool read_cuda_compiler(Arena *arena, const Machine *machine, const Needs *needs, TrialKind *kind,
-                               Error *error) {
-    const char *given = setting_text(arena, needs->compiler),
-               *cudacxx = choice_variable(arena, machine, needs, "CUDACXX");
-    if (!given && !cudacxx) given = choice_preferred(needs, "compiler").value;
-    const char *name = given                                            ? str_lower(arena, given)
-                       : cudacxx && strstr(path_name(cudacxx), "clang") ? "clang"
-                                                                        : "nvcc";
-    Strs flags = all_nvcc_flags(arena, machine, needs);
-    if (strs_contain(flags, "-allow-unsupported-compiler") ||
-        strs_contain(flags, "--allow-unsupported-compiler"))
-        *kind = TRIAL_NVCC_UNCHECKED;
-    if (ON_WINDOWS && str_starts(name, "clang")) {
-        fail(error, ERR_CLANG_CUDA_UNSUPPORTED, "on Windows, only nvcc compiles CUDA");
-        return error_hint(error, "%s", undo_setting(arena, given ? "--compiler" : "CUDACXX"));
-    }
-    if (str_in(name, LIST("clang", "clang++"))) *kind = TRIAL_CLANG;
-    if (str_in(name, LIST("nvcc", "auto", "clang", "clang++"))) return true;
-    fail(error, ERR_USAGE, "the CUDA compiler must be nvcc or clang, not '%s'", given);
-    return error_hint(error, "name a toolkit with --cuda, or a particular clang with --host-compiler");
-}
 
 static Probe begin_python(Survey *survey) {
     survey->asked_python = true;
@@ -117,21 +75,8 @@ bool survey_begin(Arena *arena, const Machine *machine, const Needs *given, Surv
     *survey =
         (Survey){.arena = arena, .machine = machine, .needs = needs, .python_error = {.arena = error->arena}};
     Wishes *wishes = &survey->wishes;
-    *wishes = (Wishes){
-        .uses_cuda = needs->uses_cuda || needs->compiles_cuda,
-        .compiles_cuda = needs->compiles_cuda,
-        .chooses_archs = needs->compiles_cuda && !needs->arch_in_flags,
-        .uses_torch = needs->uses_torch,
-        .drops_aged_archs = needs->torch_conventions,
-        .adds_newest_ptx = needs->torch_conventions,
-        .confirms = needs->confirm,
-    };
-    wishes->overrides_library_check =
-        strstr(strs_join(arena, all_nvcc_flags(arena, machine, needs), " "), MSVC_LIBRARY_OVERRIDE);
-    if (readable && wishes->compiles_cuda)
-        readable = read_cuda_compiler(arena, machine, needs, &wishes->trial, error);
-    if (readable && wishes->chooses_archs)
-        readable = read_archs(arena, machine, needs, &wishes->archs, error);
+    // The first error is the one to report.
+    readable &= wishes_read(arena, machine, needs, wishes, readable ? error : &(Error){.arena = arena});
     if (wishes->uses_cuda) search_first_toolkits(arena, machine, needs, wishes, &survey->inventory);
     search_first_compilers(arena, machine, needs, wishes, &survey->inventory);
 
@@ -167,12 +112,10 @@ static void supply(Survey *survey, const Wishes *wishes, const Solution *want) {
                                                                                          inventory);
     } else if (want->answer == WANT_TOOLKIT_FACTS) {
         ToolkitCandidate *candidate = &inventory->toolkits.items[want->toolkit];
-        candidate->facts = toolkit_from_facts(
-            arena, probe_facts(arena, machine, toolkit_probe(arena, machine, candidate->path)));
+        candidate->facts = toolkit_facts(arena, machine, candidate->path);
     } else if (want->answer == WANT_COMPILER_FACTS) {
         CompilerCandidate *candidate = &inventory->compilers.items[want->compiler];
-        Facts facts = probe_facts(arena, machine, compiler_probe(arena, machine, candidate->path));
-        candidate->facts = compiler_from_facts(arena, machine->env, facts);
+        candidate->facts = compiler_facts(arena, machine, candidate->path);
     } else {
         survey_trial(survey, inventory->toolkits.items[want->toolkit].facts,
                      inventory->compilers.items[want->compiler].facts, wishes->trial,

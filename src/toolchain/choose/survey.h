@@ -16,8 +16,6 @@ typedef struct {
 // Reads the user's choices and learns the likeliest facts, side by side. False on a choice that cannot be
 // read; the survey is then usable, without that choice.
 bool survey_begin(Arena *arena, const Machine *machine, const Needs *given, Survey *survey, Error *error);
-// The list of architectures in the needs or the environment, if there is one.
-bool read_archs(Arena *arena, const Machine *machine, const Needs *needs, ArchRequest *request, Error *error);
 // SOLVED or UNSOLVABLE.
 Solution survey_solve(Survey *survey, const Wishes *wishes);
 // Fills in the inventory's Python, if that has not been tried.
@@ -30,6 +28,3 @@ void survey_everything(Survey *survey);
 
 // The same needs for a build with torch. False unless a torch with CUDA is installed.
 bool needs_with_cuda_torch(Arena *arena, const Machine *machine, Needs needs, Needs *with_torch);
-
-// What toolchain_choose does after survey_begin.
-bool survey_choose(Survey *survey, Toolchain *toolchain, Error *error);

@@ -1,6 +1,7 @@
 #include "toolchain/choose/trial.h"
 
 #include "base/path.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/find/msvc.h"

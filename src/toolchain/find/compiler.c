@@ -2,12 +2,13 @@
 
 #include "base/env.h"
 #include "base/path.h"
-#include "host/folders.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "toolchain/find/msvc.h"
 
 static const char *const drivers[][2] = {{"clang", "clang++"}, {"gcc", "g++"}, {"cc", "c++"}};
 
+// The other driver of the pair, given the column of this one.
 static const char *sibling(Arena *arena, const char *program, int from) {
     const char *name = path_name(program);
     for (size_t i = 0; i < COUNT_OF(drivers); i++) {
@@ -23,8 +24,6 @@ static const char *sibling(Arena *arena, const char *program, int from) {
 const char *compiler_for_cxx(Arena *arena, const char *cc) {
     return strstr(path_name(cc), "++") ? cc : sibling(arena, cc, 0);
 }
-
-const char *compiler_for_c(Arena *arena, const char *cxx) { return sibling(arena, cxx, 1); }
 
 const char *compiler_family_name(CompilerFamily family) { return LIST("gcc", "clang", "msvc")[family]; }
 
@@ -128,7 +127,7 @@ static Facts look_at_compiler(Arena *arena, const Machine *machine, const void *
 }
 
 Probe compiler_probe(Arena *arena, const Machine *machine, const char *cxx) {
-    if (ON_WINDOWS) return msvc_probe(arena, machine, cxx);
+    if (THIS_PLATFORM->uses_msvc) return msvc_probe(arena, machine, cxx);
     Hasher key = cache_key("compiler");
     hash_program(arena, &key, machine, cxx);
     for (const char *const *name =
@@ -139,7 +138,7 @@ Probe compiler_probe(Arena *arena, const Machine *machine, const char *cxx) {
 }
 
 const HostCompiler *compiler_from_facts(Arena *arena, Strs env, Facts facts) {
-    const char *cxx = fact_get(facts, "cxx"), *cc = compiler_for_c(arena, cxx);
+    const char *cxx = fact_get(facts, "cxx"), *cc = sibling(arena, cxx, 1);
     const char *family = fact_get(facts, "family");
     HostCompiler *compiler = NEW(arena, HostCompiler);
     *compiler = (HostCompiler){
@@ -174,6 +173,11 @@ const HostCompiler *compiler_from_facts(Arena *arena, Strs env, Facts facts) {
     return compiler;
 }
 
+const HostCompiler *compiler_facts(Arena *arena, const Machine *machine, const char *cxx) {
+    Facts facts = probe_facts(arena, machine, compiler_probe(arena, machine, cxx));
+    return compiler_from_facts(arena, machine->env, facts);
+}
+
 const HostCompiler *host_compiler_at(Arena *arena, const Machine *machine, const char *program,
                                      Error *error) {
     const char *found = find_tool(arena, machine, program);
@@ -181,9 +185,8 @@ const HostCompiler *host_compiler_at(Arena *arena, const Machine *machine, const
         fail(error, ERR_HOST_COMPILER_NOT_FOUND, "there is no program %s", program);
         return NULL;
     }
-    Facts facts = probe_facts(arena, machine, compiler_probe(arena, machine, found));
-    const HostCompiler *compiler = compiler_from_facts(arena, machine->env, facts);
+    const HostCompiler *compiler = compiler_facts(arena, machine, found);
     if (!compiler->defect.code) return compiler;
-    fail(error, compiler->defect.code, "%s", compiler->defect.text);
+    fail_with(error, compiler->defect);
     return NULL;
 }

@@ -3,10 +3,13 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "host/folders.h"
+#include "host/settings.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "os/system.h"
 
-const char *own_executable(Arena *arena) {
+// The cuweld executable that belongs with this code, or NULL.
+static const char *own_executable(Arena *arena) {
     const char *binary = os_own_binary(arena);
     if (!binary) return NULL;
     for (const char *const *place = LIST("cuweld" EXE, "../bin/cuweld" EXE, "bin/cuweld" EXE); *place;
@@ -46,7 +49,7 @@ Probe driver_probe(Arena *arena, const Machine *machine) {
         hash_stamp(&key, path_join(arena, os_system_folder(arena), DRIVER_LIBRARY));
     }
     Strs folders = setting_folders(arena, machine, "LD_LIBRARY_PATH");
-    EACH(i, folders) hash_stamp(&key, path_join(arena, folders.items[i], "libcuda.so.1"));
+    EACH(i, folders) hash_stamp(&key, path_join(arena, folders.items[i], DRIVER_LIBRARY));
     EACH(i, machine->env) {
         if (str_starts_any(machine->env.items[i], LIST("CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=",
                                                        "NVIDIA_VISIBLE_DEVICES=", "SLURM_JOB_ID=")))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/probe.h"
+#include "toolchain/toolchain.h"
 
 #define DRIVER_QUERY_COMMAND "query-driver"
 
@@ -22,5 +23,3 @@ const Driver *driver_from_facts(Arena *arena, Facts facts);
 
 // The child's side: what `cuweld query-driver` prints. It may initialise CUDA.
 const char *driver_query(Arena *arena, Strs env);
-// The cuweld executable that belongs with this code, or NULL.
-const char *own_executable(Arena *arena);

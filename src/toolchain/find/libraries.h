@@ -1,7 +1,7 @@
 // TEMPORARY
 #pragma once
 
-#include "toolchain/find/cuda_libraries.h"
+#include "toolchain/choose/library_choice.h"
 
 typedef CudaLibrary Library;
 typedef CudaLibraries Libraries;

@@ -2,7 +2,8 @@
 
 #include "base/env.h"
 #include "base/path.h"
-#include "host/folders.h"
+#include "host/settings.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "toolchain/find/visual_studio.h"
 #include "toolchain/releases.h"

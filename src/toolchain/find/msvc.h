@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/probe.h"
+#include "toolchain/toolchain.h"
 
 Probe msvc_probe(Arena *arena, const Machine *machine, const char *cl);
 // `env` as this toolset's developer prompt would have it. What another toolset's prompt added is taken out.
@@ -12,6 +13,3 @@ Strs msvc_search_folders(Arena *arena, Strs env, const char *name);
 Strs msvc_cuda_flags(Arena *arena, const Toolkit *toolkit, const HostCompiler *compiler);
 // CCCL refuses MSVC's traditional preprocessor from CUDA 13.2, and complains of it in 13.1.
 bool needs_standard_preprocessor(const Toolkit *toolkit, const HostCompiler *compiler);
-
-// The macro that turns off the C++ library's check of the CUDA version.
-#define MSVC_LIBRARY_OVERRIDE "_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH"

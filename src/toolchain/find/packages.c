@@ -61,7 +61,8 @@ static Facts look_at_torch(Arena *arena, const Machine *machine, const void *roo
     (void)machine;
     Facts facts = {0};
     const char *versions = path_join(arena, root, "version.py"),
-               *c10 = path_join(arena, root, ON_WINDOWS ? "lib/c10.dll" : "lib/libc10.so");
+               *c10 = str_format(arena, "%s/lib/%sc10%s", (const char *)root, THIS_PLATFORM->library_prefix,
+                                 THIS_PLATFORM->shared_library_suffix);
     const char *builder = path_join(arena, root, "utils/cpp_extension.py");
     for (const char *const *path = LIST(versions, builder, c10); *path; path++)
         facts_watch(arena, &facts, *path);
@@ -73,7 +74,7 @@ static Facts look_at_torch(Arena *arena, const Machine *machine, const void *roo
     text = file_text(arena, builder);
     const char *standard = line_after(arena, text, "['-fPIC', '-std=c++");
     fact_add(arena, &facts, "standard", standard ? standard : line_after(arena, text, "'-std=c++"));
-    if (ON_WINDOWS) return facts; // the rest is about libstdc++
+    if (THIS_PLATFORM->uses_msvc) return facts; // the rest is about libstdc++
     if (strstr(text, "COMPILER_TYPE")) read_pybind11_abi(arena, root, &facts);
     // Ss is the old ABI's std::string.
     bool old_abi = string_in_library(arena, c10, "_ZN3c105ErrorC1ENS_14SourceLocationESs");

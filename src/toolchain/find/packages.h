@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/probe.h"
+#include "toolchain/toolchain.h"
 
 // The folder of the first package of that name that holds `marker`, or NULL.
 const char *package_folder(Arena *arena, const Python *python, const char *name, const char *marker);

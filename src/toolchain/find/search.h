@@ -3,10 +3,6 @@
 
 #include "toolchain/find/inventory.h"
 
-// A choice is made by its option, else by the first variable that is set, else by a preference.
-const char *choice_variable(Arena *arena, const Machine *machine, const Needs *needs, const char *name);
-Pin choice_preferred(const Needs *needs, const char *key);
-
 // Reads the user's choices into `wishes`, and adds what they name and then the likeliest other candidate.
 void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
                            Inventory *inventory);
@@ -23,5 +19,3 @@ int cuda_version_read(Arena *arena, const char *value, Version *version);
 const char *compiler_named(Arena *arena, const Machine *machine, const char *setting);
 // The program in a setting such as "ccache gcc -m64", or NULL.
 const char *program_named(Arena *arena, const Machine *machine, const char *setting);
-// NVCC_PREPEND_FLAGS, the user's flags and NVCC_APPEND_FLAGS, in nvcc's order.
-Strs all_nvcc_flags(Arena *arena, const Machine *machine, const Needs *needs);

@@ -1,9 +1,10 @@
 #include "toolchain/find/search.h"
 
-#include "base/env.h"
 #include "base/path.h"
 #include "base/shell.h"
 #include "host/folders.h"
+#include "host/settings.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "toolchain/find/compiler.h"
@@ -38,20 +39,6 @@ const char *compiler_named(Arena *arena, const Machine *machine, const char *set
     return cxx ? cxx : program;
 }
 
-// On Windows a compiler's path has spaces, and comes in quotes.
-static Strs flags_in_variable(Arena *arena, const Machine *machine, const char *name) {
-    const char *text = env_get(machine->env, name);
-    Strs flags = {0};
-    return ON_WINDOWS && text && shell_split(arena, text, &flags) ? flags : str_split(arena, text, " \t\r\n");
-}
-
-Strs all_nvcc_flags(Arena *arena, const Machine *machine, const Needs *needs) {
-    Strs flags = flags_in_variable(arena, machine, "NVCC_PREPEND_FLAGS");
-    strs_extend(arena, &flags, needs->cuda_flags);
-    strs_extend(arena, &flags, flags_in_variable(arena, machine, "NVCC_APPEND_FLAGS"));
-    return flags;
-}
-
 static void add(Arena *arena, Inventory *inventory, const char *cxx, const char *origin, bool named) {
     FileInfo info = cxx ? os_file_info(cxx) : (FileInfo){0};
     if (!info.executable) return;
@@ -60,45 +47,6 @@ static void add(Arena *arena, Inventory *inventory, const char *cxx, const char 
         if (known.inode == info.inode && known.device == info.device) return;
     }
     PUSH(arena, &inventory->compilers, (CompilerCandidate){.path = cxx, .origin = origin, .named = named});
-}
-
-// The last one counts, as for nvcc.
-static const char *ccbin_in(Strs flags) {
-    const char *value = NULL;
-    EACH(i, flags) {
-        const char *rest = str_after(flags.items[i], "-ccbin");
-        if (!rest) rest = str_after(flags.items[i], "--compiler-bindir");
-        if (rest && *rest == '=') value = rest + 1;
-        if (rest && !*rest && i + 1 < flags.count) value = flags.items[i + 1];
-    }
-    return value;
-}
-
-static Pin read_pin(Arena *arena, const Machine *machine, const Needs *needs, const Wishes *wishes) {
-    bool nvcc = wishes->compiles_cuda && wishes->trial != TRIAL_CLANG, torch = needs->torch_conventions;
-    const char *cudacxx = setting_get(arena, machine, "CUDACXX"), *cxx = env_get(machine->env, "CXX");
-    const char *prepended = ccbin_in(flags_in_variable(arena, machine, "NVCC_PREPEND_FLAGS"));
-    const char *appended = ccbin_in(flags_in_variable(arena, machine, "NVCC_APPEND_FLAGS"));
-    const char *const sources[][2] = {
-        {"--host-compiler", needs->host_compiler},
-        {"CUDACXX",
-         wishes->trial == TRIAL_CLANG && cudacxx && strstr(path_name(cudacxx), "clang") ? cudacxx : NULL},
-        {"NVCC_APPEND_FLAGS", nvcc ? appended : NULL},
-        {"-ccbin", nvcc ? ccbin_in(needs->cuda_flags) : NULL},
-        {"CUDAHOSTCXX", nvcc ? env_get(machine->env, "CUDAHOSTCXX") : NULL},
-        {"CC", nvcc && torch ? env_get(machine->env, "CC") : NULL},
-        {"NVCC_PREPEND_FLAGS", nvcc ? prepended : NULL},
-        {"NVCC_CCBIN", nvcc ? env_get(machine->env, "NVCC_CCBIN") : NULL},
-        // torch's builder does not give CXX to nvcc.
-        {"CXX", !wishes->compiles_cuda || (nvcc && !torch) ? cxx : NULL},
-    };
-    for (size_t i = 0; i < (needs->only_preferences ? 1 : COUNT_OF(sources)); i++) {
-        const char *value = setting_text(arena, sources[i][1]);
-        // conda sets CXX to a bare cl.exe, which leaves the toolset open.
-        if (ON_WINDOWS && (path_equal(value, "cl") || path_equal(value, "cl.exe"))) continue;
-        if (value) return (Pin){.origin = sources[i][0], .value = value};
-    }
-    return choice_preferred(needs, "host_compiler");
 }
 
 // "14.39", "msvc-14.39", the compiler's own "19.39", or "msvc" for any.
@@ -159,7 +107,7 @@ static void add_defaults(Arena *arena, const Machine *machine, Inventory *invent
 
 void search_first_compilers(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
                             Inventory *inventory) {
-    wishes->compiler = read_pin(arena, machine, needs, wishes);
+    wishes->compiler = choice_of_host_compiler(arena, machine, needs, wishes);
     if (wishes->compiler.origin)
         add_named(arena, machine, inventory, &wishes->compiler);
     else
@@ -204,7 +152,8 @@ typedef struct {
     Strs folders, origins;
 } CompilerFolders;
 
-static void add_places(Arena *arena, CompilerFolders *places, Strs prefixes, const char *below, const char *origin) {
+static void add_places(Arena *arena, CompilerFolders *places, Strs prefixes, const char *below,
+                       const char *origin) {
     EACH(i, prefixes) {
         const char *folder = below ? path_join(arena, prefixes.items[i], below) : prefixes.items[i];
         if (strs_contain(places->folders, folder) || !os_is_folder(folder)) continue;

@@ -2,10 +2,10 @@
 
 #include "base/path.h"
 #include "host/folders.h"
+#include "host/settings.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "os/registry.h"
-
-#define NVCC_IN_ENVIRONMENT (ON_WINDOWS ? "Library/bin/nvcc.exe" : "bin/nvcc")
 
 // nvcc finds its files from its own folder, so it must not be run through a link.
 static bool add(Arena *arena, Inventory *inventory, const char *nvcc, const char *origin, bool named) {
@@ -27,8 +27,8 @@ static void add_matches(Arena *arena, Inventory *inventory, const char *base, co
 // The nvcc that someone means by a toolkit's root, one of its folders or the program itself.
 static const char *nvcc_at(Arena *arena, const char *path) {
     if (os_file_info(path).executable) return path;
-    for (const char *const *place =
-             LIST("bin/nvcc" EXE, "nvcc" EXE, "cu*/bin/nvcc" EXE, "compilers/bin/nvcc", NVCC_IN_ENVIRONMENT);
+    for (const char *const *place = LIST("bin/nvcc" EXE, "nvcc" EXE, "cu*/bin/nvcc" EXE, "compilers/bin/nvcc",
+                                         THIS_PLATFORM->conda_nvcc);
          *place; place++) {
         Strs found = paths_matching(arena, path, *place);
         if (found.count) return found.items[0];
@@ -41,10 +41,11 @@ static const char *nvcc_at(Arena *arena, const char *path) {
 }
 
 static const char *why_no_nvcc(Arena *arena, const char *path) {
-    if (strchr(path, ON_WINDOWS ? '%' : '$')) return "does not exist; the variable in it was not expanded";
+    if (strchr(path, THIS_PLATFORM->variable_sign))
+        return "does not exist; the variable in it was not expanded";
     if (os_is_file(path)) return "is not a program";
     if (!os_is_folder(path)) return "does not exist";
-    bool runtime = paths_matching(arena, path, ON_WINDOWS ? "bin/cudart*" : "lib*/libcudart*").count;
+    bool runtime = paths_matching(arena, path, THIS_PLATFORM->cuda_runtime_pattern).count;
     return runtime ? "holds CUDA's runtime libraries but no nvcc" : "holds no bin/nvcc";
 }
 
@@ -73,15 +74,6 @@ int cuda_version_read(Arena *arena, const char *value, Version *version) {
     if (parts != 1 || version->major < 100) return parts;
     *version = (Version){version->major / 10, version->major % 10, 0};
     return 2;
-}
-
-const char *choice_variable(Arena *arena, const Machine *machine, const Needs *needs, const char *name) {
-    return needs->only_preferences ? NULL : setting_get(arena, machine, name);
-}
-
-Pin choice_preferred(const Needs *needs, const char *key) {
-    Preference preference = preference_for(needs->preferences, key);
-    return (Pin){.origin = preference.origin, .value = preference.value};
 }
 
 // NVIDIA's installer for Windows gives each toolkit a variable such as CUDA_PATH_V12_6.
@@ -161,18 +153,15 @@ void search_all_toolkits(Arena *arena, const Machine *machine, Inventory *invent
     add_from_settings(arena, machine, inventory);
     const Python *python = inventory->python;
     if (python) {
-        add_matches(arena, inventory, python->prefix, NVCC_IN_ENVIRONMENT, "Python's environment");
+        add_matches(arena, inventory, python->prefix, THIS_PLATFORM->conda_nvcc, "Python's environment");
         EACH(i, python->search_path)
             add_matches(arena, inventory, python->search_path.items[i], "nvidia/cu*/bin/nvcc" EXE,
                         "Python's packages");
     }
-    add_matches(arena, inventory, setting_get(arena, machine, "CONDA_PREFIX"), NVCC_IN_ENVIRONMENT,
+    add_matches(arena, inventory, setting_get(arena, machine, "CONDA_PREFIX"), THIS_PLATFORM->conda_nvcc,
                 "CONDA_PREFIX");
     if (ON_WINDOWS) add_from_windows_installer(arena, machine, inventory);
-    for (const char *const *folder =
-             LIST("usr/local/cuda", "usr/local/cuda-*", "opt/cuda", "opt/cuda-*", "opt/cuda/*",
-                  "usr/lib/nvidia-cuda-toolkit", "opt/nvidia/hpc_sdk/Linux_*/*/cuda/*");
-         *folder && !ON_WINDOWS; folder++)
+    for (const char *const *folder = THIS_PLATFORM->toolkit_folders; *folder; folder++)
         add_matches(arena, inventory, system_root(arena, machine), path_join(arena, *folder, "bin/nvcc" EXE),
                     "a standard place");
     add_matches(arena, inventory, setting_get(arena, machine, "NVHPC_ROOT"), "cuda/*/bin/nvcc" EXE,
@@ -187,6 +176,7 @@ void search_all_toolkits(Arena *arena, const Machine *machine, Inventory *invent
     }
     Strs environments = conda_environments(arena, machine);
     EACH(i, environments)
-        add_matches(arena, inventory, environments.items[i], NVCC_IN_ENVIRONMENT, "a conda environment");
+        add_matches(arena, inventory, environments.items[i], THIS_PLATFORM->conda_nvcc,
+                    "a conda environment");
     inventory->has_all_toolkits = true;
 }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "host/folders.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "toolchain/releases.h"
 
@@ -14,38 +15,36 @@ typedef struct {
     Facts facts;
 } Look;
 
-void toolkit_read_limits(Arena *arena, const char *host_config, int *max_gcc, int *max_clang) {
-    *max_gcc = *max_clang = 0;
-    const char *condition = "";
-    Strs lines = str_split(arena, host_config, "\n");
-    // The message says which compiler a check is for; Grace's and Horizon's clang have checks of their own.
-    EACH(i, lines) {
-        const char *line = lines.items[i];
-        if (str_starts(line, "#if")) condition = str_replace(arena, line, " ", "");
-        bool gcc = strstr(line, "unsupported GNU version"), clang = strstr(line, "unsupported clang version");
-        if (!gcc && !clang) continue;
-        const char *bound = line_after(arena, condition, gcc ? "__GNUC__>" : "__clang_major__>");
-        if (bound)
-            *(gcc ? max_gcc : max_clang) =
-                *bound == '=' ? leading_number(bound + 1, NULL) - 1 : leading_number(bound, NULL);
-    }
+// The highest value that passes a check such as `#if X > 13` or `#if X >= 14`, given what follows the '>'.
+static int highest_passing(const char *bound) {
+    return *bound == '=' ? leading_number(bound + 1, NULL) - 1 : leading_number(bound, NULL);
 }
 
-// As in `#if _MSC_VER < 1910 || _MSC_VER >= 1940`, where 1939 is toolset 14.39.
-void toolkit_read_msvc_range(Arena *arena, const char *host_config, int *min_msvc, int *max_msvc) {
-    enum { TOOLSET_14_0 = 1900 };
-    Strs lines = str_split(arena, host_config, "\n");
+// The message says which compiler a check is for; Grace's and Horizon's clang have checks of their own.
+void toolkit_read_limits(Arena *arena, const char *host_config, Facts *facts) {
+    enum { TOOLSET_14_0 = 1900 }; // _MSC_VER 1939 is toolset 14.39
+    int gcc = 0, clang = 0, min_msvc = 0, max_msvc = 0;
     const char *condition = "";
+    Strs lines = str_split(arena, host_config, "\n");
     EACH(i, lines) {
-        if (str_starts(lines.items[i], "#if")) condition = str_replace(arena, lines.items[i], " ", "");
-        const char *upper = strstr(lines.items[i], "unsupported Microsoft Visual Studio version")
-                                ? line_after(arena, condition, "_MSC_VER>")
-                                : NULL;
-        if (!upper) continue;
-        int lowest = leading_number(line_after(arena, condition, "_MSC_VER<"), NULL);
-        *min_msvc = lowest > TOOLSET_14_0 ? lowest - TOOLSET_14_0 : 0;
-        *max_msvc = leading_number(upper + (*upper == '='), NULL) - (*upper == '=') - TOOLSET_14_0;
+        const char *line = lines.items[i], *bound;
+        if (str_starts(line, "#if")) condition = str_replace(arena, line, " ", "");
+        if (strstr(line, "unsupported GNU version") && (bound = line_after(arena, condition, "__GNUC__>")))
+            gcc = highest_passing(bound);
+        if (strstr(line, "unsupported clang version") &&
+            (bound = line_after(arena, condition, "__clang_major__>")))
+            clang = highest_passing(bound);
+        if (strstr(line, "unsupported Microsoft Visual Studio version") &&
+            (bound = line_after(arena, condition, "_MSC_VER>"))) {
+            int lowest = leading_number(line_after(arena, condition, "_MSC_VER<"), NULL);
+            min_msvc = lowest > TOOLSET_14_0 ? lowest - TOOLSET_14_0 : 0;
+            max_msvc = highest_passing(bound) - TOOLSET_14_0;
+        }
     }
+    fact_add_number(arena, facts, "max_gcc", gcc);
+    fact_add_number(arena, facts, "max_clang", clang);
+    fact_add_number(arena, facts, "min_msvc", min_msvc);
+    fact_add_number(arena, facts, "max_msvc", max_msvc);
 }
 
 Version runtime_headers_version(Arena *arena, const char *folder) {
@@ -99,8 +98,7 @@ static void ask_for_folders(Look *look) {
 
 static const char *layout_of(Look *look) {
     Arena *arena = look->arena;
-    if (os_is_folder(path_join(arena, look->root, ON_WINDOWS ? "../conda-meta" : "conda-meta")))
-        return "conda";
+    if (os_is_folder(path_join(arena, look->root, THIS_PLATFORM->conda_records))) return "conda";
     if (os_is_folder(path_join(arena, look->root, "../../math_libs"))) return "hpc-sdk";
     if (str_ends(look->root, "/nvidia-cuda-toolkit") || str_equal(look->root, "/usr")) return "distribution";
     bool wheels =
@@ -123,7 +121,8 @@ static void find_folders(Look *look) {
                         packaged ? LIST("include/cuda", "../../include", "include")
                                  : LIST("targets/*/include", "include"),
                         "cuda_runtime.h");
-    if (ON_WINDOWS) add_folder_with(look, &look->library_dirs, LIST("lib/x64", "lib"), "cudart*.lib");
+    if (THIS_PLATFORM->uses_msvc)
+        add_folder_with(look, &look->library_dirs, LIST("lib/x64", "lib"), "cudart*.lib");
     if (!look->library_dirs.count)
         add_folder_with(look, &look->library_dirs,
                         packaged ? LIST("../*-linux-gnu", "lib64", "lib")
@@ -144,7 +143,7 @@ static const char *missing_program(Look *look) {
         for (const char *const *folder = LIST("bin", "nvvm/bin", "libexec/cuda"); *folder && !found;
              folder++) {
             const char *path = str_format(look->arena, "%s/%s/%s%s", look->root, *folder, *name,
-                                          ON_WINDOWS && !strchr(*name, '.') ? ".exe" : "");
+                                          strchr(*name, '.') ? "" : THIS_PLATFORM->program_suffix);
             if (os_is_file(path)) found = path;
         }
         if (!found && str_equal(look->layout, "distribution"))
@@ -237,20 +236,13 @@ static Facts look_at_toolkit(Arena *arena, const Machine *machine, const void *n
     const char *missing = missing_program(&look);
     for (const char *const *name = LIST("cuda_runtime.h", "crt/host_config.h"); *name && !missing; name++)
         if (!os_is_file(path_join(arena, headers, *name))) missing = *name;
-    if (!missing && !look.library_dirs.count) missing = ON_WINDOWS ? "cudart.lib" : "libcudart";
+    if (!missing && !look.library_dirs.count) missing = THIS_PLATFORM->cuda_runtime;
     if (missing)
         return facts_with_defect(arena, *facts, ERR_TOOLKIT_INCOMPLETE, "CUDA %s in %s has no %s",
                                  release_text(arena, version), look.root, missing);
 
-    int max_gcc, max_clang;
     const char *host_config = path_join(arena, headers, "crt/host_config.h");
-    toolkit_read_limits(arena, file_text(arena, host_config), &max_gcc, &max_clang);
-    fact_add_number(arena, facts, "max_gcc", max_gcc);
-    fact_add_number(arena, facts, "max_clang", max_clang);
-    int min_msvc = 0, max_msvc = 0;
-    toolkit_read_msvc_range(arena, file_text(arena, host_config), &min_msvc, &max_msvc);
-    fact_add_number(arena, facts, "min_msvc", min_msvc);
-    fact_add_number(arena, facts, "max_msvc", max_msvc);
+    toolkit_read_limits(arena, file_text(arena, host_config), facts);
     read_help(&look);
 
     // These two headers decide a test compile, and people patch them.
@@ -311,14 +303,14 @@ const Toolkit *toolkit_from_facts(Arena *arena, Facts facts) {
     return toolkit;
 }
 
+const Toolkit *toolkit_facts(Arena *arena, const Machine *machine, const char *nvcc) {
+    return toolkit_from_facts(arena, probe_facts(arena, machine, toolkit_probe(arena, machine, nvcc)));
+}
+
 const Toolkit *toolkit_of_release(Arena *arena, Version version) {
     Facts facts = {0};
     fact_add(arena, &facts, "version", version_text(arena, version));
     return toolkit_from_facts(arena, facts);
-}
-
-const char *toolkit_home(const Toolkit *toolkit) {
-    return str_equal(toolkit->layout, "distribution") ? "/usr" : toolkit->root;
 }
 
 const Toolkit *toolkit_of_nvcc(Arena *arena, const Machine *machine, const char *nvcc, Error *error) {
@@ -327,9 +319,8 @@ const Toolkit *toolkit_of_nvcc(Arena *arena, const Machine *machine, const char 
         fail(error, ERR_TOOLKIT_NOT_FOUND, "there is no program %s", nvcc);
         return NULL;
     }
-    const Toolkit *toolkit =
-        toolkit_from_facts(arena, probe_facts(arena, machine, toolkit_probe(arena, machine, real)));
+    const Toolkit *toolkit = toolkit_facts(arena, machine, real);
     if (!toolkit->defect.code) return toolkit;
-    fail(error, toolkit->defect.code, "%s", toolkit->defect.text);
+    fail_with(error, toolkit->defect);
     return NULL;
 }

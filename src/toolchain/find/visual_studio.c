@@ -4,6 +4,8 @@
 #include "base/path.h"
 #include "host/folders.h"
 #include "host/probe.h"
+#include "host/settings.h"
+#include "host/tools.h"
 #include "os/files.h"
 
 static void add_folder(Arena *arena, const Machine *machine, Strs *folders, const char *given) {

@@ -3,10 +3,10 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "host/folders.h"
+#include "host/interpreter.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "toolchain/find/cuda_libraries.h"
-#include "toolchain/find/python.h"
 
 enum { LOCK_POLL_MS = 100 };
 
@@ -70,7 +70,8 @@ bool bundles_add(Arena *arena, const Machine *machine, Additions additions, Bund
         fail(error, ERR_IO, "there is no home folder to install into");
         return error_hint(error, "set CUWELD_TOOLCHAIN_DIR to a folder that you can write to");
     }
-    if (ON_WINDOWS && (additions.gcc || (additions.cuda.major && !can_install(additions.cuda)))) {
+    if (THIS_PLATFORM->uses_msvc &&
+        (additions.gcc || (additions.cuda.major && !can_install(additions.cuda)))) {
         fail(error, ERR_UNSUPPORTED, "on Windows, cuweld installs only CUDA 13 or newer, and its libraries");
         return error_hint(
             error, "use NVIDIA's installer for an older toolkit, and Visual Studio's for the compiler");

@@ -1,6 +1,7 @@
 #include "toolchain/install/install.h"
 
-#include "toolchain/find/cuda_libraries.h"
+#include "toolchain/choose/choose.h"
+#include "toolchain/choose/library_choice.h"
 
 // A new toolkit's test compile can call for a compiler, and then for torch's headers.
 enum { MOST_ROUNDS = 4 };
