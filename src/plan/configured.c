@@ -18,10 +18,12 @@ typedef struct {
 
 const char *request_cuda_source(const Request *request) {
     EACH(i, request->sources) {
-        if (is_cuda_source(request->sources.items[i])) return request->sources.items[i];
+        if (is_cuda_source(request_builder(request), request->sources.items[i]))
+            return request->sources.items[i];
     }
     EACH(i, request->texts) {
-        if (is_cuda_source(request->texts.items[i].name)) return request->texts.items[i].name;
+        if (is_cuda_source(request_builder(request), request->texts.items[i].name))
+            return request->texts.items[i].name;
     }
     return NULL;
 }
@@ -101,26 +103,19 @@ static bool link_runtime_statically(Work *self, Error *error) {
     return true;
 }
 
-static Strs both(Arena *arena, Strs first, Strs second) {
-    Strs all = {0};
-    strs_extend(arena, &all, first);
-    strs_extend(arena, &all, second);
-    return all;
-}
-
 // The last flag wins. A preset overrides a project's flags, but not those that the caller typed.
 static void merge(Work *self) {
     Arena *arena = self->arena;
     Request *request = self->request;
     const Extras *extras = &self->extras;
-    request->sources = both(arena, request->sources, extras->sources);
-    request->include_dirs = both(arena, request->include_dirs, extras->include_dirs);
-    request->defines = both(arena, request->defines, extras->defines);
-    request->libraries = both(arena, request->libraries, extras->libraries);
-    request->ldflags = both(arena, request->ldflags, extras->ldflags);
-    request->cuda_flags = both(arena, request->cuda_flags, extras->cuda_flags);
-    request->cflags = request->features.project ? both(arena, request->cflags, extras->cflags)
-                                                : both(arena, extras->cflags, request->cflags);
+    request->sources = both_lists(arena, request->sources, extras->sources);
+    request->include_dirs = both_lists(arena, request->include_dirs, extras->include_dirs);
+    request->defines = both_lists(arena, request->defines, extras->defines);
+    request->libraries = both_lists(arena, request->libraries, extras->libraries);
+    request->ldflags = both_lists(arena, request->ldflags, extras->ldflags);
+    request->cuda_flags = both_lists(arena, request->cuda_flags, extras->cuda_flags);
+    request->cflags = request->features.project ? both_lists(arena, request->cflags, extras->cflags)
+                                                : both_lists(arena, extras->cflags, request->cflags);
     request->debug |= self->selection.debug;
     request->lineinfo |= self->selection.lineinfo;
 }
@@ -180,8 +175,8 @@ bool request_add_every_feature(Arena *arena, const Machine *machine, Request *re
     Extras all = {0};
     EACH(i, catalog.features) extras_extend(arena, &all, &catalog.features.items[i].extras);
     EACH(i, catalog.presets) extras_extend(arena, &all, &catalog.presets.items[i].extras);
-    request->sources = both(arena, request->sources, all.sources);
-    request->include_dirs = both(arena, request->include_dirs, all.include_dirs);
+    request->sources = both_lists(arena, request->sources, all.sources);
+    request->include_dirs = both_lists(arena, request->include_dirs, all.include_dirs);
     EACH(i, catalog.features) strs_add(arena, &all.defines, feature_macro(arena, &catalog.features.items[i]));
     EACH(i, all.defines)
         strs_add(arena, &request->features.open_macros,

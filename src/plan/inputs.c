@@ -76,7 +76,7 @@ static bool add_source(Reader *self, const char *given) {
     if (!check_exists(self, given, path)) return false;
     const Platform *platform = request_platform(self->request);
     Source source = {.path = path};
-    if (path_is_cu(path) || str_ends(path, self->builder->cuda_suffix)) {
+    if (is_cuda_source(self->builder, path)) {
         source.language = LANGUAGE_CUDA;
     } else if (path_is_cxx(path)) {
         source.language = LANGUAGE_CXX;
@@ -100,14 +100,14 @@ static bool add_source(Reader *self, const char *given) {
 }
 
 static Strs all_flag_values(Reader *self, Option option) {
-    Strs values = flags_values(self->arena, self->inputs->flags.host, option);
-    strs_extend(self->arena, &values, flags_values(self->arena, self->inputs->flags.cuda, option));
-    return values;
+    return both_lists(self->arena, flags_values(self->arena, self->inputs->flags.host, option),
+                      flags_values(self->arena, self->inputs->flags.cuda, option));
 }
 
 static Strs own_include_dirs(Reader *self) {
-    Strs folders = strs_copy(self->arena, self->inputs->include_dirs), own = {0};
-    strs_extend(self->arena, &folders, all_flag_values(self, OPTION_INCLUDE_DIR));
+    Strs folders =
+             both_lists(self->arena, self->inputs->include_dirs, all_flag_values(self, OPTION_INCLUDE_DIR)),
+         own = {0};
     // The tools are not chosen yet, so their usual places stand in for their folders.
     Strs installed = {0};
     STRS_ADD(self->arena, &installed, "/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/cuda");

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "flags/msvc_spelling.h"
 #include "flags/nvcc_quoting.h"
+#include "plan/binary_name.h"
 #include "plan/planner_common.h"
 
 enum { DEFAULT_STANDARD = 17 };
@@ -62,13 +63,11 @@ static Common common_settings(const Planning *p) {
     const Request *request = p->request;
     const Toolchain *tools = p->toolchain;
     const FrameworkSettings *framework = &p->framework;
-    Common common = {.include_dirs = strs_copy(arena, p->inputs->include_dirs)};
     // As -I, since a chosen cuDNN must come before the one inside the toolkit.
-    strs_extend(arena, &common.include_dirs, tools->library_include_dirs);
+    Common common = {.include_dirs = both_lists(arena, p->inputs->include_dirs, tools->library_include_dirs),
+                     .defines = both_lists(arena, framework->defines, request_defines(p))};
     common.standard =
         str_format(arena, "c++%d", framework->standard ? framework->standard : DEFAULT_STANDARD);
-    strs_extend(arena, &common.defines, framework->defines);
-    strs_extend(arena, &common.defines, request_defines(p));
     add_system_dirs(p, &common, framework->include_dirs);
     add_system_dirs(p, &common, tools->binding.include_dirs);
     if (tools->toolkit) add_system_dirs(p, &common, tools->toolkit->include_dirs);
@@ -88,10 +87,7 @@ static Common common_settings(const Planning *p) {
     if (reloadable && tools->host->family == COMPILER_GCC &&
         (!tools->cuda_host || tools->cuda_host->family == COMPILER_GCC))
         strs_add(arena, &common.host_flags, "-fno-gnu-unique");
-    if (p->inputs->needs.binding == BINDING_NANOBIND ||
-        (p->inputs->needs.binding == BINDING_PYBIND11 && request->kind == KIND_MODULE &&
-         !framework->shares_pybind11))
-        strs_add(arena, &common.host_flags, "-fvisibility=hidden");
+    if (framework->hides_symbols) strs_add(arena, &common.host_flags, "-fvisibility=hidden");
     strs_extend(arena, &common.host_flags, path_flags(p, &common));
     return common;
 }
@@ -202,11 +198,8 @@ static Strs binding_command(const Planning *p, Common common) {
     Strs command = {0};
     if (is_msvc(p)) {
         // All objects must agree on the C library, so the user's choice of it counts here too.
-        EACH(i, p->request->cflags) {
-            const char *flag = p->request->cflags.items[i];
-            if (is_msvc_option(flag) && str_starts_any(flag + 1, LIST("MT", "MD")))
-                strs_add(arena, &command, flag);
-        }
+        const char *runtime = msvc_flag(p->request->cflags, MSVC_RUNTIME);
+        if (runtime) strs_add(arena, &command, runtime);
         common.standard = "c++17";
         common.host_flags = msvc_host_flags(p);
         return msvc_command(p, &common, flags_parse(arena, command, DIALECT_GCC), true);
@@ -227,8 +220,8 @@ static void add_binding_units(const Planning *p, Plan *plan) {
     add_system_dirs(p, &common, tools->binding.include_dirs);
     add_system_dirs(p, &common, tools->python->include_dirs);
     Strs command = binding_command(p, common);
-    Strs defines = flags_values(arena, p->inputs->flags.host, OPTION_DEFINE);
-    strs_extend(arena, &defines, request_defines(p));
+    Strs defines =
+        both_lists(arena, flags_values(arena, p->inputs->flags.host, OPTION_DEFINE), request_defines(p));
     EACH(i, defines) {
         if (str_starts_any(defines.items[i], LIST("NB_", "Py_", "_GLIBCXX_")))
             strs_add(arena, &command, str_format(arena, "-D%s", defines.items[i]));
@@ -262,6 +255,19 @@ static void add_source_units(const Planning *p, Plan *plan) {
     }
 }
 
+static const char *output_name(const Planning *p) {
+    const Request *request = p->request;
+    const Platform *platform = p->toolchain->platform;
+    const char *name = p->inputs->name;
+    if (request->file_name) return request->file_name;
+    if (request->kind == KIND_EXE) return program_file_name(p->arena, platform, name);
+    bool windows = is_msvc(p), untagged = p->builder->builds_only_extensions || (windows && request->abi3);
+    if (untagged) return str_format(p->arena, "%s%s", name, windows ? ".pyd" : ".so");
+    if (request->kind == KIND_SHARED) return shared_library_file_name(p->arena, platform, name);
+    return str_format(p->arena, "%s%s", name,
+                      request->abi3 ? ".abi3.so" : p->toolchain->python->module_suffix);
+}
+
 Plan plan_commands(Arena *arena, const Machine *machine, const Request *request, const Inputs *inputs,
                    const Toolchain *toolchain, const PlanDisk *disk) {
     Planning p = {arena,
@@ -273,6 +279,7 @@ Plan plan_commands(Arena *arena, const Machine *machine, const Request *request,
                   request_builder(request),
                   framework_settings(arena, machine, request, inputs, toolchain)};
     Plan plan = {.name = inputs->name,
+                 .file_name = output_name(&p),
                  .cwd = flags_folder(machine, request),
                  .source_root = inputs->source_root,
                  .plain = request->plain || is_msvc(&p) || env_flag(machine->env, "CUWELD_PLAIN"),

@@ -130,13 +130,10 @@ static const Unit *cuda_unit(const Plan *plan) {
     return NULL;
 }
 
-static const char *msvc_runtime_flag(Strs command) {
-    const char *flag = "/MD";
-    EACH(i, command) {
-        if (is_msvc_option(command.items[i]) && str_in(command.items[i] + 1, LIST("MT", "MTd", "MDd")))
-            flag = command.items[i];
-    }
-    return flag;
+static const char *msvc_runtime_flag(Arena *arena, Flags flags) {
+    const char *forwarded = strs_join(arena, flags_values(arena, flags, OPTION_FOR_HOST_COMPILER), ",");
+    const char *flag = msvc_flag(str_split(arena, forwarded, ", \""), MSVC_RUNTIME);
+    return flag ? flag : "/MD";
 }
 
 // The device link takes the architectures, host compiler and debug settings that the units had.
@@ -151,7 +148,7 @@ Strs device_link_command(const Planning *p, const Plan *plan) {
     if (!own.count && (p->builder->flags_are_complete || !str_equal(flags_value(flags, OPTION_RDC), "true")))
         return command;
     STRS_ADD(arena, &command, unit->command.items[0], "-dlink", "-Xcompiler",
-             p->toolchain->host->family == COMPILER_MSVC ? msvc_runtime_flag(unit->command) : "-fPIC");
+             p->toolchain->host->family == COMPILER_MSVC ? msvc_runtime_flag(arena, flags) : "-fPIC");
     strs_extend(arena, &command, p->toolchain->cuda_flags);
     EACH(i, flags) {
         Option option = flags.items[i].option;
@@ -177,18 +174,6 @@ Strs device_link_command(const Planning *p, const Plan *plan) {
         if (!str_ends(path, ".so")) strs_add(arena, &command, path);
     }
     return command;
-}
-
-static const char *output_name(const Planning *p) {
-    const Request *request = p->request;
-    const char *name = p->inputs->name;
-    if (request->file_name) return request->file_name;
-    if (request->kind == KIND_EXE) return name;
-    if (p->builder->builds_only_extensions) return str_format(p->arena, "%s.so", name);
-    if (request->kind == KIND_SHARED)
-        return str_format(p->arena, "%s%s.so", str_starts(name, "lib") ? "" : "lib", name);
-    return str_format(p->arena, "%s%s", name,
-                      request->abi3 ? ".abi3.so" : p->toolchain->python->module_suffix);
 }
 
 static Strs link_command(const Planning *p, const Plan *plan) {
@@ -217,7 +202,6 @@ static Strs link_command(const Planning *p, const Plan *plan) {
 }
 
 void plan_link(const Planning *p, Plan *plan) {
-    plan->file_name = output_name(p);
     plan->link = link_command(p, plan);
     LinkLine line = {.p = p};
     add_user_libraries(&line);

@@ -5,39 +5,19 @@
 #include "flags/msvc_spelling.h"
 #include "toolchain/find/msvc.h"
 
-static bool has_option(Strs flags, const char *const *starts) {
-    EACH(i, flags) {
-        if (is_msvc_option(flags.items[i]) && str_starts_any(flags.items[i] + 1, starts)) return true;
-    }
-    return false;
-}
-
 // cl.exe takes the last of two options that conflict, but warns of each.
 Strs msvc_host_flags(const Planning *p) {
     Arena *arena = p->arena;
     const Request *request = p->request;
     Strs flags = {0};
-    if (!has_option(request->cflags, LIST("MT", "MD"))) strs_add(arena, &flags, "/MD");
+    if (!msvc_flag(request->cflags, MSVC_RUNTIME)) strs_add(arena, &flags, "/MD");
     strs_extend(arena, &flags, p->framework.msvc_flags);
     strs_add(arena, &flags, "/EHsc");
     if (!p->builder->adapts_to_msvc) return flags;
     // What code that also builds with gcc takes for granted.
     STRS_ADD(arena, &flags, "/bigobj", "/Zc:__cplusplus");
-    if (!has_option(request->cflags, LIST("source-charset", "execution-charset")))
-        strs_add(arena, &flags, "/utf-8");
+    if (!msvc_flag(request->cflags, MSVC_CHARSET)) strs_add(arena, &flags, "/utf-8");
     return flags;
-}
-
-// Flags that a project for several systems gives to gcc. "" drops one.
-static const char *in_msvc_spelling(const char *flag) {
-    static const char *const pairs[][2] = {
-        {"-O0", "/Od"},     {"-O3", "/O2"},          {"-Ofast", "/O2"},
-        {"-g", "/Z7"},      {"-fopenmp", "/openmp"}, {"-Wall", "/W3"},
-        {"-Wextra", "/W4"}, {"-Werror", "/WX"},      {"-ffast-math", "/fp:fast"},
-        {"-fPIC", ""},      {"-pthread", ""}};
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        if (str_equal(flag, pairs[i][0])) return pairs[i][1];
-    return str_starts_any(flag, LIST("-Wno-", "-fvisibility")) ? "" : flag;
 }
 
 Flags msvc_user_flags(const Planning *p, Flags cflags) {
@@ -52,24 +32,13 @@ Flags msvc_user_flags(const Planning *p, Flags cflags) {
         }
         EACH(j, flag->words) {
             const char *word = flag->words.items[j];
-            if (p->builder->adapts_to_msvc) word = in_msvc_spelling(word);
-            // These would put the debug information in a file that all units share, and that no cache can
-            // keep.
-            if (is_msvc_option(word) && str_in(word + 1, LIST("Zi", "ZI"))) word = "/Z7";
+            if (p->builder->adapts_to_msvc) word = cflag_in_msvc_spelling(word);
+            // The other forms put it in a file that all units share, and that no cache can keep.
+            if (msvc_flag((Strs){&word, 1, 0}, MSVC_DEBUG_INFO)) word = "/Z7";
             if (*word) strs_add(arena, &words, word);
         }
     }
     return flags_parse(arena, words, DIALECT_GCC);
-}
-
-// cl.exe has no dialects, and nothing before C++14 and C11.
-static const char *standard_option(Arena *arena, const char *standard) {
-    const char *name =
-        str_starts(standard, "gnu") ? str_format(arena, "c%s", standard + strlen("gnu")) : standard;
-    if (str_in(name, LIST("c++98", "c++03", "c++0x", "c++11", "c++1y"))) name = "c++14";
-    if (str_in(name, LIST("c89", "c90", "c99"))) name = "c11";
-    if (str_in(name, LIST("c++2b", "c++23"))) name = "c++latest";
-    return str_format(arena, "/std:%s", str_replace(arena, str_replace(arena, name, "1z", "17"), "2a", "20"));
 }
 
 Strs msvc_command(const Planning *p, const Common *common, Flags cflags, bool cxx) {
@@ -85,19 +54,18 @@ Strs msvc_command(const Planning *p, const Common *common, Flags cflags, bool cx
     STRS_ADD(arena, &command, tools->host->cxx, "/nologo");
     if (cxx) strs_add(arena, &command, "/TP");
     EACH(i, common->defines) strs_add(arena, &command, str_format(arena, "-D%s", common->defines.items[i]));
-    Strs folders = strs_copy(arena, common->include_dirs);
-    strs_extend(arena, &folders, flags_values(arena, flags, OPTION_INCLUDE_DIR));
+    Strs folders = both_lists(arena, common->include_dirs, flags_values(arena, flags, OPTION_INCLUDE_DIR));
     strs_extend(arena, &folders, common->system_dirs);
     EACH(i, folders) strs_add_new(arena, &command, str_format(arena, "-I%s", folders.items[i]));
     strs_extend(arena, &command, common->host_flags);
     if (needs_standard_preprocessor(tools->toolkit, tools->host))
         strs_add(arena, &command, "/Zc:preprocessor");
-    bool optimises = p->builder->optimises && !has_option(rest, LIST("O1", "O2", "Od", "Ox"));
+    bool optimises = p->builder->optimises && !msvc_flag(rest, MSVC_OPTIMISE);
     if (p->request->debug)
         STRS_ADD(arena, &command, "/Od", "/Z7");
     else if (optimises)
         strs_add(arena, &command, "/O2");
-    if (standard) strs_add(arena, &command, standard_option(arena, standard));
+    if (standard) strs_add(arena, &command, standard_in_msvc_spelling(arena, standard));
     strs_extend(arena, &command, rest);
     return command;
 }
@@ -171,7 +139,8 @@ static void add_cuda_runtime(Linking *self) {
     if (!wants_cuda_runtime(self->p, &shared)) return;
     add(self, shared ? "cudart.lib" : "cudart_static.lib");
     // The static one asks for the static C library, which must not be mixed with the DLL.
-    if (!shared && !has_option(self->p->request->cflags, LIST("MT"))) add(self, "/NODEFAULTLIB:libcmt.lib");
+    if (!shared && !msvc_flag(self->p->request->cflags, MSVC_STATIC_RUNTIME))
+        add(self, "/NODEFAULTLIB:libcmt.lib");
 }
 
 // A virtual environment has no libs folder of its own.
@@ -186,27 +155,16 @@ static void add_python_library(Linking *self) {
         add(self, str_format(self->p->arena, "python%.*s.lib", (int)strcspn(abi, "-"), abi));
 }
 
-static const char *output_name(const Planning *p) {
-    const Request *request = p->request;
-    if (request->file_name) return request->file_name;
-    const char *suffix = request->kind == KIND_EXE ? p->toolchain->platform->program_suffix
-                         : p->builder->builds_only_extensions || request->abi3 ? ".pyd"
-                         : request->kind == KIND_SHARED                        ? ".dll"
-                                                        : p->toolchain->python->module_suffix;
-    return str_format(p->arena, "%s%s", p->inputs->name, suffix);
-}
-
 void plan_msvc_link(const Planning *p, Plan *plan) {
     Arena *arena = p->arena;
     const Toolchain *tools = p->toolchain;
     const Request *request = p->request;
-    plan->file_name = output_name(p);
     // /Brepro leaves the time out, so that the same code gives the same file.
     STRS_ADD(arena, &plan->link, path_join(arena, path_parent(arena, tools->host->cxx), "link.exe"),
              "/nologo", "/INCREMENTAL:NO", "/Brepro");
     if (request->kind != KIND_EXE) strs_add(arena, &plan->link, "/DLL");
     if (request->debug ||
-        has_option(flags_words(arena, msvc_user_flags(p, p->inputs->flags.host)), LIST("Z7")))
+        msvc_flag(flags_words(arena, msvc_user_flags(p, p->inputs->flags.host)), MSVC_DEBUG_INFO))
         STRS_ADD(arena, &plan->link, "/DEBUG", "/PDBALTPATH:%_PDB%");
     if (p->inputs->defined_name)
         strs_add(arena, &plan->link,

@@ -1,5 +1,7 @@
 #include "project/frameworks.h"
 
+#include "base/path.h"
+
 const Framework FRAMEWORKS[] = {
     {
         .name = "tensorflow",
@@ -53,3 +55,13 @@ const BuilderRules BUILDERS[] = {
     },
     {0},
 };
+
+const BuilderRules *builder_named(const char *name) {
+    const BuilderRules *builder = BUILDERS;
+    while (builder->name && !str_equal(builder->name, name)) builder++;
+    return builder->name ? builder : NULL;
+}
+
+bool is_cuda_source(const BuilderRules *builder, const char *path) {
+    return path_is_cu(path) || str_ends(path, builder->cuda_suffix);
+}

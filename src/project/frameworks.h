@@ -55,3 +55,6 @@ typedef struct {
 // The first is cuweld's own. Each list ends in a row without a name.
 extern const BuilderRules BUILDERS[];
 extern const Framework FRAMEWORKS[];
+
+const BuilderRules *builder_named(const char *name); // or NULL
+bool is_cuda_source(const BuilderRules *builder, const char *path);

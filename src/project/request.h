@@ -64,6 +64,13 @@ static inline const Platform *request_platform(const Request *request) {
     return request->platform ? request->platform : THIS_PLATFORM;
 }
 
+// A new list, since copies of a request share their old ones.
+static inline Strs both_lists(Arena *arena, Strs first, Strs second) {
+    Strs all = strs_copy(arena, first);
+    strs_extend(arena, &all, second);
+    return all;
+}
+
 // Sets an option, or adds to it if it is a list. include/cuweld.h names them. The value is copied.
 bool request_set(Arena *arena, Request *request, const char *key, const char *value, Error *error);
 bool request_add_text(Arena *arena, Request *request, const char *name, Bytes content, Error *error);

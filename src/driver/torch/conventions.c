@@ -4,33 +4,25 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "driver/build.h"
+#include "driver/torch/compiler_variables.h"
 #include "driver/torch/ninja.h"
 #include "flags/effects.h"
 #include "host/folders.h"
 #include "os/files.h"
-
-// Where the flags start in a setting such as "ccache g++ -m64", or NULL.
-static const char *flags_in_setting(const char *setting) {
-    return setting && !os_is_file(setting) ? strstr(setting, " -") : NULL;
-}
-
-static const char *without_flags(Arena *arena, const char *setting) {
-    const char *flags = flags_in_setting(setting);
-    return flags ? str_slice(arena, setting, (size_t)(flags - setting)) : setting;
-}
 
 Machine torch_machine(Arena *arena, const Machine *machine) {
     Machine adjusted = *machine;
     const char *jobs = env_get(machine->env, "MAX_JOBS"), *cxx = env_get(machine->env, "CXX");
     if (jobs && jobs[strspn(jobs, "0123456789")])
         adjusted.env = env_with(arena, adjusted.env, "MAX_JOBS", NULL);
-    if (flags_in_setting(cxx)) adjusted.env = env_with(arena, adjusted.env, "CXX", without_flags(arena, cxx));
+    if (flags_in_setting(cxx))
+        adjusted.env = env_with(arena, adjusted.env, "CXX", setting_without_flags(arena, cxx));
     return adjusted;
 }
 
 bool torch_shell_words(Arena *arena, const Machine *machine, const char *cwd, const char *text, Strs *words,
                        Error *error) {
-    ShellText read = ON_WINDOWS ? (ShellText){.arguments = text} : shell_read(arena, text);
+    ShellText read = THIS_SHELL == SHELL_WINDOWS ? (ShellText){.arguments = text} : shell_read(arena, text);
     Strs all = {0};
     if (read.expands) {
         os_make_folders(arena, cwd);
@@ -79,12 +71,6 @@ static bool expand_list(const FlagExpander *self, Strs *list) {
     return add_ninja_words(self, text, list);
 }
 
-static void prepend(Arena *arena, Strs *list, Strs first) {
-    Strs both = strs_copy(arena, first);
-    strs_extend(arena, &both, *list);
-    *list = both;
-}
-
 // Without a -std, since torch's own comes later on the line.
 static bool flags_of_variable(const FlagExpander *self, const char *name, Dialect dialect, Strs *flags) {
     const char *text = flags_in_setting(env_get(self->machine->env, name));
@@ -95,7 +81,7 @@ static bool flags_of_variable(const FlagExpander *self, const char *name, Dialec
 }
 
 static const char *nvcc_of_variable(const FlagExpander *self) {
-    const char *setting = without_flags(self->arena, env_get(self->machine->env, "PYTORCH_NVCC"));
+    const char *setting = setting_without_flags(self->arena, env_get(self->machine->env, "PYTORCH_NVCC"));
     Strs words = {0};
     if (!setting || !shell_split(self->arena, setting, &words) || !words.count) return NULL;
     const char *name = os_is_file(setting) ? setting : words.items[words.count - 1];
@@ -107,13 +93,14 @@ static bool add_compiler_variables(const FlagExpander *self) {
     Request *request = self->request;
     Strs of_cxx = {0}, of_nvcc = {0};
     if (!flags_of_variable(self, "CXX", DIALECT_GCC, &of_cxx)) return false;
-    prepend(self->arena, &request->ldflags, of_cxx);
+    request->ldflags = both_lists(self->arena, of_cxx, request->ldflags);
     // Setuptools has put CXX's among the flags, and does not know PYTORCH_NVCC.
     if (request->torch.without_ninja) return true;
     if (!flags_of_variable(self, "PYTORCH_NVCC", DIALECT_NVCC, &of_nvcc)) return false;
-    prepend(self->arena, &request->cflags, of_cxx);
-    prepend(self->arena, &request->cuda_flags, of_nvcc);
-    if (request->dlink_flags.count) prepend(self->arena, &request->dlink_flags, of_nvcc);
+    request->cflags = both_lists(self->arena, of_cxx, request->cflags);
+    request->cuda_flags = both_lists(self->arena, of_nvcc, request->cuda_flags);
+    if (request->dlink_flags.count)
+        request->dlink_flags = both_lists(self->arena, of_nvcc, request->dlink_flags);
     const char *nvcc = nvcc_of_variable(self);
     if (nvcc) request->cuda = nvcc;
     return true;

@@ -22,10 +22,8 @@ void request_add_framework_flags(Arena *arena, Request *request) {
         strs_add_list(arena, &cflags, framework->cuda_cflags);
         request->with_cuda = true;
     }
-    strs_extend(arena, &cflags, request->cflags);
-    request->cflags = cflags;
-    request->ldflags = strs_copy(arena, request->ldflags);
-    strs_extend(arena, &request->ldflags, request->framework.ldflags);
+    request->cflags = both_lists(arena, cflags, request->cflags);
+    request->ldflags = both_lists(arena, request->ldflags, request->framework.ldflags);
 }
 
 FrameworkSettings framework_settings(Arena *arena, const Machine *machine, const Request *request,
@@ -33,5 +31,10 @@ FrameworkSettings framework_settings(Arena *arena, const Machine *machine, const
     FrameworkSettings settings = torch_settings(arena, machine, request, inputs, toolchain);
     if (request->framework.row)
         strs_add_list(arena, &settings.nvcc_flags, request->framework.row->nvcc_flags);
+    // Torch's own module shares its pybind11 types with its extensions.
+    BindingKind binding = inputs->needs.binding;
+    settings.hides_symbols =
+        binding == BINDING_NANOBIND ||
+        (binding == BINDING_PYBIND11 && request->kind == KIND_MODULE && !toolchain->torch);
     return settings;
 }

@@ -1,4 +1,4 @@
-// What a request's frameworks add to its commands. The planners read this, and know no framework's name.
+// What a request's framework and binding library add to its commands. The planners read only this.
 #pragma once
 
 #include "plan/inputs.h"
@@ -17,7 +17,7 @@ typedef struct {
 
     bool loads_libraries;    // a shared library too is loaded into Python, and may be reloaded
     bool loads_cuda_runtime; // the process has the shared one already
-    bool shares_pybind11;    // its types must stay visible to the framework's own module
+    bool hides_symbols;      // as the binding library asks
 } FrameworkSettings;
 
 // Before the sources are read: puts the flags that the framework tells before the user's own.

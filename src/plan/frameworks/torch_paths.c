@@ -3,10 +3,9 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "os/files.h"
+#include "project/frameworks.h"
 
-bool torch_is_cuda_source(const char *path) {
-    return path_is_cu(path) || str_equal(path_suffix(path), ".cuh");
-}
+bool torch_is_cuda_source(const char *path) { return is_cuda_source(builder_named("torch-load"), path); }
 
 const char *torch_cudnn_home(const Machine *machine) {
     const char *home = env_get(machine->env, "CUDNN_HOME");

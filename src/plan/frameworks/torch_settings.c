@@ -1,7 +1,6 @@
 #include "plan/frameworks/torch_settings.h"
 
-#include "base/env.h"
-#include "base/path.h"
+#include "plan/frameworks/torch_paths.h"
 
 static void add_compiler_flags(Arena *arena, const Request *request, FrameworkSettings *settings) {
     if (request->torch.has_nvcc_flags)
@@ -18,17 +17,6 @@ static void add_compiler_flags(Arena *arena, const Request *request, FrameworkSe
          *warning; warning++)
         STRS_ADD(arena, &settings->msvc_nvcc_flags, "-Xcudafe",
                  str_format(arena, "--diag_suppress=%s", *warning));
-}
-
-// Its `load` names cuDNN's headers whether or not that is linked.
-static Strs cuda_include_dirs(Arena *arena, const Machine *machine, const BuilderRules *builder) {
-    const char *extra = env_get(machine->env, "CUDA_INC_PATH"), *cudnn = env_get(machine->env, "CUDNN_HOME");
-    if (!cudnn) cudnn = env_get(machine->env, "CUDNN_PATH");
-    Strs folders = {0};
-    if (extra) strs_add(arena, &folders, extra);
-    if (cudnn && builder->of_framework && !builder->flags_are_complete)
-        strs_add(arena, &folders, path_absolute(arena, machine->cwd, path_join(arena, cudnn, "include")));
-    return folders;
 }
 
 static void add_libraries(Arena *arena, bool cuda, bool python, FrameworkSettings *settings) {
@@ -55,10 +43,11 @@ FrameworkSettings torch_settings(Arena *arena, const Machine *machine, const Req
                                   .library_dir = torch->library_dir,
                                   .site_folder = "torch/lib",
                                   .loads_libraries = true,
-                                  .loads_cuda_runtime = true,
-                                  .shares_pybind11 = true};
+                                  .loads_cuda_runtime = true};
     add_compiler_flags(arena, request, &settings);
-    if (toolchain->toolkit) settings.cuda_include_dirs = cuda_include_dirs(arena, machine, builder);
+    const char *cudnn =
+        builder->of_framework && !builder->flags_are_complete ? torch_cudnn_home(machine) : NULL;
+    if (toolchain->toolkit) settings.cuda_include_dirs = torch_added_include_dirs(arena, machine, cudnn);
     if (builder->flags_are_complete) return settings;
 
     bool full_module = request->kind == KIND_MODULE && !request->abi3;

@@ -1,8 +1,8 @@
 #include "project/features/catalog.h"
 
-#include "base/path.h"
 #include "os/system.h"
 #include "project/features/dependency.h"
+#include "project/frameworks.h"
 
 static const char *plain_name(Arena *arena, const char *name) {
     return name ? str_replace(arena, str_lower(arena, name), "-", "_") : NULL;
@@ -66,8 +66,6 @@ const char *feature_macro(Arena *arena, const Feature *feature) {
     return buf_str(&macro);
 }
 
-bool is_cuda_source(const char *path) { return path_is_cu(path) || str_ends(path, ".cu.cc"); }
-
 void extras_extend(Arena *arena, Extras *extras, const Extras *more) {
     strs_extend(arena, &extras->sources, more->sources);
     strs_extend(arena, &extras->include_dirs, more->include_dirs);
@@ -115,7 +113,7 @@ void catalog_add_presets(Arena *arena, FeatureCatalog *catalog) {
 static bool uses_cuda(const Feature *feature) {
     bool uses = false;
     EACH(i, feature->dependencies) uses |= dependency_needs_cuda(&feature->dependencies.items[i]);
-    EACH(i, feature->extras.sources) uses |= is_cuda_source(feature->extras.sources.items[i]);
+    EACH(i, feature->extras.sources) uses |= is_cuda_source(BUILDERS, feature->extras.sources.items[i]);
     return uses;
 }
 

@@ -60,5 +60,4 @@ bool wish_read(Arena *arena, const char *text, Wish *wish);
 const char *wish_name(Wish wish);
 // "CUWELD_WITH_JEMALLOC"
 const char *feature_macro(Arena *arena, const Feature *feature);
-bool is_cuda_source(const char *path);
 void extras_extend(Arena *arena, Extras *extras, const Extras *more);

@@ -3,6 +3,7 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "flags/options.h"
 #include "host/folders.h"
 #include "host/probe.h"
 #include "os/files.h"
@@ -172,12 +173,15 @@ static bool find_by_pkg_config(DependencyFinder *finder, Linkage *linkage) {
     linkage->place = str_format(arena, "pkg-config %s", package);
     Extras *extras = &linkage->extras;
     extras->ldflags = ldflags;
-    EACH(i, cflags) {
-        const char *flag = cflags.items[i];
-        if (str_starts_any(flag, LIST("-I", "-D")) && flag[2])
-            strs_add(arena, flag[1] == 'I' ? &extras->include_dirs : &extras->defines, flag + 2);
+    Flags flags = flags_parse(arena, cflags, DIALECT_GCC);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        if (flag->option == OPTION_INCLUDE_DIR)
+            strs_add(arena, &extras->include_dirs, flag->value);
+        else if (flag->option == OPTION_DEFINE)
+            strs_add(arena, &extras->defines, flag->value);
         else
-            strs_add(arena, &extras->cflags, flag);
+            strs_extend(arena, &extras->cflags, flag->words);
     }
     return true;
 }

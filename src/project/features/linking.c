@@ -2,6 +2,7 @@
 #include "project/features/dependency.h"
 
 #include "base/path.h"
+#include "flags/options.h"
 #include "host/probe.h"
 #include "os/files.h"
 
@@ -73,10 +74,7 @@ typedef struct {
 // `only` limits the libraries that are replaced, unless it is empty.
 static Attempt with_archives(DependencyFinder *finder, Strs flags, Strs only) {
     Arena *arena = finder->arena;
-    Strs folders = {0};
-    EACH(i, flags) {
-        if (str_starts(flags.items[i], "-L")) strs_add(arena, &folders, flags.items[i] + 2);
-    }
+    Strs folders = flags_values(arena, flags_parse(arena, flags, DIALECT_GCC), OPTION_LIBRARY_DIR);
     strs_extend(arena, &folders, finder->host->library_dirs);
     Attempt attempt = {0};
     EACH(i, flags) {
