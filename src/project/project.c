@@ -88,15 +88,21 @@ static bool read_paths(Reader *self, const Toml *value, const char *key) {
     return true;
 }
 
-static bool read_archs(Reader *self, const Toml *value, const char *key) {
+bool project_arch_list(Arena *arena, const Toml *value, const char *separator, const char **list,
+                       Error *error) {
     Strs words = {0};
     const Toml *items = value->type == TOML_ARRAY ? value->members.items : value;
     for (size_t i = 0; i < (value->type == TOML_ARRAY ? value->members.count : 1); i++) {
-        if (!items[i].text) return toml_expect(&items[i], TOML_STRING, self->error);
-        strs_add(self->arena, &words, items[i].text);
+        if (!items[i].text) return toml_expect(&items[i], TOML_STRING, error);
+        strs_add(arena, &words, items[i].text);
     }
-    const char *list = strs_join(self->arena, words, ";");
-    if (!arch_request_read(self->arena, list, value->address, &(ArchRequest){0}, self->error)) return false;
+    *list = strs_join(arena, words, separator);
+    return arch_request_read(arena, *list, value->address, &(ArchRequest){0}, error);
+}
+
+static bool read_archs(Reader *self, const Toml *value, const char *key) {
+    const char *list = NULL;
+    if (!project_arch_list(self->arena, value, ";", &list, self->error)) return false;
     // The environment comes before what is saved in a file.
     if (!setting_get(self->arena, self->machine, "CUDAARCHS") &&
         !setting_get(self->arena, self->machine, "TORCH_CUDA_ARCH_LIST")) {
@@ -222,8 +228,13 @@ const char *project_find(Arena *arena, const char *folder) {
     }
 }
 
-bool project_read(Arena *arena, const Machine *machine, const char *python, const char *path,
-                  Project *project, Error *error) {
+static bool fail_without_extension(const Project *project, Error *error) {
+    fail(error, ERR_PROJECT_INVALID, "%s describes no extension", project->document.file);
+    return error_hint(error, "add a [[tool.cuweld.extensions]] table with a name and sources");
+}
+
+bool project_read_any(Arena *arena, const Machine *machine, const char *python, const char *path,
+                      Project *project, Error *error) {
     path = path_absolute(arena, machine->cwd, path);
     *project = (Project){.root = path_parent(arena, path)};
     if (!toml_read(arena, machine, python, path, &project->document, error)) return false;
@@ -232,14 +243,19 @@ bool project_read(Arena *arena, const Machine *machine, const char *python, cons
     if (!toml_check_keys(project->table, LIST("extensions", "features", "presets", PROJECT_BUILD_KEYS),
                          error))
         return false;
-    if (!extensions || (extensions->type == TOML_ARRAY && !extensions->members.count)) {
-        fail(error, ERR_PROJECT_INVALID, "%s describes no extension", path);
-        return error_hint(error, "add a [[tool.cuweld.extensions]] table with a name and sources");
-    }
+    if (!extensions) return true;
+    if (extensions->type == TOML_ARRAY && !extensions->members.count)
+        return fail_without_extension(project, error);
     if (!toml_expect(extensions, TOML_ARRAY, error))
         return error_hint(error, "start each extension with [[tool.cuweld.extensions]], in double brackets");
     EACH(i, extensions->members) {
         if (!read_extension(arena, machine, project, &extensions->members.items[i], error)) return false;
     }
     return true;
+}
+
+bool project_read(Arena *arena, const Machine *machine, const char *python, const char *path,
+                  Project *project, Error *error) {
+    return project_read_any(arena, machine, python, path, project, error) &&
+           (project->extensions.count || fail_without_extension(project, error));
 }

@@ -39,3 +39,9 @@ bool project_add_settings(Arena *arena, const Machine *machine, const Project *p
 
 // Sets them in order. `arch` replaces an earlier value; the other lists grow.
 bool settings_apply(Arena *arena, Settings settings, Request *request, Error *error);
+// Like project_read, for a file that may have no extensions. `table` is NULL if it has no [tool.cuweld].
+bool project_read_any(Arena *arena, const Machine *machine, const char *python, const char *path,
+                      Project *project, Error *error);
+// One architecture or an array of them, checked and joined.
+bool project_arch_list(Arena *arena, const Toml *value, const char *separator, const char **list,
+                       Error *error);

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "project/features/dependency.h"
-#include "toolchain/arch.h"
 
 #define EXTRA_KEYS "include-dirs", "defines", "libraries", "library-dirs", "cflags", "cuda-flags", "ldflags"
 
@@ -13,17 +12,6 @@ typedef struct {
     FeatureCatalog *catalog;
     Error *error;
 } Reader;
-
-bool project_read_any(Arena *arena, const Machine *machine, const char *python, const char *path,
-                      Project *project, Error *error) {
-    *project = (Project){.root = path_parent(arena, path)};
-    if (!toml_read(arena, machine, python, path, &project->document, error)) return false;
-    project->table = toml_get(toml_get(&project->document, "tool"), "cuweld");
-    if (toml_get(project->table, "extensions"))
-        return project_read(arena, machine, python, path, project, error);
-    return toml_check_keys(project->table, LIST("extensions", "features", "presets", PROJECT_BUILD_KEYS),
-                           error);
-}
 
 static bool read_text(Reader *self, const Toml *table, const char *key, const char **text) {
     const Toml *value = toml_get(table, key);
@@ -110,23 +98,10 @@ static bool read_feature(Reader *self, const Toml *table) {
     return true;
 }
 
-static bool read_preset_archs(Reader *self, const Toml *value, Preset *preset) {
-    if (!value) return true;
-    Strs words = {0};
-    bool several = value->type == TOML_ARRAY;
-    for (size_t i = 0; i < (several ? value->members.count : 1); i++) {
-        const Toml *item = several ? &value->members.items[i] : value;
-        if (!item->text) return toml_expect(item, TOML_STRING, self->error);
-        strs_add(self->arena, &words, item->text);
-    }
-    preset->arch = strs_join(self->arena, words, " ");
-    return arch_request_read(self->arena, preset->arch, value->address, &(ArchRequest){0}, self->error);
-}
-
 static bool read_preset(Reader *self, const Toml *table) {
     Preset preset = {.name = table->key};
     Request request = {0};
-    const Toml *is_static = toml_get(table, "static");
+    const Toml *is_static = toml_get(table, "static"), *arch = toml_get(table, "arch");
     if (!check_name(self, table, preset_named(self->arena, self->catalog, table->key)) ||
         !toml_check_keys(table,
                          LIST("description", "config", "with", "without", "arch", "cpu-flags", "static",
@@ -137,7 +112,7 @@ static bool read_preset(Reader *self, const Toml *table) {
         !read_names(self, table, "config", &preset.presets) ||
         !read_names(self, table, "with", &preset.with) ||
         !read_names(self, table, "without", &preset.without) ||
-        !read_preset_archs(self, toml_get(table, "arch"), &preset) ||
+        (arch && !project_arch_list(self->arena, arch, " ", &preset.arch, self->error)) ||
         !toml_expect(is_static, TOML_BOOLEAN, self->error) ||
         !read_extras(self, table, "arch", &request, &preset.extras))
         return false;
