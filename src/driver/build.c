@@ -13,6 +13,7 @@
 #include "plan/configured.h"
 #include "plan/plan_tools.h"
 #include "plan/planner.h"
+#include "toolchain/choose/choose.h"
 
 // Warnings travel among the executor's notes, so that they too are silent on a cache hit.
 typedef struct {

@@ -7,6 +7,8 @@
 #include "os/files.h"
 #include "os/jobserver.h"
 #include "plan/plan_tools.h"
+#include "toolchain/find/compiler.h"
+#include "toolchain/find/toolkit.h"
 
 // As nvcc chooses: the last -ccbin, wherever it comes from, then NVCC_CCBIN, then gcc.
 static const char *host_compiler_of_nvcc(Arena *arena, const Machine *machine, Strs command) {

@@ -1,9 +1,7 @@
 // The options of cl.exe and link.exe, and how they are spelled for gcc and the table of options.
 #pragma once
 
-#include "host/platform.h"
-
-static inline bool has_msvc_spelling(const Platform *platform) { return platform == &WINDOWS_PLATFORM; }
+#include "base/text.h"
 
 // Microsoft's tools take an option after '/' or '-'.
 static inline bool is_msvc_option(const char *word) { return *word == '/' || *word == '-'; }

@@ -5,6 +5,6 @@ const char *program_file_name(Arena *arena, const Platform *platform, const char
 }
 
 const char *shared_library_file_name(Arena *arena, const Platform *platform, const char *name) {
-    if (platform == &WINDOWS_PLATFORM) return str_format(arena, "%s.dll", name);
-    return str_format(arena, "%s%s.so", str_starts(name, "lib") ? "" : "lib", name);
+    const char *prefix = str_starts(name, platform->library_prefix) ? "" : platform->library_prefix;
+    return str_format(arena, "%s%s%s", prefix, name, platform->shared_library_suffix);
 }

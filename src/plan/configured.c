@@ -1,7 +1,7 @@
 #include "plan/configured.h"
 
 #include "base/path.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "os/files.h"
 #include "plan/inputs.h"
 #include "project/project_features.h"

@@ -1,6 +1,6 @@
 #include "plan/cpu_variable.h"
 
-#include "host/folders.h"
+#include "host/settings.h"
 #include "toolchain/find/driver.h"
 
 bool check_cpu_variable(Arena *arena, const Machine *machine, const Request *request, const Needs *needs,

@@ -2,7 +2,6 @@
 
 #include "base/map.h"
 #include "base/path.h"
-#include "flags/msvc_spelling.h"
 #include "os/files.h"
 #include "plan/cpu_variable.h"
 #include "plan/installed.h"
@@ -296,7 +295,7 @@ static Needs find_needs(Reader *self) {
     EACH(i, self->inputs->sources)
         needs.compiles_cuda |= self->inputs->sources.items[i].language == LANGUAGE_CUDA;
     needs.uses_cuda = needs.compiles_cuda || request->with_cuda || found->uses_cuda;
-    for (size_t i = 0; has_msvc_spelling(request_platform(request)) && i < needs.libraries.count; i++)
+    for (size_t i = 0; request_platform(request)->uses_msvc && i < needs.libraries.count; i++)
         if (str_ends(needs.libraries.items[i], ".lib"))
             needs.libraries.items[i] = path_stem(self->arena, needs.libraries.items[i]);
     EACH(i, needs.libraries) needs.uses_cuda |= is_cuda_library(needs.libraries.items[i]);

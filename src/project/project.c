@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "host/folders.h"
+#include "host/settings.h"
 #include "os/files.h"
 #include "toolchain/arch.h"
 

@@ -118,8 +118,7 @@ static bool set_field(Arena *arena, Request *request, const Field *field, const 
     // On Windows each item that has a space is quoted instead.
     bool is_item = field->type == FIELD_WORDS ? item == ITEM_FOR_SHELL && !strchr(value, '"')
                                               : field->type == FIELD_ARGUMENT && item == ITEM_AS_TYPED;
-    if (is_item ? holds_several_arguments(arena, value, has_msvc_spelling(platform))
-                : field->type == FIELD_WORDS)
+    if (is_item ? holds_several_arguments(arena, value, platform->uses_msvc) : field->type == FIELD_WORDS)
         return add_words(arena, platform->shell, member, value, error);
     if (field->type == FIELD_TEXT)
         *(const char **)member = *value ? value : NULL;
@@ -129,7 +128,7 @@ static bool set_field(Arena *arena, Request *request, const Field *field, const 
 }
 
 static void respell_new_flags(Arena *arena, Request *request, size_t cflags, size_t ldflags) {
-    if (!has_msvc_spelling(request_platform(request))) return;
+    if (!request_platform(request)->uses_msvc) return;
     for (; cflags < request->cflags.count; cflags++)
         request->cflags.items[cflags] = cflag_in_gcc_spelling(arena, request->cflags.items[cflags]);
     for (; ldflags < request->ldflags.count; ldflags++)

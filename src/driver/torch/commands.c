@@ -9,10 +9,11 @@
 #include "driver/torch/conventions.h"
 #include "driver/torch/ninja.h"
 #include "flags/effects.h"
-#include "host/folders.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "plan/aged_flags.h"
 #include "plan/plan_disk.h"
+#include "toolchain/choose/choose.h"
 
 typedef struct {
     Edge edge;

@@ -3,7 +3,7 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "base/shell.h"
-#include "host/folders.h"
+#include "host/tools.h"
 #include "os/files.h"
 
 const char *flags_in_setting(const char *setting) {

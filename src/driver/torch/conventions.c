@@ -7,7 +7,7 @@
 #include "driver/torch/compiler_variables.h"
 #include "driver/torch/ninja.h"
 #include "flags/effects.h"
-#include "host/folders.h"
+#include "host/tools.h"
 #include "os/files.h"
 
 Machine torch_machine(Arena *arena, const Machine *machine) {
@@ -22,7 +22,8 @@ Machine torch_machine(Arena *arena, const Machine *machine) {
 
 bool torch_shell_words(Arena *arena, const Machine *machine, const char *cwd, const char *text, Strs *words,
                        Error *error) {
-    ShellText read = THIS_SHELL == SHELL_WINDOWS ? (ShellText){.arguments = text} : shell_read(arena, text);
+    ShellText read =
+        THIS_PLATFORM->shell == SHELL_WINDOWS ? (ShellText){.arguments = text} : shell_read(arena, text);
     Strs all = {0};
     if (read.expands) {
         os_make_folders(arena, cwd);

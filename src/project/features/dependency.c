@@ -5,7 +5,8 @@
 #include "base/shell.h"
 #include "flags/options.h"
 #include "host/folders.h"
-#include "host/probe.h"
+#include "host/settings.h"
+#include "host/tools.h"
 #include "os/files.h"
 #include "toolchain/choose/conflict.h"
 #include "toolchain/find/compiler.h"
@@ -112,10 +113,10 @@ static bool find_cuda(DependencyFinder *finder, Linkage *linkage, Error *error) 
 
 static bool find_by_discovery(DependencyFinder *finder, const char *name, Linkage *linkage, Error *error) {
     Arena *arena = finder->arena;
-    const Library *library = linkage->library = library_choose(finder->survey, finder->toolkit, name);
+    const CudaLibrary *library = linkage->library = library_choose(finder->survey, finder->toolkit, name);
     if (!library) {
         Pin pin = library_choice(finder->survey, name);
-        Libraries others = libraries_find(finder->survey, finder->toolkit, name);
+        CudaLibraries others = libraries_find(finder->survey, finder->toolkit, name);
         fail(error, ERR_LIBRARY_NOT_FOUND, "%s was not found", linkage->dependency.name);
         if (pin.origin && !others.count) error_cause(error, "%s is %s", pin.origin, pin.value);
         EACH(i, others)

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "project/features/catalog.h"
-#include "toolchain/find/libraries.h"
+#include "toolchain/choose/library_choice.h"
 
 typedef struct {
     const char *name, *alias, *description;
-    const char *discovered_as; // its name in toolchain/find/libraries.h, or NULL
+    const char *discovered_as; // its name in toolchain/find/cuda_libraries.h, or NULL
     const char *pkg_config, *header, *library;
     const char *variable;                // that names its folder, besides NAME_HOME and NAME_ROOT
     const char *debian, *fedora, *conda; // its development package, or NULL
@@ -37,7 +37,7 @@ typedef struct {
     Dependency dependency; // with what the table knows filled in
     const char *version;   // or NULL
     const char *place;
-    const Library *library; // if it came from discovery
+    const CudaLibrary *library; // if it came from discovery
     Extras extras;
 } Linkage;
 

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "flags/options.h"
 #include "host/probe.h"
+#include "host/tools.h"
 #include "os/files.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "base/env.h"
 #include "base/shell.h"
-#include "host/folders.h"
+#include "host/settings.h"
 
 #define SEPARATORS ", ;\t\r\n"
 
