@@ -43,16 +43,17 @@ static void set_variable(Interview *interview, Topic topic, Pin pin) {
 
 // The variables are read as a build would read them.
 static void read_variables(Arena *arena, const Machine *machine, Interview *interview) {
-    Survey survey;
+    Discovery discovery;
     Needs needs = {
         .compiles_cuda = true, .arch_in_flags = true, .compiler = interview->options[ASK_COMPILER]};
-    survey_begin(arena, machine, &needs, &survey, &(Error){.arena = arena});
-    set_variable(interview, ASK_TOOLKIT, survey.wishes.toolkit);
-    set_variable(interview, ASK_HOST_COMPILER, survey.wishes.compiler);
-    if (!needs.compiler && survey.wishes.trial == TRIAL_CLANG && setting_get(arena, machine, "CUDACXX"))
+    discovery_begin(arena, machine, &needs, &discovery, &(Error){.arena = arena});
+    set_variable(interview, ASK_TOOLKIT, discovery.constraints.toolkit);
+    set_variable(interview, ASK_HOST_COMPILER, discovery.constraints.compiler);
+    if (!needs.compiler && discovery.constraints.trial == TRIAL_CLANG &&
+        setting_get(arena, machine, "CUDACXX"))
         set_variable(interview, ASK_COMPILER, (Pin){"CUDACXX", .value = "clang"});
     for (Topic topic = ASK_CUDNN; topic <= ASK_TENSORRT; topic++)
-        set_variable(interview, topic, library_choice(&survey, topics[topic].library));
+        set_variable(interview, topic, library_choice(&discovery, topics[topic].library));
     set_variable(interview, ASK_ARCH,
                  choice_of_archs(arena, machine, &(Needs){.uses_torch = interview->uses_torch}));
 }
@@ -111,17 +112,17 @@ Needs answers_needs(Arena *arena, const Interview *interview) {
     return needs;
 }
 
-Finder answers_finder(Arena *arena, const Machine *machine, const Interview *interview) {
-    return (Finder){arena, machine, .needs = answers_needs(arena, interview)};
+DependencyFinder answers_finder(Arena *arena, const Machine *machine, const Interview *interview) {
+    return (DependencyFinder){arena, machine, .needs = answers_needs(arena, interview)};
 }
 
 bool answers_find_cuda(Arena *arena, const Machine *machine, const Interview *interview) {
-    Finder finder = answers_finder(arena, machine, interview);
+    DependencyFinder finder = answers_finder(arena, machine, interview);
     finder.needs.compiles_cuda = true;
     return dependency_find(&finder, &(Dependency){.name = "cuda"}, &(Linkage){0}, &(Error){.arena = arena});
 }
 
-static bool check_cpu_flags(Finder *finder, Ranked answer, Strs *flags, Error *error) {
+static bool check_cpu_flags(DependencyFinder *finder, Ranked answer, Strs *flags, Error *error) {
     if (!selection_cpu_flags(finder->arena, answer, flags, error)) return false;
     const char *failure = flags->count ? trial_link(finder, NULL, *flags, (Strs){0}) : NULL;
     if (!failure) return true;
@@ -132,26 +133,27 @@ static bool check_cpu_flags(Finder *finder, Ranked answer, Strs *flags, Error *e
 
 static bool check(Arena *arena, const Machine *machine, Interview *interview, Error *error) {
     Needs needs = answers_needs(arena, interview);
-    Survey survey;
+    Discovery discovery;
     Toolchain tools;
     Strs cpu_flags = {0};
-    if (!survey_begin(arena, machine, &needs, &survey, error) || !survey_choose(&survey, &tools, error))
+    if (!discovery_begin(arena, machine, &needs, &discovery, error) ||
+        !discovery_choose(&discovery, &tools, error))
         return false;
-    survey_python(&survey);
-    if (!survey.inventory.python && interview->answers[ASK_PYTHON].value) {
-        *error = survey.python_error;
+    discovery_python(&discovery);
+    if (!discovery.inventory.python && interview->answers[ASK_PYTHON].value) {
+        *error = discovery.python_error;
         return false;
     }
-    Finder finder = {arena, machine, needs, &survey, tools.toolkit, tools.host};
+    DependencyFinder finder = {arena, machine, needs, &discovery, tools.toolkit, tools.host};
     if (!check_cpu_flags(&finder, interview->answers[ASK_CPU_FLAGS], &cpu_flags, error)) return false;
-    tools.python = survey.inventory.python;
+    tools.python = discovery.inventory.python;
     interview->tools = tools;
     interview->cpu_flags = cpu_flags;
     for (Topic topic = ASK_CUDNN; topic <= ASK_TENSORRT; topic++) {
         const FeatureState *state = selection_state(arena, &interview->selection, topics[topic].key);
         bool wanted = tools.toolkit && (!state || state->wish != WISH_OFF || !state->origin);
         interview->libraries[topic] =
-            wanted ? library_choose(&survey, tools.toolkit, topics[topic].library) : NULL;
+            wanted ? library_choose(&discovery, tools.toolkit, topics[topic].library) : NULL;
     }
     return true;
 }

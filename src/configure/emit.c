@@ -24,7 +24,7 @@ static const char *cmake_archs(Arena *arena, Archs archs) {
 }
 
 static Strs host_flags(Arena *arena, const Interview *interview) {
-    const Selection *selection = &interview->selection;
+    const FeatureSelection *selection = &interview->selection;
     Strs flags = strs_copy(arena, selection->extras.cflags);
     if (selection->debug) strs_add(arena, &flags, "-g");
     strs_extend(arena, &flags, interview->cpu_flags);
@@ -100,7 +100,7 @@ static const char *cuda_flags(Arena *arena, const Interview *interview) {
     if (tools->cuda_clang)
         strs_extend(arena, &flags, host);
     else
-        nvcc_add_cflags(arena, &flags, host);
+        nvcc_add_host_flags(arena, THIS_SHELL, &flags, flags_parse(arena, host, DIALECT_GCC));
     strs_extend(arena, &flags, interview->selection.extras.cuda_flags);
     if (interview->selection.debug && !tools->cuda_clang) strs_add(arena, &flags, "-G");
     // CMake links a test program, and the nvcc of NVIDIA's wheels looks for its runtime in a lib64 that they

@@ -45,7 +45,7 @@ bool interview_begin(Arena *arena, const Machine *machine, Interview *interview,
     }
     Machine moved = in_root(machine, interview);
     read_extensions(arena, &moved, interview);
-    if (!project_declarations(arena, &moved, project, &interview->declarations, error) ||
+    if (!project_catalog(arena, &moved, project, &interview->declarations, error) ||
         !answers_gather(arena, &moved, interview, error))
         return false;
     FeatureState *cuda = state_of(arena, interview, "cuda");
@@ -95,7 +95,7 @@ bool interview_lists_feature(const FeatureState *state) {
 }
 
 // When someone is there to ask, a default that cannot be met becomes their question.
-static Rank binding_rank(const Interview *interview) {
+static ChoiceRank binding_rank(const Interview *interview) {
     return interview->interactive ? RANK_OPTION_PRESET : RANK_DEFAULT;
 }
 
@@ -111,9 +111,9 @@ static bool decide_cuda(Arena *arena, const Machine *machine, Interview *intervi
     return true;
 }
 
-static bool resolve_features(Arena *arena, const Machine *machine, Interview *interview, Rank binding,
+static bool resolve_features(Arena *arena, const Machine *machine, Interview *interview, ChoiceRank binding,
                              Error *error) {
-    Finder finder = answers_finder(arena, machine, interview);
+    DependencyFinder finder = answers_finder(arena, machine, interview);
     return selection_resolve(arena, &interview->selection, &finder, binding, error);
 }
 
@@ -224,7 +224,7 @@ static void warn_of_variables(Arena *arena, const Machine *machine, Interview *i
 }
 
 static bool finish(Arena *arena, const Machine *machine, Interview *interview, Error *error) {
-    Selection *selection = &interview->selection;
+    FeatureSelection *selection = &interview->selection;
     if (!resolve_features(arena, machine, interview, RANK_DEFAULT, error)) return false;
     EACH(i, selection->notes)
         interview_tell(arena, machine, interview, EVENT_WARNING, selection->notes.items[i]);

@@ -46,8 +46,8 @@ typedef struct {
 
     const char *root; // of the project, else the current folder
     Project project;
-    Declarations declarations;
-    Selection selection;
+    FeatureCatalog declarations;
+    FeatureSelection selection;
     bool uses_torch;
     const char *cuda_source; // one that the project cannot do without, or NULL
 
@@ -84,7 +84,7 @@ bool answers_reconcile(Arena *arena, const Machine *machine, Interview *intervie
 // For a library, "none" switches its feature off, and any other answer takes that back.
 void answers_take_library(Arena *arena, Interview *interview, size_t topic);
 Needs answers_needs(Arena *arena, const Interview *interview);
-Finder answers_finder(Arena *arena, const Machine *machine, const Interview *interview);
+DependencyFinder answers_finder(Arena *arena, const Machine *machine, const Interview *interview);
 // Whether they lead to a toolkit that works.
 bool answers_find_cuda(Arena *arena, const Machine *machine, const Interview *interview);
 // Each text is told once.

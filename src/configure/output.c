@@ -11,7 +11,7 @@ static const char *saved_path(Arena *arena, const Interview *interview) {
     return path_join(arena, interview->root, SAVED_FILE);
 }
 
-static bool is_reported(Arena *arena, const Selection *selection, const FeatureState *state) {
+static bool is_reported(Arena *arena, const FeatureSelection *selection, const FeatureState *state) {
     return interview_lists_feature(state) || state == selection_state(arena, selection, "cuda");
 }
 
@@ -39,7 +39,7 @@ static bool add_topics(Buf *text, const Interview *interview, Error *error) {
 }
 
 bool configuration_save(Arena *arena, const Interview *interview, Error *error) {
-    const Selection *selection = &interview->selection;
+    const FeatureSelection *selection = &interview->selection;
     Buf text = {.arena = arena};
     buf_format(
         &text,
@@ -73,7 +73,7 @@ static const char *topic_version(Arena *arena, const Interview *interview, size_
 }
 
 const char *configuration_summary(Arena *arena, const Interview *interview) {
-    const Selection *selection = &interview->selection;
+    const FeatureSelection *selection = &interview->selection;
     Buf text = {.arena = arena};
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++) {
         if (topic_needs_cuda(topic) && !interview->uses_cuda) continue;
@@ -136,7 +136,7 @@ static void add_feature_json(Json *json, const FeatureState *state) {
 
 const char *configuration_json(Arena *arena, const Interview *interview, bool saved) {
     const Toolchain *tools = &interview->tools;
-    const Selection *selection = &interview->selection;
+    const FeatureSelection *selection = &interview->selection;
     Json json = {.out = {.arena = arena}};
     json_begin_object(&json, NULL);
     json_int(&json, "version", REPORT_VERSION);

@@ -47,7 +47,7 @@ static bool is_asked(const Checkout *checkout, const Switch *row) {
 // A feature has two rows where its variable was renamed.
 static void declare(Handover *self, const Switch *row) {
     Arena *arena = self->arena;
-    Declarations *declarations = &self->interview->declarations;
+    FeatureCatalog *declarations = &self->interview->declarations;
     if (!feature_named(arena, declarations, row->name))
         PUSH(arena, &declarations->features, (Feature){row->name, .alias = row->alias});
     Feature *feature = (Feature *)feature_named(arena, declarations, row->name);
@@ -76,7 +76,7 @@ static bool gather(Handover *self, Error *error) {
     PUSH(arena, &interview->declarations.features, (Feature){"cuda", .alias = "gpu", .wish = WISH_AUTO});
     PUSH(arena, &interview->declarations.features, (Feature){.name = "cudnn"});
     for (size_t i = 0; i < COUNT_OF(switches); i++) declare(self, &switches[i]);
-    declarations_add_presets(arena, &interview->declarations);
+    catalog_add_presets(arena, &interview->declarations);
     if (!answers_gather(arena, self->machine, interview, error)) return false;
 
     // What is already set for ./configure counts as an answer.
@@ -207,7 +207,7 @@ static bool decide(Handover *self, Error *error) {
     if (!gather(self, error) || !selection_resolve(arena, &interview->selection, NULL, RANK_DEFAULT, error) ||
         !handover_choose_cuda(self, error))
         return false;
-    Finder finder = answers_finder(arena, self->machine, interview);
+    DependencyFinder finder = answers_finder(arena, self->machine, interview);
     if (!selection_resolve(arena, &interview->selection, &finder, RANK_DEFAULT, error)) return false;
     EACH(i, interview->selection.notes) handover_warn(self, "%s", interview->selection.notes.items[i]);
     warn_of_own_compiler(self);

@@ -45,10 +45,10 @@ static Strs search_paths(Handover *self, const Interview *interview, const char 
     bool has_cupti = holds(arena, toolkit->root, "extras/CUPTI/include/cupti.h") ||
                      holds(arena, toolkit->include_dirs.items[0], "cupti.h");
     *missing = has_cupti ? NULL : "CUPTI";
-    Finder finder = answers_finder(arena, self->machine, interview);
+    DependencyFinder finder = answers_finder(arena, self->machine, interview);
     finder_begin(&finder);
     for (const char *const *name = MATH_LIBRARIES; *name; name++) {
-        const CudaLibrary *library = library_choose(finder.survey, toolkit, *name);
+        const CudaLibrary *library = library_choose(finder.discovery, toolkit, *name);
         bool inside = library && strs_contain(toolkit->include_dirs, library->include_dir);
         if (!library || (!inside && self->checkout.era != ERA_SEARCH)) *missing = *name;
         if (library) strs_add_new(arena, &paths, prefix_of(arena, library->include_dir));
@@ -106,10 +106,10 @@ static bool plan_download(Handover *self, Error *error) {
     Arena *arena = self->arena;
     Needs needs = answers_needs(arena, self->interview);
     needs.compiles_cuda = true;
-    Survey survey;
-    if (!survey_begin(arena, self->machine, &needs, &survey, error)) return false;
+    Discovery discovery;
+    if (!discovery_begin(arena, self->machine, &needs, &discovery, error)) return false;
     const Toolkit *toolkit = toolkit_of_release(arena, self->checkout.cuda);
-    ToolkitFit fit = toolkit_fit(arena, &survey.inventory, &survey.wishes, toolkit);
+    ToolkitFit fit = toolkit_fit(arena, &discovery.inventory, &discovery.constraints, toolkit);
     if (fit.objection.code) return fail_with(error, fit.objection);
     const HostCompiler *host = self->interview->tools.host;
     if (host->family == COMPILER_GCC && toolkit->max_gcc && host->version.major > toolkit->max_gcc)

@@ -14,7 +14,7 @@ typedef struct {
     Arena *arena;
     Strs lines;
     Inventory inventory;
-    Wishes wishes;
+    Constraints constraints;
 } Case;
 
 // What follows that first word, on each line that has it.
@@ -36,7 +36,7 @@ static void read_machine(Case *c) {
     Strs toolkits = lines_of(c, "toolkit"), compilers = lines_of(c, "compiler");
     EACH(i, toolkits) {
         Facts facts = str_split(arena, toolkits.items[i], " ");
-        if (fact_get(facts, "named")) c->wishes.toolkit.origin = "CUDA_HOME";
+        if (fact_get(facts, "named")) c->constraints.toolkit.origin = "CUDA_HOME";
         PUSH(
             arena, &c->inventory.toolkits,
             (ToolkitCandidate){.named = fact_get(facts, "named"), .facts = toolkit_from_facts(arena, facts)});
@@ -44,29 +44,29 @@ static void read_machine(Case *c) {
     EACH(i, compilers) {
         Facts facts = str_split(arena, compilers.items[i], " ");
         fact_add(arena, &facts, "cxx", "none");
-        if (fact_get(facts, "named")) c->wishes.compiler.origin = "CXX";
+        if (fact_get(facts, "named")) c->constraints.compiler.origin = "CXX";
         PUSH(arena, &c->inventory.compilers,
              (CompilerCandidate){.named = fact_get(facts, "named"),
                                  .facts = compiler_from_facts(arena, (Strs){0}, facts)});
     }
     c->inventory.has_all_toolkits = c->inventory.has_all_compilers = true;
     c->inventory.driver = driver_from_facts(arena, facts_of(c, "driver"));
-    c->wishes.uses_torch = facts_of(c, "torch").count;
+    c->constraints.uses_torch = facts_of(c, "torch").count;
     c->inventory.torch = torch_from_facts(arena, "torch", facts_of(c, "torch"));
 }
 
-static void read_wishes(Case *c) {
+static void read_constraints(Case *c) {
     Facts facts = facts_of(c, "wish");
-    Wishes *wishes = &c->wishes;
-    wishes->uses_cuda = wishes->compiles_cuda = wishes->chooses_archs = true;
-    wishes->confirms = fact_get(facts, "confirm");
-    wishes->drops_aged_archs = wishes->adds_newest_ptx = fact_get(facts, "torch_conventions");
-    wishes->trial = fact_get(facts, "compiler")    ? TRIAL_CLANG
-                    : fact_get(facts, "unchecked") ? TRIAL_NVCC_UNCHECKED
-                                                   : TRIAL_NVCC;
-    wishes->toolkit.version_parts = version_read(fact_get(facts, "cuda"), &wishes->toolkit.version);
+    Constraints *constraints = &c->constraints;
+    constraints->uses_cuda = constraints->compiles_cuda = constraints->chooses_archs = true;
+    constraints->confirms = fact_get(facts, "confirm");
+    constraints->drops_aged_archs = constraints->adds_newest_ptx = fact_get(facts, "torch_conventions");
+    constraints->trial = fact_get(facts, "compiler")    ? TRIAL_CLANG
+                         : fact_get(facts, "unchecked") ? TRIAL_NVCC_UNCHECKED
+                                                        : TRIAL_NVCC;
+    constraints->toolkit.version_parts = version_read(fact_get(facts, "cuda"), &constraints->toolkit.version);
     if (fact_get(facts, "arch"))
-        assert_true(arch_request_read(c->arena, fact_get(facts, "arch"), "--arch", &wishes->archs,
+        assert_true(arch_request_read(c->arena, fact_get(facts, "arch"), "--arch", &constraints->archs,
                                       &(Error){.arena = c->arena}));
 }
 
@@ -81,11 +81,11 @@ static const char *result_of(const Case *c, const char *word, const Solution *wa
 
 static Solution solve_with_trials(Case *c, int *trials) {
     for (;;) {
-        Solution want = solve(c->arena, &c->inventory, &c->wishes);
+        Solution want = solve(c->arena, &c->inventory, &c->constraints);
         if (want.answer == SOLVED || want.answer == UNSOLVABLE) return want;
         assert_true(want.answer == WANT_TRIAL || want.answer == WANT_KNOWN_TRIAL);
         Trial trial = {c->inventory.toolkits.items[want.toolkit].facts,
-                       c->inventory.compilers.items[want.compiler].facts, c->wishes.trial,
+                       c->inventory.compilers.items[want.compiler].facts, c->constraints.trial,
                        .ran = want.answer == WANT_TRIAL};
         trial.failure = trial.ran ? result_of(c, "fails", &want) : NULL;
         trial.flaw = trial.ran ? result_of(c, "flawed", &want) : NULL;
@@ -99,9 +99,9 @@ static const char *answer_text(const Case *c, const Solution *solution) {
         return str_format(c->arena, "%zu %zu %s", solution->toolkit, solution->compiler,
                           archs_text(c->arena, solution->fit.archs));
     const Toolkit *toolkit = c->inventory.toolkits.items[0].facts;
-    ErrorCode code = toolkit_fit(c->arena, &c->inventory, &c->wishes, toolkit).objection.code;
+    ErrorCode code = toolkit_fit(c->arena, &c->inventory, &c->constraints, toolkit).objection.code;
     if (!code)
-        code = pair_objection(c->arena, &c->inventory, &c->wishes, toolkit,
+        code = pair_objection(c->arena, &c->inventory, &c->constraints, toolkit,
                               c->inventory.compilers.items[0].facts)
                    .code;
     return error_code_name(code);
@@ -109,7 +109,7 @@ static const char *answer_text(const Case *c, const Solution *solution) {
 
 static void run_case(Case *c) {
     read_machine(c);
-    read_wishes(c);
+    read_constraints(c);
     int trials = 0;
     Solution solution = solve_with_trials(c, &trials);
     const char *name = c->lines.items[0], *notes = strs_join(c->arena, solution.fit.notes, "\n");

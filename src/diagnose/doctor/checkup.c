@@ -33,24 +33,25 @@ static const char *pin_text(Arena *arena, const Pin *pin) {
 }
 
 // Why no admitted compiler suits this toolkit, if none does.
-static Objection no_compiler(Survey *survey, const Toolkit *toolkit) {
+static Objection no_compiler(Discovery *discovery, const Toolkit *toolkit) {
     Objection first = {0};
-    EACH(i, survey->inventory.compilers) {
-        const CompilerCandidate *host = &survey->inventory.compilers.items[i];
-        if (!pin_admits_compiler(&survey->wishes.compiler, host) || host->facts->defect.code) continue;
-        Objection objection =
-            pair_objection(survey->arena, &survey->inventory, &survey->wishes, toolkit, host->facts);
+    EACH(i, discovery->inventory.compilers) {
+        const CompilerCandidate *host = &discovery->inventory.compilers.items[i];
+        if (!pin_admits_compiler(&discovery->constraints.compiler, host) || host->facts->defect.code)
+            continue;
+        Objection objection = pair_objection(discovery->arena, &discovery->inventory, &discovery->constraints,
+                                             toolkit, host->facts);
         if (!objection.code) return objection;
         if (!first.code) first = objection;
     }
     return first;
 }
 
-static void add_toolkits(Survey *survey, Checkup *checkup) {
-    Arena *arena = survey->arena;
+static void add_toolkits(Discovery *discovery, Checkup *checkup) {
+    Arena *arena = discovery->arena;
     Strs roots = {0};
-    EACH(i, survey->inventory.toolkits) {
-        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+    EACH(i, discovery->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
         const Toolkit *toolkit = candidate->facts;
         bool chosen = toolkit == checkup->chosen.toolkit;
         // A wrapper and the nvcc behind it are one toolkit.
@@ -62,12 +63,12 @@ static void add_toolkits(Survey *survey, Checkup *checkup) {
                      candidate->path,
                      candidate->origin,
                      .standing = chosen ? STANDING_CHOSEN : STANDING_USABLE};
-        ToolkitFit fit = toolkit_fit(arena, &survey->inventory, &survey->wishes, toolkit);
+        ToolkitFit fit = toolkit_fit(arena, &discovery->inventory, &discovery->constraints, toolkit);
         reject(&item, fit.objection);
-        if (!fit.objection.code) reject(&item, no_compiler(survey, toolkit));
+        if (!fit.objection.code) reject(&item, no_compiler(discovery, toolkit));
         if (item.standing == STANDING_USABLE)
-            item.reason = !pin_admits_toolkit(&survey->wishes.toolkit, candidate)
-                              ? pin_text(arena, &survey->wishes.toolkit)
+            item.reason = !pin_admits_toolkit(&discovery->constraints.toolkit, candidate)
+                              ? pin_text(arena, &discovery->constraints.toolkit)
                           : fit.drawback            ? fit.drawback
                           : checkup->chosen.toolkit ? "later in the search order"
                                                     : NULL;
@@ -89,21 +90,21 @@ static void add_toolkits(Survey *survey, Checkup *checkup) {
 }
 
 // The toolkit against which compilers and libraries are judged.
-static const Toolkit *toolkit_in_view(Survey *survey, const Checkup *checkup) {
+static const Toolkit *toolkit_in_view(Discovery *discovery, const Checkup *checkup) {
     if (checkup->chosen.toolkit) return checkup->chosen.toolkit;
-    EACH(i, survey->inventory.toolkits) {
-        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
-        if (pin_admits_toolkit(&survey->wishes.toolkit, candidate) && !candidate->facts->defect.code)
+    EACH(i, discovery->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
+        if (pin_admits_toolkit(&discovery->constraints.toolkit, candidate) && !candidate->facts->defect.code)
             return candidate->facts;
     }
     return NULL;
 }
 
-static void add_compilers(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
-    Arena *arena = survey->arena;
-    const Wishes *wishes = &survey->wishes;
-    EACH(i, survey->inventory.compilers) {
-        const CompilerCandidate *candidate = &survey->inventory.compilers.items[i];
+static void add_compilers(Discovery *discovery, const Toolkit *toolkit, Checkup *checkup) {
+    Arena *arena = discovery->arena;
+    const Constraints *constraints = &discovery->constraints;
+    EACH(i, discovery->inventory.compilers) {
+        const CompilerCandidate *candidate = &discovery->inventory.compilers.items[i];
         const HostCompiler *host = candidate->facts;
         Item item = {"compilers",
                      host->defect.code ? "C++" : compiler_family_name(host->family),
@@ -111,21 +112,21 @@ static void add_compilers(Survey *survey, const Toolkit *toolkit, Checkup *check
                      candidate->path,
                      candidate->origin,
                      .standing = host == checkup->chosen.cuda_host ? STANDING_CHOSEN : STANDING_USABLE};
-        reject(&item, compiler_objection(arena, &survey->inventory, wishes, host));
-        if (toolkit) reject(&item, pair_objection(arena, &survey->inventory, wishes, toolkit, host));
-        if (toolkit && item.standing == STANDING_USABLE && wishes->confirms &&
-            pair_is_risky(wishes, toolkit, host)) {
-            survey_trial(survey, toolkit, host, wishes->trial, true);
-            reject(&item, pair_objection(arena, &survey->inventory, wishes, toolkit, host));
+        reject(&item, compiler_objection(arena, &discovery->inventory, constraints, host));
+        if (toolkit) reject(&item, pair_objection(arena, &discovery->inventory, constraints, toolkit, host));
+        if (toolkit && item.standing == STANDING_USABLE && constraints->confirms &&
+            pair_is_risky(constraints, toolkit, host)) {
+            discovery_trial(discovery, toolkit, host, constraints->trial, true);
+            reject(&item, pair_objection(arena, &discovery->inventory, constraints, toolkit, host));
         }
-        const char *drawback = pair_drawback(arena, &survey->inventory, wishes, toolkit, host);
+        const char *drawback = pair_drawback(arena, &discovery->inventory, constraints, toolkit, host);
         if (item.standing == STANDING_USABLE)
-            item.reason = !pin_admits_compiler(&wishes->compiler, candidate)
-                              ? pin_text(arena, &wishes->compiler)
+            item.reason = !pin_admits_compiler(&constraints->compiler, candidate)
+                              ? pin_text(arena, &constraints->compiler)
                           : drawback                  ? drawback
                           : checkup->chosen.cuda_host ? "later in the search order"
                                                       : NULL;
-        const Trial *trial = trial_of(&survey->inventory, toolkit, host, wishes->trial);
+        const Trial *trial = trial_of(&discovery->inventory, toolkit, host, constraints->trial);
         if (trial && trial->ran)
             fact_add(arena, &item.details, "test_compile",
                      trial->failure ? trial->failure
@@ -150,9 +151,9 @@ static void add_framework(Arena *arena, Checkup *checkup, Item item, Version cud
     PUSH(arena, &checkup->items, item);
 }
 
-static void add_python(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
-    Arena *arena = survey->arena;
-    const Python *python = survey->inventory.python;
+static void add_python(Discovery *discovery, const Toolkit *toolkit, Checkup *checkup) {
+    Arena *arena = discovery->arena;
+    const Python *python = discovery->inventory.python;
     if (!python) return;
     Item item = {"python", "Python", version_text(arena, python->version), python->executable,
                  .standing = STANDING_CHOSEN};
@@ -166,13 +167,13 @@ static void add_python(Survey *survey, const Toolkit *toolkit, Checkup *checkup)
                  (Item){"python", *name, package_version(arena, folder, *name), folder,
                         .standing = STANDING_FOUND});
     }
-    const Torch *torch = survey->inventory.torch;
+    const Torch *torch = discovery->inventory.torch;
     if (torch)
         add_framework(
             arena, checkup,
             (Item){.name = "torch", .version = known_version(arena, torch->version), .path = torch->root},
             torch->cuda, torch->standard, torch->cxx11_abi);
-    const TensorFlow *tensorflow = tensorflow_find(arena, survey->machine, python);
+    const TensorFlow *tensorflow = tensorflow_find(arena, discovery->machine, python);
     if (!tensorflow) return;
     item = (Item){
         .name = "TensorFlow", .version = known_version(arena, tensorflow->version), .path = tensorflow->root};
@@ -201,14 +202,14 @@ static void add_driver(Arena *arena, const Driver *driver, Checkup *checkup) {
     }
 }
 
-static void add_libraries(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
-    Arena *arena = survey->arena;
+static void add_libraries(Discovery *discovery, const Toolkit *toolkit, Checkup *checkup) {
+    Arena *arena = discovery->arena;
     for (const char *const *name = SEPARATE_LIBRARIES; *name; name++) {
-        CudaLibraries found = libraries_find(survey, toolkit, *name);
+        CudaLibraries found = libraries_find(discovery, toolkit, *name);
         bool have = false;
         EACH(i, found) {
             const CudaLibrary *library = &found.items[i];
-            const char *objection = library_objection(survey, toolkit, library);
+            const char *objection = library_objection(discovery, toolkit, library);
             Item item = {"libraries",
                          library->title,
                          known_version(arena, library->version),
@@ -228,7 +229,7 @@ static void add_libraries(Survey *survey, const Toolkit *toolkit, Checkup *check
 }
 
 // Settings that look meant for a CUDA build and that no tool reads, or that would mix two toolkits.
-static void check_environment(Survey *survey, const Toolkit *toolkit, Checkup *checkup) {
+static void check_environment(Discovery *discovery, const Toolkit *toolkit, Checkup *checkup) {
     static const char *const slips[][2] = {{"CUDAHOME", "CUDA_HOME"},
                                            {"cuda_home", "CUDA_HOME"},
                                            {"CUDA_DIR", "CUDA_HOME"},
@@ -241,15 +242,15 @@ static void check_environment(Survey *survey, const Toolkit *toolkit, Checkup *c
                                            {"CUDA_HOST_CXX", "CUDAHOSTCXX"},
                                            {"CUDA_HOST_COMPILER", "CUDAHOSTCXX"},
                                            {"CUDA_VISIBLE_DEVICE", "CUDA_VISIBLE_DEVICES"}};
-    Arena *arena = survey->arena;
-    Strs env = survey->machine->env;
+    Arena *arena = discovery->arena;
+    Strs env = discovery->machine->env;
     for (size_t i = 0; i < COUNT_OF(slips); i++)
         if (env_get(env, slips[i][0]) && !env_get(env, slips[i][1]))
             strs_add(
                 arena, &checkup->warnings,
                 str_format(arena, "%s is set but has no effect; the name is %s", slips[i][0], slips[i][1]));
     for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH"); *name && toolkit; name++) {
-        Strs folders = setting_folders(arena, survey->machine, *name);
+        Strs folders = setting_folders(arena, discovery->machine, *name);
         EACH(i, folders) {
             Version other = runtime_headers_version(arena, folders.items[i]);
             if (other.major && release_compare(other, toolkit->version) != 0)
@@ -265,13 +266,14 @@ static void check_environment(Survey *survey, const Toolkit *toolkit, Checkup *c
 
 static void check_torch(Arena *arena, const Machine *machine, const Needs *plain, Checkup *checkup) {
     Needs needs;
-    Survey survey;
+    Discovery discovery;
     Error error = {.arena = arena};
     Toolchain *toolchain = NEW(arena, Toolchain);
     if (!needs_with_cuda_torch(arena, machine, *plain, &needs)) return;
-    if (survey_begin(arena, machine, &needs, &survey, &error) && survey_choose(&survey, toolchain, &error)) {
+    if (discovery_begin(arena, machine, &needs, &discovery, &error) &&
+        discovery_choose(&discovery, toolchain, &error)) {
         checkup->for_torch = toolchain;
-        Strs missing = libraries_missing_for_torch(&survey, toolchain->toolkit);
+        Strs missing = libraries_missing_for_torch(&discovery, toolchain->toolkit);
         if (!missing.count) return;
         fail(&error, ERR_HEADER_NOT_FOUND,
              "torch's CUDA headers include those of %s, which are not installed for CUDA %s",
@@ -287,21 +289,21 @@ static void check_torch(Arena *arena, const Machine *machine, const Needs *plain
 }
 
 bool checkup_run(Arena *arena, const Machine *machine, const Needs *needs, Checkup *checkup, Error *error) {
-    Survey survey;
+    Discovery discovery;
     *checkup = (Checkup){0};
-    if (!survey_begin(arena, machine, needs, &survey, error)) return false;
+    if (!discovery_begin(arena, machine, needs, &discovery, error)) return false;
     Error problem = {.arena = arena};
-    checkup->solved = survey_choose(&survey, &checkup->chosen, &problem);
+    checkup->solved = discovery_choose(&discovery, &checkup->chosen, &problem);
     if (!checkup->solved) PUSH(arena, &checkup->problems, problem);
     check_torch(arena, machine, needs, checkup);
-    survey_everything(&survey);
-    const Toolkit *toolkit = toolkit_in_view(&survey, checkup);
-    add_toolkits(&survey, checkup);
-    add_compilers(&survey, toolkit, checkup);
-    add_python(&survey, toolkit, checkup);
-    add_driver(arena, survey.inventory.driver, checkup);
-    add_libraries(&survey, toolkit, checkup);
+    discovery_everything(&discovery);
+    const Toolkit *toolkit = toolkit_in_view(&discovery, checkup);
+    add_toolkits(&discovery, checkup);
+    add_compilers(&discovery, toolkit, checkup);
+    add_python(&discovery, toolkit, checkup);
+    add_driver(arena, discovery.inventory.driver, checkup);
+    add_libraries(&discovery, toolkit, checkup);
     strs_extend(arena, &checkup->warnings, checkup->chosen.notes);
-    check_environment(&survey, toolkit, checkup);
+    check_environment(&discovery, toolkit, checkup);
     return !os_group_stopped(machine->processes) || fail(error, ERR_INTERRUPTED, "interrupted");
 }

@@ -3,27 +3,27 @@
 // Judging a missing header looks at the disk, and one log can miss thousands.
 enum { MOST_HEADERS = 50 };
 
-Survey *case_survey(Case *c) {
-    if (c->survey) return c->survey;
-    c->survey = NEW(c->arena, Survey);
+Discovery *case_discovery(Case *c) {
+    if (c->discovery) return c->discovery;
+    c->discovery = NEW(c->arena, Discovery);
     // A setting that cannot be read is left out, which is all that a remedy needs.
-    survey_begin(c->arena, c->machine, &c->needs, c->survey, &(Error){.arena = c->arena});
-    survey_everything(c->survey);
-    return c->survey;
+    discovery_begin(c->arena, c->machine, &c->needs, c->discovery, &(Error){.arena = c->arena});
+    discovery_everything(c->discovery);
+    return c->discovery;
 }
 
 const Toolkit *case_toolkit(Case *c) {
     if (c->toolchain && c->toolchain->toolkit) return c->toolchain->toolkit;
-    Survey *survey = case_survey(c);
+    Discovery *discovery = case_discovery(c);
     const Toolkit *first = NULL;
-    EACH(i, survey->inventory.toolkits) {
-        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+    EACH(i, discovery->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
         const Toolkit *toolkit = candidate->facts;
         if (toolkit->defect.code) continue;
         if (strstr(c->log.text, str_format(c->arena, "%s/", toolkit->root)) &&
             !str_equal(toolkit->root, "/usr"))
             return toolkit;
-        if (!first && pin_admits_toolkit(&survey->wishes.toolkit, candidate)) first = toolkit;
+        if (!first && pin_admits_toolkit(&discovery->constraints.toolkit, candidate)) first = toolkit;
     }
     return first;
 }

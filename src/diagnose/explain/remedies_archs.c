@@ -15,7 +15,7 @@ static const char *set_arch(Case *c, int number) {
 }
 
 static Archs gpu_archs(Case *c) {
-    const Driver *driver = case_survey(c)->inventory.driver;
+    const Driver *driver = case_discovery(c)->inventory.driver;
     Archs archs = {0};
     EACH(i, driver->gpus)
         archs_add(c->arena, &archs, (Arch){.number = driver->gpus.items[i].capability, .cubin = true});
@@ -63,11 +63,11 @@ bool remedy_unknown_arch(Case *c, const Match *match, Finding *finding) {
                                   set_arch(c, newest_known(c, arch, first)));
         return true;
     }
-    Wishes wishes = wishes_for_any_toolkit(c);
-    wishes.archs = (ArchRequest){.origin = "the log", .exact = {&arch, 1, 1}};
-    wishes.chooses_archs = true;
-    wishes.drops_aged_archs = false;
-    const char *other = remedy_with_toolkit(c, wishes);
+    Constraints constraints = constraints_for_any_toolkit(c);
+    constraints.archs = (ArchRequest){.origin = "the log", .exact = {&arch, 1, 1}};
+    constraints.chooses_archs = true;
+    constraints.drops_aged_archs = false;
+    const char *other = remedy_with_toolkit(c, constraints);
     if (last && arch_was_dropped(arch)) {
         finding->code = ERR_ARCH_TOO_OLD;
         finding->cause =

@@ -40,30 +40,30 @@ static const char *add_header_folder(Case *c, const char *folder) {
 
 static void remedy_library_header(Case *c, const char *name, const char *header, Finding *finding) {
     Arena *arena = c->arena;
-    Survey *survey = case_survey(c);
+    Discovery *discovery = case_discovery(c);
     const Toolkit *toolkit = case_toolkit(c);
-    const CudaLibrary *library = library_choose(survey, toolkit, name);
+    const CudaLibrary *library = library_choose(discovery, toolkit, name);
     bool of_torch = str_in(name, TORCH_LIBRARIES) && log_has(arena, &c->log, "ATen/");
     finding->cause =
         str_format(arena, "%s %s%s", header,
                    library ? str_format(arena, "is in %s, which is not searched", library->include_dir)
                            : "is not installed for this toolkit",
                    of_torch ? "; torch's CUDA headers include cuBLAS's, cuSPARSE's and cuSOLVER's" : "");
-    Strs missing = of_torch && toolkit ? libraries_missing_for_torch(survey, toolkit) : (Strs){0};
+    Strs missing = of_torch && toolkit ? libraries_missing_for_torch(discovery, toolkit) : (Strs){0};
     if (missing.count && can_install(toolkit->version)) {
         finding->remedy =
             str_format(arena, "run `%s`",
                        additions_command(arena, (Additions){.cuda = toolkit->version, .libraries = missing}));
     } else if (!library) {
-        finding->remedy = library_remedy(arena, toolkit, survey->inventory.python, name);
+        finding->remedy = library_remedy(arena, toolkit, discovery->inventory.python, name);
     } else if (c->toolchain) {
         finding->remedy = str_format(
             arena, "name the library with `-l %s` (libraries=[\"%s\"]), which adds its headers", name, name);
     } else {
         Strs folders = {0};
         for (const char *const *each = of_torch ? TORCH_LIBRARIES : LIST(name); *each; each++) {
-            const CudaLibrary *found = library_choose(survey, toolkit, *each);
-            if (found) strs_add_new(arena, &folders, library_headers_folder(survey, toolkit, found));
+            const CudaLibrary *found = library_choose(discovery, toolkit, *each);
+            if (found) strs_add_new(arena, &folders, library_headers_folder(discovery, toolkit, found));
         }
         finding->remedy = add_header_folder(c, strs_join(arena, folders, PATH_LIST_SEPARATOR));
     }
@@ -89,12 +89,12 @@ static bool remedy_toolkit_header(Case *c, const char *header, Finding *finding)
                                 toolkit ? "'s CCCL, and this one lacks it" : ", and none is installed");
     finding->remedy = toolkit ? "check the header's name; if CCCL is missing, install nvidia-cuda-cccl with "
                                 "pip or cuda-cccl with conda, at the toolkit's version"
-                              : remedy_with_toolkit(c, wishes_for_any_toolkit(c));
+                              : remedy_with_toolkit(c, constraints_for_any_toolkit(c));
     return true;
 }
 
 static void remedy_python_header(Case *c, Finding *finding) {
-    const Python *python = case_survey(c)->inventory.python;
+    const Python *python = case_discovery(c)->inventory.python;
     finding->code = ERR_PYTHON_HEADERS_MISSING;
     finding->cause = "Python's development headers are not installed, or not on the include path";
     if (python && !python->has_headers)
@@ -113,7 +113,7 @@ static bool remedy_package_header(Case *c, const char *header, Finding *finding)
                        : str_starts(header, "numpy/")                            ? "numpy"
                        : str_starts_any(header, LIST("torch/", "ATen/", "c10/")) ? "torch"
                                                                                  : NULL;
-    const Python *python = name ? case_survey(c)->inventory.python : NULL;
+    const Python *python = name ? case_discovery(c)->inventory.python : NULL;
     if (!python) return false;
     for (const char *const *folder = LIST("include", "_core/include", "core/include"); *folder; folder++) {
         const char *root = package_folder(c->arena, python, name, path_join(c->arena, *folder, header));
@@ -165,7 +165,7 @@ static const char *locate_library(Case *c, const char *name) {
         if (file) return file;
     }
     const CudaLibrary *library =
-        library_is_known(name) ? library_choose(case_survey(c), toolkit, name) : NULL;
+        library_is_known(name) ? library_choose(case_discovery(c), toolkit, name) : NULL;
     return library ? library->file : NULL;
 }
 
@@ -178,9 +178,9 @@ bool remedy_library(Case *c, const Match *match, Finding *finding) {
     if (!file) {
         finding->remedy =
             library_is_known(name)
-                ? library_remedy(arena, case_toolkit(c), case_survey(c)->inventory.python, name)
+                ? library_remedy(arena, case_toolkit(c), case_discovery(c)->inventory.python, name)
             : of_cuda && !case_toolkit(c)
-                ? remedy_with_toolkit(c, wishes_for_any_toolkit(c))
+                ? remedy_with_toolkit(c, constraints_for_any_toolkit(c))
                 : str_format(arena,
                              "install the development package that has lib%s.so, or name its folder with -L",
                              name);
@@ -222,7 +222,7 @@ static const char *link_cudnn_root(Case *c, const CudaLibrary *cudnn, bool merge
 bool remedy_cudnn_version(Case *c, const Match *match, Finding *finding) {
     Arena *arena = c->arena;
     Version wanted = version_of(match->captures[0]);
-    CudaLibraries found = libraries_find(case_survey(c), case_toolkit(c), "cudnn");
+    CudaLibraries found = libraries_find(case_discovery(c), case_toolkit(c), "cudnn");
     finding->cause = wanted.major >= 8 || !wanted.major
                          ? "since cuDNN 8 the version is in cudnn_version.h, and TensorFlow's configure "
                            "before 2.3 reads only cudnn.h"
@@ -240,7 +240,7 @@ bool remedy_cudnn_version(Case *c, const Match *match, Finding *finding) {
 }
 
 bool remedy_cudnn_layout(Case *c, const Match *match, Finding *finding) {
-    CudaLibraries found = libraries_find(case_survey(c), case_toolkit(c), "cudnn");
+    CudaLibraries found = libraries_find(case_discovery(c), case_toolkit(c), "cudnn");
     finding->cause = *match->captures[0] ? "configure wants cuDNN's header and library under one root, and "
                                            "the system's packages put them in separate trees"
                                          : "the build found no cuDNN";

@@ -38,28 +38,28 @@ static const char *install(Case *c, Additions additions) {
                       c->toolchain ? "" : ", then `cuweld explain` again for the variables to set");
 }
 
-const char *remedy_with_toolkit(Case *c, Wishes wishes) {
-    Survey *survey = case_survey(c);
-    wishes.compiler = (Pin){0};
-    Solution solution = survey_solve(survey, &wishes);
+const char *remedy_with_toolkit(Case *c, Constraints constraints) {
+    Discovery *discovery = case_discovery(c);
+    constraints.compiler = (Pin){0};
+    Solution solution = discovery_solve(discovery, &constraints);
     if (solution.answer == SOLVED)
-        return use_toolkit(c, survey->inventory.toolkits.items[solution.toolkit].facts);
-    Additions additions = additions_for(survey, &wishes);
+        return use_toolkit(c, discovery->inventory.toolkits.items[solution.toolkit].facts);
+    Additions additions = additions_for(discovery, &constraints);
     return additions.cuda.major || additions.gcc ? install(c, additions) : NULL;
 }
 
-Wishes wishes_for_any_toolkit(Case *c) {
-    Wishes wishes = case_survey(c)->wishes;
-    wishes.toolkit = (Pin){0};
-    wishes.archs = (ArchRequest){0};
-    wishes.uses_cuda = true;
-    wishes.uses_torch |= !c->toolchain && log_has(c->arena, &c->log, "torch");
-    return wishes;
+Constraints constraints_for_any_toolkit(Case *c) {
+    Constraints constraints = case_discovery(c)->constraints;
+    constraints.toolkit = (Pin){0};
+    constraints.archs = (ArchRequest){0};
+    constraints.uses_cuda = true;
+    constraints.uses_torch |= !c->toolchain && log_has(c->arena, &c->log, "torch");
+    return constraints;
 }
 
 // The newest installed gcc up to that version, with an older glibc if one is given.
 static const HostCompiler *newest_gcc(Case *c, int limit, Version below_glibc) {
-    const Inventory *inventory = &case_survey(c)->inventory;
+    const Inventory *inventory = &case_discovery(c)->inventory;
     const HostCompiler *best = NULL;
     EACH(i, inventory->compilers) {
         const HostCompiler *host = inventory->compilers.items[i].facts;
@@ -112,7 +112,7 @@ bool remedy_clang_limit(Case *c, const Match *match, Finding *finding) {
 
 bool remedy_other_host(Case *c, const Match *match, Finding *finding) {
     if (THIS_PLATFORM->uses_msvc) {
-        finding->remedy = msvc_toolset_remedy(case_survey(c), case_toolkit(c));
+        finding->remedy = msvc_toolset_remedy(case_discovery(c), case_toolkit(c));
         return true;
     }
     bool packs = strstr(match->line, "std_function.h");
@@ -142,21 +142,21 @@ bool remedy_glibc(Case *c, const Match *match, Finding *finding) {
 
 bool remedy_toolkit(Case *c, const Match *match, Finding *finding) {
     (void)match;
-    finding->remedy = remedy_with_toolkit(c, wishes_for_any_toolkit(c));
+    finding->remedy = remedy_with_toolkit(c, constraints_for_any_toolkit(c));
     return true;
 }
 
 bool remedy_torch_cuda(Case *c, const Match *match, Finding *finding) {
     Arena *arena = c->arena;
-    const Torch *torch = case_survey(c)->inventory.torch;
+    const Torch *torch = case_discovery(c)->inventory.torch;
     Version wanted = *match->captures[1] ? version_of(match->captures[1])
                      : torch             ? torch->cuda
                                          : (Version){0};
     if (!wanted.major) return true;
-    Wishes wishes = wishes_for_any_toolkit(c);
-    wishes.uses_torch = false;
-    wishes.toolkit = (Pin){.origin = "torch", .version = wanted, .version_parts = 1};
-    const char *remedy = remedy_with_toolkit(c, wishes);
+    Constraints constraints = constraints_for_any_toolkit(c);
+    constraints.uses_torch = false;
+    constraints.toolkit = (Pin){.origin = "torch", .version = wanted, .version_parts = 1};
+    const char *remedy = remedy_with_toolkit(c, constraints);
     finding->cause = str_format(arena,
                                 "the build found the nvcc of CUDA %s, and torch was built with CUDA %s; the "
                                 "major versions must agree",
@@ -172,7 +172,7 @@ bool remedy_torch_cuda(Case *c, const Match *match, Finding *finding) {
 
 bool remedy_mixed_wheels(Case *c, const Match *match, Finding *finding) {
     (void)match;
-    const Inventory *inventory = &case_survey(c)->inventory;
+    const Inventory *inventory = &case_discovery(c)->inventory;
     EACH(i, inventory->toolkits) {
         const Toolkit *toolkit = inventory->toolkits.items[i].facts;
         if ((toolkit->defect.code != ERR_TOOLKIT_MIXED && !toolkit->doubt) ||
@@ -183,7 +183,7 @@ bool remedy_mixed_wheels(Case *c, const Match *match, Finding *finding) {
         finding->remedy = matching_wheels_remedy(c->arena, toolkit);
         return true;
     }
-    const char *remedy = remedy_with_toolkit(c, wishes_for_any_toolkit(c));
+    const char *remedy = remedy_with_toolkit(c, constraints_for_any_toolkit(c));
     if (remedy)
         finding->remedy = str_format(
             c->arena, "%s; or install nvidia-cuda-nvcc, nvidia-nvvm and nvidia-cuda-crt at one version",
@@ -194,7 +194,7 @@ bool remedy_mixed_wheels(Case *c, const Match *match, Finding *finding) {
 bool remedy_ninja(Case *c, const Match *match, Finding *finding) {
     (void)match;
     Arena *arena = c->arena;
-    const Python *python = case_survey(c)->inventory.python;
+    const Python *python = case_discovery(c)->inventory.python;
     const char *programs = python ? path_join(arena, python->prefix, THIS_PLATFORM->programs_folder) : NULL,
                *ninja = programs ? path_join(arena, programs, "ninja" EXE) : NULL;
     if (!ninja || !os_is_file(ninja)) ninja = find_tool(arena, c->machine, "ninja");
@@ -211,7 +211,7 @@ bool remedy_ninja(Case *c, const Match *match, Finding *finding) {
 
 bool remedy_driver(Case *c, const Match *match, Finding *finding) {
     (void)match;
-    const Driver *driver = case_survey(c)->inventory.driver;
+    const Driver *driver = case_discovery(c)->inventory.driver;
     int next = release_lowest_driver(driver->cuda.major + 1);
     if (!driver->cuda.major) {
         finding->remedy = str_format(c->arena,

@@ -3,7 +3,7 @@
 
 #include "diagnose/explain/diagnose.h"
 #include "diagnose/explain/log.h"
-#include "toolchain/choose/survey.h"
+#include "toolchain/choose/discovery.h"
 
 // One log under examination.
 typedef struct {
@@ -12,11 +12,11 @@ typedef struct {
     Needs needs;
     Log log;
     const Toolchain *toolchain; // of the build that failed, if it was cuweld's
-    Survey *survey;             // see case_survey
+    Discovery *discovery;       // see case_discovery
 } Case;
 
 // Everything on this machine, looked at on first use.
-Survey *case_survey(Case *c);
+Discovery *case_discovery(Case *c);
 // The toolkit that the failed build used, else one that the log names, else the one that cuweld would
 // choose. NULL if there is none.
 const Toolkit *case_toolkit(Case *c);
@@ -57,7 +57,7 @@ bool remedy_msvc_header(Case *c, const char *header, Finding *finding);
 const char *torch_header_replacement(const char *header);
 // The header of a "not found" error in any language, or false.
 bool find_translated_header_error(Case *c, Match *match);
-// The wishes of the failed build, with neither a toolkit nor architectures named.
-Wishes wishes_for_any_toolkit(Case *c);
-// How to use or install a toolkit that meets the wishes, or NULL.
-const char *remedy_with_toolkit(Case *c, Wishes wishes);
+// The constraints of the failed build, with neither a toolkit nor architectures named.
+Constraints constraints_for_any_toolkit(Case *c);
+// How to use or install a toolkit that meets the constraints, or NULL.
+const char *remedy_with_toolkit(Case *c, Constraints constraints);

@@ -14,24 +14,24 @@
 #include "toolchain/find/python.h"
 #include "toolchain/find/search.h"
 
-static bool choose_python(Survey *survey, Toolchain *toolchain, Error *error) {
-    const Needs *needs = survey->needs;
-    const Python *python = survey->inventory.python;
+static bool choose_python(Discovery *discovery, Toolchain *toolchain, Error *error) {
+    const Needs *needs = discovery->needs;
+    const Python *python = discovery->inventory.python;
     bool headers = needs->uses_python || needs->binding != BINDING_NONE;
     if (!headers && !needs->uses_torch) return true;
     if (!python) {
-        *error = survey->python_error;
+        *error = discovery->python_error;
         return false;
     }
     if (headers && !python->has_headers) {
         fail(error, ERR_PYTHON_HEADERS_MISSING, "Python %s at %s has no Python.h",
-             release_text(survey->arena, python->version), python->executable);
-        return error_hint(error, "%s", python_headers_remedy(survey->arena, survey->machine, python));
+             release_text(discovery->arena, python->version), python->executable);
+        return error_hint(error, "%s", python_headers_remedy(discovery->arena, discovery->machine, python));
     }
     toolchain->python = python;
-    toolchain->torch = needs->uses_torch ? survey->inventory.torch : NULL;
+    toolchain->torch = needs->uses_torch ? discovery->inventory.torch : NULL;
     if (needs->uses_torch && !toolchain->torch) return package_missing(python, "torch", error);
-    return binding_find(survey->arena, survey->machine, python, toolchain->torch, needs->binding,
+    return binding_find(discovery->arena, discovery->machine, python, toolchain->torch, needs->binding,
                         &toolchain->binding, error);
 }
 
@@ -42,23 +42,23 @@ static bool fail_on_variable(const char *name, const char *value, const char *in
 }
 
 // CXX and CC keep their meaning for C++ and C files when something else chose nvcc's host compiler.
-static bool choose_host(Survey *survey, Toolchain *toolchain, Error *error) {
-    Arena *arena = survey->arena;
-    const Machine *machine = survey->machine;
-    const char *origin = survey->wishes.compiler.origin;
+static bool choose_host(Discovery *discovery, Toolchain *toolchain, Error *error) {
+    Arena *arena = discovery->arena;
+    const Machine *machine = discovery->machine;
+    const char *origin = discovery->constraints.compiler.origin;
     const char *cxx = setting_get(arena, machine, "CXX"), *cc = setting_get(arena, machine, "CC");
-    const Pin *pin = &survey->wishes.compiler;
+    const Pin *pin = &discovery->constraints.compiler;
     if (origin && strstr(pin->value, " -") && !find_tool(arena, machine, pin->value))
         strs_add(arena, &toolchain->notes,
                  str_format(arena, "the flags in %s are not used; give them as cflags", origin));
-    if (str_equal(origin, "--host-compiler") || survey->needs->only_preferences) return true;
+    if (str_equal(origin, "--host-compiler") || discovery->needs->only_preferences) return true;
     if (cxx && !str_equal(origin, "CXX")) {
         const char *program = compiler_named(arena, machine, cxx);
         const HostCompiler *host = program ? host_compiler_at(arena, machine, program, error) : NULL;
         if (!host) return fail_on_variable("CXX", cxx, toolchain->host->cxx, error);
-        Wishes plain = survey->wishes;
+        Constraints plain = discovery->constraints;
         plain.trial = TRIAL_NVCC;
-        Objection objection = compiler_objection(arena, &survey->inventory, &plain, host);
+        Objection objection = compiler_objection(arena, &discovery->inventory, &plain, host);
         if (objection.code) fail_with(error, objection);
         if (objection.code) return fail_on_variable("CXX", cxx, toolchain->host->cxx, error);
         if (!str_equal(host->cxx, toolchain->host->cxx)) toolchain->host = host;
@@ -77,34 +77,35 @@ static bool choose_host(Survey *survey, Toolchain *toolchain, Error *error) {
     return true;
 }
 
-static bool choose_compilers(Survey *survey, Toolchain *toolchain, Error *error) {
-    const Wishes *wishes = &survey->wishes;
-    Solution solution = survey_solve(survey, wishes);
+static bool choose_compilers(Discovery *discovery, Toolchain *toolchain, Error *error) {
+    const Constraints *constraints = &discovery->constraints;
+    Solution solution = discovery_solve(discovery, constraints);
     if (solution.answer != SOLVED) {
-        conflict_explain(survey, error);
+        conflict_explain(discovery, error);
         return false;
     }
-    toolchain->host = survey->inventory.compilers.items[solution.compiler].facts;
+    toolchain->host = discovery->inventory.compilers.items[solution.compiler].facts;
     toolchain->archs = solution.fit.archs;
     toolchain->notes = solution.fit.notes;
-    if (wishes->uses_cuda) toolchain->toolkit = survey->inventory.toolkits.items[solution.toolkit].facts;
-    if (wishes->compiles_cuda) toolchain->cuda_host = toolchain->host;
+    if (constraints->uses_cuda)
+        toolchain->toolkit = discovery->inventory.toolkits.items[solution.toolkit].facts;
+    if (constraints->compiles_cuda) toolchain->cuda_host = toolchain->host;
     if (toolchain->host->family == COMPILER_MSVC) {
-        if (wishes->compiles_cuda)
-            toolchain->cuda_flags = msvc_cuda_flags(survey->arena, toolchain->toolkit, toolchain->host);
+        if (constraints->compiles_cuda)
+            toolchain->cuda_flags = msvc_cuda_flags(discovery->arena, toolchain->toolkit, toolchain->host);
         return true; // objects of two toolsets would not share one C++ library
     }
-    if (wishes->trial == TRIAL_CLANG) {
+    if (constraints->trial == TRIAL_CLANG) {
         toolchain->cuda_clang = toolchain->host->cxx;
         toolchain->cuda_flags =
-            clang_cuda_flags(survey->arena, survey->machine, toolchain->toolkit, toolchain->host);
+            clang_cuda_flags(discovery->arena, discovery->machine, toolchain->toolkit, toolchain->host);
     }
-    return choose_host(survey, toolchain, error);
+    return choose_host(discovery, toolchain, error);
 }
 
 // Debian's pyconfig.h includes the real one from /usr/include, which conda's compilers do not search.
-static void reach_multiarch_config(Survey *survey, Toolchain *toolchain) {
-    Arena *arena = survey->arena;
+static void reach_multiarch_config(Discovery *discovery, Toolchain *toolchain) {
+    Arena *arena = discovery->arena;
     const Python *python = toolchain->python;
     if (!python || !python->has_headers) return;
     const char *headers = python->include_dirs.items[0], *parent = path_parent(arena, headers);
@@ -115,7 +116,7 @@ static void reach_multiarch_config(Survey *survey, Toolchain *toolchain) {
          strs_contain(cuda_host->include_dirs, parent)) ||
         !os_read_file(arena, path_join(arena, parent, name), &content))
         return;
-    const char *folder = cache_named_path(arena, &survey->machine->cache, digest_of(content), "include");
+    const char *folder = cache_named_path(arena, &discovery->machine->cache, digest_of(content), "include");
     const char *copy = path_join(arena, folder, name);
     if (!os_is_file(copy)) cache_put_named(arena, copy, content, false);
     Python *extended = NEW(arena, Python);
@@ -125,26 +126,27 @@ static void reach_multiarch_config(Survey *survey, Toolchain *toolchain) {
     toolchain->python = extended;
 }
 
-bool survey_choose(Survey *survey, Toolchain *toolchain, Error *error) {
+bool discovery_choose(Discovery *discovery, Toolchain *toolchain, Error *error) {
     *toolchain = (Toolchain){.platform = THIS_PLATFORM};
-    bool chosen = choose_python(survey, toolchain, error) && choose_compilers(survey, toolchain, error) &&
-                  libraries_add(survey, toolchain, error);
-    if (chosen) reach_multiarch_config(survey, toolchain);
-    return os_group_stopped(survey->machine->processes) ? fail(error, ERR_INTERRUPTED, "interrupted")
-                                                        : chosen;
+    bool chosen = choose_python(discovery, toolchain, error) &&
+                  choose_compilers(discovery, toolchain, error) && libraries_add(discovery, toolchain, error);
+    if (chosen) reach_multiarch_config(discovery, toolchain);
+    return os_group_stopped(discovery->machine->processes) ? fail(error, ERR_INTERRUPTED, "interrupted")
+                                                           : chosen;
 }
 
 bool toolchain_choose(Arena *arena, const Machine *machine, const Needs *needs, Toolchain *toolchain,
                       Error *error) {
-    Survey survey;
-    return survey_begin(arena, machine, needs, &survey, error) && survey_choose(&survey, toolchain, error);
+    Discovery discovery;
+    return discovery_begin(arena, machine, needs, &discovery, error) &&
+           discovery_choose(&discovery, toolchain, error);
 }
 
 bool toolchain_at_fault(Arena *arena, const Machine *machine, const Toolchain *toolchain) {
     const HostCompiler *host = toolchain->cuda_host;
     if (!host || toolchain->cuda_clang) return false;
     if (host->family == COMPILER_MSVC &&
-        msvc_pair_objection(arena, &(Wishes){0}, toolchain->toolkit, host).code)
+        msvc_pair_objection(arena, &(Constraints){0}, toolchain->toolkit, host).code)
         return false;
     // A pair beyond the limits was let through by -allow-unsupported-compiler, and has been tried.
     if ((host->family != COMPILER_MSVC &&

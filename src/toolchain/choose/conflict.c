@@ -50,11 +50,12 @@ Version installable_release(const Pin *pin, const Torch *torch) {
 
 // Whether a compiler that is present will do, as far as can be told without the toolkit. One with a new
 // glibc may clash, which only the test compile after installing shows.
-static bool has_compiler_for(Survey *survey, const Wishes *wishes, const Toolkit *toolkit) {
-    EACH(i, survey->inventory.compilers) {
-        const CompilerCandidate *candidate = &survey->inventory.compilers.items[i];
-        if (compiler_serves(survey->arena, &survey->inventory, wishes, candidate) &&
-            !pair_objection(survey->arena, &survey->inventory, wishes, toolkit, candidate->facts).code)
+static bool has_compiler_for(Discovery *discovery, const Constraints *constraints, const Toolkit *toolkit) {
+    EACH(i, discovery->inventory.compilers) {
+        const CompilerCandidate *candidate = &discovery->inventory.compilers.items[i];
+        if (compiler_serves(discovery->arena, &discovery->inventory, constraints, candidate) &&
+            !pair_objection(discovery->arena, &discovery->inventory, constraints, toolkit, candidate->facts)
+                 .code)
             return true;
     }
     return false;
@@ -62,20 +63,21 @@ static bool has_compiler_for(Survey *survey, const Wishes *wishes, const Toolkit
 
 // A gcc that the toolkit accepts and that has not already failed with it. conda-forge's brings an old
 // glibc of its own, so it also cures a clash with the system's.
-static int gcc_for(Survey *survey, const Wishes *wishes, const Toolkit *toolkit) {
-    if (wishes->trial == TRIAL_CLANG || THIS_PLATFORM->uses_msvc) return 0;
-    if (wishes->compiler.origin) {
-        const Pin *pin = &wishes->compiler;
+static int gcc_for(Discovery *discovery, const Constraints *constraints, const Toolkit *toolkit) {
+    if (constraints->trial == TRIAL_CLANG || THIS_PLATFORM->uses_msvc) return 0;
+    if (constraints->compiler.origin) {
+        const Pin *pin = &constraints->compiler;
         bool accepted = !toolkit || !toolkit->max_gcc || pin->version.major <= toolkit->max_gcc;
         return str_equal(pin->family, "gcc") && accepted ? pin->version.major : 0;
     }
     int gcc = toolkit && toolkit->max_gcc && toolkit->max_gcc < NEWEST_INSTALLED_GCC ? toolkit->max_gcc
                                                                                      : NEWEST_INSTALLED_GCC;
-    EACH(i, survey->inventory.trials) {
-        const Trial *trial = &survey->inventory.trials.items[i];
+    EACH(i, discovery->inventory.trials) {
+        const Trial *trial = &discovery->inventory.trials.items[i];
         if (trial->toolkit != toolkit || !trial->failure || trial->compiler->family != COMPILER_GCC) continue;
         ErrorCode code =
-            pair_objection(survey->arena, &survey->inventory, wishes, toolkit, trial->compiler).code;
+            pair_objection(discovery->arena, &discovery->inventory, constraints, toolkit, trial->compiler)
+                .code;
         if (code == ERR_TOOLKIT_MIXED) return 0;
         if (code != ERR_GLIBC_CLASH && trial->compiler->version.major <= gcc)
             gcc = trial->compiler->version.major - 1;
@@ -94,46 +96,46 @@ static bool is_installed(const Inventory *inventory, Version version) {
 
 bool can_install(Version cuda) { return cuda.major >= THIS_PLATFORM->oldest_installable_cuda; }
 
-static Additions with_new_toolkit(Survey *survey, const Wishes *wishes) {
-    const Inventory *inventory = &survey->inventory;
+static Additions with_new_toolkit(Discovery *discovery, const Constraints *constraints) {
+    const Inventory *inventory = &discovery->inventory;
     VEC(Version) versions = {0};
     // torch's own release comes first even for a build without torch: the next build may use it.
     for (size_t i = 0; i < COUNT_OF(installable) && inventory->torch; i++)
         if (release_compare(installable[i], inventory->torch->cuda) == 0)
-            PUSH(survey->arena, &versions, installable[i]);
-    for (size_t i = 0; i < COUNT_OF(installable); i++) PUSH(survey->arena, &versions, installable[i]);
-    if (wishes->toolkit.version_parts >= 2 && wishes->toolkit.version.major >= 13)
-        PUSH(survey->arena, &versions,
-             (Version){wishes->toolkit.version.major, wishes->toolkit.version.minor, 0});
+            PUSH(discovery->arena, &versions, installable[i]);
+    for (size_t i = 0; i < COUNT_OF(installable); i++) PUSH(discovery->arena, &versions, installable[i]);
+    if (constraints->toolkit.version_parts >= 2 && constraints->toolkit.version.major >= 13)
+        PUSH(discovery->arena, &versions,
+             (Version){constraints->toolkit.version.major, constraints->toolkit.version.minor, 0});
     for (int pass = 0; pass < 2; pass++) {
         EACH(i, versions) {
-            ToolkitCandidate candidate = {.facts = toolkit_of_release(survey->arena, versions.items[i])};
-            ToolkitFit fit = toolkit_fit(survey->arena, inventory, wishes, candidate.facts);
-            if (!pin_admits_toolkit(&wishes->toolkit, &candidate) || fit.objection.code ||
+            ToolkitCandidate candidate = {.facts = toolkit_of_release(discovery->arena, versions.items[i])};
+            ToolkitFit fit = toolkit_fit(discovery->arena, inventory, constraints, candidate.facts);
+            if (!pin_admits_toolkit(&constraints->toolkit, &candidate) || fit.objection.code ||
                 !can_install(versions.items[i]) || (fit.drawback && !pass) ||
                 is_installed(inventory, versions.items[i]))
                 continue;
-            if (has_compiler_for(survey, wishes, candidate.facts))
+            if (has_compiler_for(discovery, constraints, candidate.facts))
                 return (Additions){.cuda = versions.items[i]};
-            int gcc = gcc_for(survey, wishes, candidate.facts);
+            int gcc = gcc_for(discovery, constraints, candidate.facts);
             if (gcc) return (Additions){.cuda = versions.items[i], .gcc = gcc};
         }
     }
     return (Additions){0};
 }
 
-Additions additions_for(Survey *survey, const Wishes *wishes) {
-    survey_everything(survey);
+Additions additions_for(Discovery *discovery, const Constraints *constraints) {
+    discovery_everything(discovery);
     // Nothing says which toolkits a clang can use, short of trying.
-    if (wishes->trial == TRIAL_CLANG && survey->inventory.toolkits.count) return (Additions){0};
-    if (!wishes->uses_cuda) return (Additions){.gcc = gcc_for(survey, wishes, NULL)};
-    EACH(i, survey->inventory.toolkits) {
-        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
-        if (!toolkit_serves(survey->arena, &survey->inventory, wishes, candidate)) continue;
-        int gcc = gcc_for(survey, wishes, candidate->facts);
+    if (constraints->trial == TRIAL_CLANG && discovery->inventory.toolkits.count) return (Additions){0};
+    if (!constraints->uses_cuda) return (Additions){.gcc = gcc_for(discovery, constraints, NULL)};
+    EACH(i, discovery->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
+        if (!toolkit_serves(discovery->arena, &discovery->inventory, constraints, candidate)) continue;
+        int gcc = gcc_for(discovery, constraints, candidate->facts);
         if (gcc) return (Additions){.gcc = gcc};
     }
-    return with_new_toolkit(survey, wishes);
+    return with_new_toolkit(discovery, constraints);
 }
 
 static void describe_toolkit(const ToolkitCandidate *candidate, const HostCompiler *host, Error *error) {
@@ -149,8 +151,8 @@ static void describe_toolkit(const ToolkitCandidate *candidate, const HostCompil
                           : "");
 }
 
-static void describe_other_side(const Survey *survey, ErrorCode code, Error *error) {
-    const Inventory *inventory = &survey->inventory;
+static void describe_other_side(const Discovery *discovery, ErrorCode code, Error *error) {
+    const Inventory *inventory = &discovery->inventory;
     const Driver *driver = inventory->driver;
     if (code == ERR_TORCH_CUDA_MISMATCH || code == ERR_CXX_STANDARD)
         error_cause(error, "torch  %s", inventory->torch->root);
@@ -158,77 +160,85 @@ static void describe_other_side(const Survey *survey, ErrorCode code, Error *err
         error_cause(error, "driver %s   for CUDA %s", driver->version ? driver->version : DRIVER_LIBRARY,
                     release_text(error->arena, driver->cuda));
     if ((code == ERR_ARCH_TOO_NEW || code == ERR_ARCH_TOO_OLD || code == ERR_ARCH_INVALID) &&
-        survey->wishes.archs.origin)
-        error_cause(error, "the architecture is from %s", survey->wishes.archs.origin);
+        discovery->constraints.archs.origin)
+        error_cause(error, "the architecture is from %s", discovery->constraints.archs.origin);
 }
 
 // A compiler that could serve with some other toolkit tells more than one that is broken.
-static const CompilerCandidate *first_compiler(Survey *survey) {
+static const CompilerCandidate *first_compiler(Discovery *discovery) {
     const CompilerCandidate *first = NULL;
-    EACH(i, survey->inventory.compilers) {
-        const CompilerCandidate *candidate = &survey->inventory.compilers.items[i];
-        if (!pin_admits_compiler(&survey->wishes.compiler, candidate)) continue;
-        if (!compiler_objection(survey->arena, &survey->inventory, &survey->wishes, candidate->facts).code)
+    EACH(i, discovery->inventory.compilers) {
+        const CompilerCandidate *candidate = &discovery->inventory.compilers.items[i];
+        if (!pin_admits_compiler(&discovery->constraints.compiler, candidate)) continue;
+        if (!compiler_objection(discovery->arena, &discovery->inventory, &discovery->constraints,
+                                candidate->facts)
+                 .code)
             return candidate;
         if (!first) first = candidate;
     }
     return first;
 }
 
-static void describe_compiler_conflict(Survey *survey, const ToolkitCandidate *toolkit, Error *error) {
-    const Inventory *inventory = &survey->inventory;
-    const Wishes *wishes = &survey->wishes;
-    const CompilerCandidate *host = first_compiler(survey);
-    if (!host && wishes->compiler.origin) {
+static void describe_compiler_conflict(Discovery *discovery, const ToolkitCandidate *toolkit, Error *error) {
+    const Inventory *inventory = &discovery->inventory;
+    const Constraints *constraints = &discovery->constraints;
+    const CompilerCandidate *host = first_compiler(discovery);
+    if (!host && constraints->compiler.origin) {
         fail(error, ERR_HOST_COMPILER_NOT_FOUND, "%s is %s, and no such compiler is installed",
-             wishes->compiler.origin, wishes->compiler.value);
+             constraints->compiler.origin, constraints->compiler.value);
     } else if (!host && THIS_PLATFORM->uses_msvc) {
-        msvc_describe_absence(survey, error);
+        msvc_describe_absence(discovery, error);
     } else if (!host) {
         fail(error, ERR_HOST_COMPILER_NOT_FOUND,
              "no C++ compiler was found on PATH or in the standard places");
     } else {
-        Objection objection = compiler_objection(survey->arena, inventory, wishes, host->facts);
+        Objection objection = compiler_objection(discovery->arena, inventory, constraints, host->facts);
         bool of_pair = !objection.code && toolkit;
-        fail_with(error, of_pair
-                             ? pair_objection(survey->arena, inventory, wishes, toolkit->facts, host->facts)
-                             : objection);
-        if (of_pair) describe_toolkit(toolkit, wishes->trial == TRIAL_CLANG ? NULL : host->facts, error);
+        fail_with(error, of_pair ? pair_objection(discovery->arena, inventory, constraints, toolkit->facts,
+                                                  host->facts)
+                                 : objection);
+        if (of_pair) describe_toolkit(toolkit, constraints->trial == TRIAL_CLANG ? NULL : host->facts, error);
         if (error->code != ERR_HOST_COMPILER_NOT_FOUND)
             error_cause(error, "%-6s %s   from %s", LIST("g++", "clang", "cl")[host->facts->family],
                         host->path, host->origin);
-        const Trial *trial = of_pair ? trial_of(inventory, toolkit->facts, host->facts, wishes->trial) : NULL;
+        const Trial *trial =
+            of_pair ? trial_of(inventory, toolkit->facts, host->facts, constraints->trial) : NULL;
         if (trial && trial->failure) error_cause(error, "%s", trial->failure);
     }
 }
 
 // The conflict of the toolkit that came nearest: one that only lacks a compiler, else the first.
-static void describe_conflict(Survey *survey, Error *error) {
-    const Wishes *wishes = &survey->wishes;
+static void describe_conflict(Discovery *discovery, Error *error) {
+    const Constraints *constraints = &discovery->constraints;
     const ToolkitCandidate *first = NULL;
     Strs installed = {0};
-    if (!wishes->uses_cuda) {
-        describe_compiler_conflict(survey, NULL, error);
+    if (!constraints->uses_cuda) {
+        describe_compiler_conflict(discovery, NULL, error);
         return;
     }
-    EACH(i, survey->inventory.toolkits) {
-        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+    EACH(i, discovery->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
         if (!candidate->facts->defect.code)
-            strs_add_new(survey->arena, &installed, release_text(survey->arena, candidate->facts->version));
-        if (!pin_admits_toolkit(&wishes->toolkit, candidate)) continue;
+            strs_add_new(discovery->arena, &installed,
+                         release_text(discovery->arena, candidate->facts->version));
+        if (!pin_admits_toolkit(&constraints->toolkit, candidate)) continue;
         if (!first) first = candidate;
-        if (toolkit_fit(survey->arena, &survey->inventory, wishes, candidate->facts).objection.code) continue;
-        describe_compiler_conflict(survey, candidate, error);
+        if (toolkit_fit(discovery->arena, &discovery->inventory, constraints, candidate->facts)
+                .objection.code)
+            continue;
+        describe_compiler_conflict(discovery, candidate, error);
         return;
     }
     if (first) {
-        fail_with(error, toolkit_fit(survey->arena, &survey->inventory, wishes, first->facts).objection);
+        fail_with(error,
+                  toolkit_fit(discovery->arena, &discovery->inventory, constraints, first->facts).objection);
         describe_toolkit(first, NULL, error);
-        describe_other_side(survey, error->code, error);
-    } else if (wishes->toolkit.origin) {
+        describe_other_side(discovery, error->code, error);
+    } else if (constraints->toolkit.origin) {
         fail(error, ERR_TOOLKIT_NOT_FOUND, "%s is %s, and no such CUDA toolkit is installed",
-             wishes->toolkit.origin, wishes->toolkit.value);
-        if (installed.count) error_cause(error, "installed: %s", strs_join(survey->arena, installed, ", "));
+             constraints->toolkit.origin, constraints->toolkit.value);
+        if (installed.count)
+            error_cause(error, "installed: %s", strs_join(discovery->arena, installed, ", "));
     } else {
         fail(error, ERR_TOOLKIT_NOT_FOUND, "no CUDA toolkit was found");
         error_cause(
@@ -239,54 +249,54 @@ static void describe_conflict(Survey *survey, Error *error) {
 
 enum { FREE_COMPILER = 1, FREE_TOOLKIT = 2, FREE_ARCHS = 4 };
 
-// The wishes without some of the user's choices. False if they did not make them all.
-static bool relax(const Wishes *wishes, int freed, Wishes *relaxed) {
-    *relaxed = *wishes;
+// The constraints without some of the user's choices. False if they did not make them all.
+static bool relax(const Constraints *constraints, int freed, Constraints *relaxed) {
+    *relaxed = *constraints;
     relaxed->confirms = true;
     if (freed & FREE_COMPILER) relaxed->compiler = (Pin){0};
     if (freed & FREE_TOOLKIT) relaxed->toolkit = (Pin){0};
     if (freed & FREE_ARCHS) relaxed->archs = (ArchRequest){0};
-    return (!(freed & FREE_COMPILER) || wishes->compiler.origin) &&
-           (!(freed & FREE_TOOLKIT) || wishes->toolkit.origin) &&
-           (!(freed & FREE_ARCHS) || wishes->archs.origin);
+    return (!(freed & FREE_COMPILER) || constraints->compiler.origin) &&
+           (!(freed & FREE_TOOLKIT) || constraints->toolkit.origin) &&
+           (!(freed & FREE_ARCHS) || constraints->archs.origin);
 }
 
-static const char *undo_all(Survey *survey, int freed) {
-    const Wishes *wishes = &survey->wishes;
+static const char *undo_all(Discovery *discovery, int freed) {
+    const Constraints *constraints = &discovery->constraints;
     Strs steps = {0};
     if (freed & FREE_TOOLKIT)
-        strs_add(survey->arena, &steps, undo_setting(survey->arena, wishes->toolkit.origin));
+        strs_add(discovery->arena, &steps, undo_setting(discovery->arena, constraints->toolkit.origin));
     if (freed & FREE_COMPILER)
-        strs_add(survey->arena, &steps, undo_setting(survey->arena, wishes->compiler.origin));
+        strs_add(discovery->arena, &steps, undo_setting(discovery->arena, constraints->compiler.origin));
     if (freed & FREE_ARCHS)
-        strs_add(survey->arena, &steps, undo_setting(survey->arena, wishes->archs.origin));
-    return strs_join(survey->arena, steps, " and ");
+        strs_add(discovery->arena, &steps, undo_setting(discovery->arena, constraints->archs.origin));
+    return strs_join(discovery->arena, steps, " and ");
 }
 
-static const char *outcome_text(Survey *survey, int freed, const Solution *solution) {
-    Arena *arena = survey->arena;
+static const char *outcome_text(Discovery *discovery, int freed, const Solution *solution) {
+    Arena *arena = discovery->arena;
     if (freed == FREE_ARCHS)
         return str_format(arena, "to build for %s", archs_text(arena, solution->fit.archs));
     Strs parts = {0};
     if (freed & FREE_TOOLKIT) {
-        const Toolkit *toolkit = survey->inventory.toolkits.items[solution->toolkit].facts;
+        const Toolkit *toolkit = discovery->inventory.toolkits.items[solution->toolkit].facts;
         strs_add(arena, &parts,
                  str_format(arena, "CUDA %s in %s", release_text(arena, toolkit->version), toolkit->root));
     }
     if (freed & FREE_COMPILER)
-        strs_add(arena, &parts, survey->inventory.compilers.items[solution->compiler].path);
+        strs_add(arena, &parts, discovery->inventory.compilers.items[solution->compiler].path);
     return str_format(arena, "to use %s%s", strs_join(arena, parts, " with "),
-                      survey->wishes.compiles_cuda ? ", which passed a test compile" : "");
+                      discovery->constraints.compiles_cuda ? ", which passed a test compile" : "");
 }
 
 // "unset CXX to use /usr/bin/g++-12", if undoing those choices is enough.
-static const char *change_of_settings(Survey *survey, int freed) {
-    Wishes relaxed;
-    if (!relax(&survey->wishes, freed, &relaxed)) return NULL;
-    Solution solution = survey_solve(survey, &relaxed);
+static const char *change_of_settings(Discovery *discovery, int freed) {
+    Constraints relaxed;
+    if (!relax(&discovery->constraints, freed, &relaxed)) return NULL;
+    Solution solution = discovery_solve(discovery, &relaxed);
     if (solution.answer != SOLVED) return NULL;
-    return str_format(survey->arena, "%s %s", undo_all(survey, freed),
-                      outcome_text(survey, freed, &solution));
+    return str_format(discovery->arena, "%s %s", undo_all(discovery, freed),
+                      outcome_text(discovery, freed, &solution));
 }
 
 typedef struct {
@@ -295,35 +305,36 @@ typedef struct {
     int freed; // the choices to undo besides installing
 } Changes;
 
-static Changes smallest_changes(Survey *survey) {
+static Changes smallest_changes(Discovery *discovery) {
     enum { FREE_BOTH = FREE_COMPILER | FREE_TOOLKIT };
     Changes changes = {0};
     for (int freed = FREE_COMPILER; freed <= FREE_BOTH && !changes.settings; freed++)
-        changes.settings = change_of_settings(survey, freed);
+        changes.settings = change_of_settings(discovery, freed);
     for (; changes.freed <= (changes.settings ? 0 : FREE_BOTH); changes.freed++) {
-        Wishes relaxed;
-        if (relax(&survey->wishes, changes.freed, &relaxed))
-            changes.additions = additions_for(survey, &relaxed);
+        Constraints relaxed;
+        if (relax(&discovery->constraints, changes.freed, &relaxed))
+            changes.additions = additions_for(discovery, &relaxed);
         if (changes.additions.cuda.major || changes.additions.gcc) break;
     }
     return changes;
 }
 
-Additions conflict_additions(Survey *survey) {
-    survey_everything(survey);
-    return smallest_changes(survey).additions;
+Additions conflict_additions(Discovery *discovery) {
+    discovery_everything(discovery);
+    return smallest_changes(discovery).additions;
 }
 
 // What lies outside cuweld's choosing and installing.
-static const char *outside_change(Survey *survey, ErrorCode code) {
-    Arena *arena = survey->arena;
+static const char *outside_change(Discovery *discovery, ErrorCode code) {
+    Arena *arena = discovery->arena;
     if (code == ERR_ARCH_INVALID)
         return "give what `nvidia-smi --query-gpu=compute_cap --format=csv` prints, such as 8.6";
-    EACH(i, survey->inventory.toolkits) {
-        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
+    EACH(i, discovery->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
         const Toolkit *toolkit = candidate->facts;
-        if (!pin_admits_toolkit(&survey->wishes.toolkit, candidate) ||
-            toolkit_fit(arena, &survey->inventory, &survey->wishes, toolkit).objection.code != code)
+        if (!pin_admits_toolkit(&discovery->constraints.toolkit, candidate) ||
+            toolkit_fit(arena, &discovery->inventory, &discovery->constraints, toolkit).objection.code !=
+                code)
             continue;
         int series = release_lowest_driver(toolkit->version.major);
         if (code == ERR_DRIVER_TOO_OLD)
@@ -340,60 +351,60 @@ static const char *outside_change(Survey *survey, ErrorCode code) {
 }
 
 // The toolkit that lacks only a compiler, or NULL.
-static const Toolkit *toolkit_in_need(Survey *survey) {
-    for (size_t i = 0; survey->wishes.compiles_cuda && i < survey->inventory.toolkits.count; i++) {
-        const ToolkitCandidate *candidate = &survey->inventory.toolkits.items[i];
-        if (toolkit_serves(survey->arena, &survey->inventory, &survey->wishes, candidate))
+static const Toolkit *toolkit_in_need(Discovery *discovery) {
+    for (size_t i = 0; discovery->constraints.compiles_cuda && i < discovery->inventory.toolkits.count; i++) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
+        if (toolkit_serves(discovery->arena, &discovery->inventory, &discovery->constraints, candidate))
             return candidate->facts;
     }
     return NULL;
 }
 
-static const char *visual_studio_change(Survey *survey, ErrorCode code) {
+static const char *visual_studio_change(Discovery *discovery, ErrorCode code) {
     if (code == ERR_WINDOWS_SDK_NOT_FOUND)
         return "in the Visual Studio Installer, add the component \"Windows 11 SDK\" "
                "(Microsoft.VisualStudio.Component.Windows11SDK.22621)";
     bool of_compiler = code == ERR_HOST_COMPILER_NOT_FOUND || code == ERR_HOST_COMPILER_UNUSABLE ||
                        code == ERR_HOST_COMPILER_TOO_NEW || code == ERR_HOST_COMPILER_TOO_OLD;
-    const char *remedy = of_compiler ? msvc_toolset_remedy(survey, toolkit_in_need(survey)) : NULL;
-    const char *origin = survey->wishes.compiler.origin;
+    const char *remedy = of_compiler ? msvc_toolset_remedy(discovery, toolkit_in_need(discovery)) : NULL;
+    const char *origin = discovery->constraints.compiler.origin;
     return remedy && origin
-               ? str_format(survey->arena, "%s and %s", undo_setting(survey->arena, origin), remedy)
+               ? str_format(discovery->arena, "%s and %s", undo_setting(discovery->arena, origin), remedy)
                : remedy;
 }
 
-static const char *cuda_installer_change(Survey *survey, ErrorCode code) {
+static const char *cuda_installer_change(Discovery *discovery, ErrorCode code) {
     bool helps = code == ERR_HOST_COMPILER_TOO_NEW || code == ERR_HOST_COMPILER_TOO_OLD ||
                  code == ERR_TOOLKIT_NOT_FOUND || code == ERR_TORCH_CUDA_MISMATCH ||
                  code == ERR_ARCH_TOO_NEW || code == ERR_ARCH_TOO_OLD;
-    const char *remedy = helps && survey->wishes.uses_cuda ? msvc_cuda_remedy(survey) : NULL;
-    const char *origin = survey->wishes.toolkit.origin;
+    const char *remedy = helps && discovery->constraints.uses_cuda ? msvc_cuda_remedy(discovery) : NULL;
+    const char *origin = discovery->constraints.toolkit.origin;
     return remedy && origin
-               ? str_format(survey->arena, "%s, and %s", remedy, undo_setting(survey->arena, origin))
+               ? str_format(discovery->arena, "%s, and %s", remedy, undo_setting(discovery->arena, origin))
                : remedy;
 }
 
 // Dropping the architectures changes the result, so it is offered only when no other setting helps.
-void conflict_explain(Survey *survey, Error *error) {
-    Arena *arena = survey->arena;
-    survey_everything(survey);
-    describe_conflict(survey, error);
-    if (!os_has_cuda() && survey->wishes.uses_cuda) {
+void conflict_explain(Discovery *discovery, Error *error) {
+    Arena *arena = discovery->arena;
+    discovery_everything(discovery);
+    describe_conflict(discovery, error);
+    if (!os_has_cuda() && discovery->constraints.uses_cuda) {
         error_hint(error, "there is no CUDA for macOS; build CUDA sources on Linux");
         return;
     }
-    Changes changes = smallest_changes(survey);
+    Changes changes = smallest_changes(discovery);
     const char *install = changes.additions.cuda.major || changes.additions.gcc
                               ? str_format(arena, "run `%s`%s%s", additions_command(arena, changes.additions),
-                                           changes.freed ? " and " : "", undo_all(survey, changes.freed))
+                                           changes.freed ? " and " : "", undo_all(discovery, changes.freed))
                               : NULL;
     bool installers = THIS_PLATFORM->uses_msvc && !changes.settings;
     const char *options[] = {changes.settings,
-                             installers ? visual_studio_change(survey, error->code) : NULL,
+                             installers ? visual_studio_change(discovery, error->code) : NULL,
                              install,
-                             installers ? cuda_installer_change(survey, error->code) : NULL,
-                             changes.settings ? NULL : change_of_settings(survey, FREE_ARCHS),
-                             outside_change(survey, error->code)};
+                             installers ? cuda_installer_change(discovery, error->code) : NULL,
+                             changes.settings ? NULL : change_of_settings(discovery, FREE_ARCHS),
+                             outside_change(discovery, error->code)};
     Strs hints = {0};
     for (size_t i = 0; i < COUNT_OF(options); i++)
         if (options[i]) strs_add(arena, &hints, options[i]);

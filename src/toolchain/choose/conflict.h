@@ -1,7 +1,7 @@
 // When no set of tools works: the two things that conflict, and the smallest change that helps.
 #pragma once
 
-#include "toolchain/choose/survey.h"
+#include "toolchain/choose/discovery.h"
 
 // The extras of NVIDIA's cuda-toolkit wheel that make a working nvcc.
 #define TOOLKIT_WHEELS "nvcc,nvvm,crt,cudart,cccl"
@@ -14,12 +14,12 @@ typedef struct {
     Version libraries_for; // the CUDA release
 } Additions;
 
-// Fills in the error for wishes that survey_solve cannot meet.
-void conflict_explain(Survey *survey, Error *error);
+// Fills in the error for constraints that discovery_solve cannot meet.
+void conflict_explain(Discovery *discovery, Error *error);
 // The install that its hint would name, with or without a setting to undo.
-Additions conflict_additions(Survey *survey);
-// What would let these wishes be met.
-Additions additions_for(Survey *survey, const Wishes *wishes);
+Additions conflict_additions(Discovery *discovery);
+// What would let these constraints be met.
+Additions additions_for(Discovery *discovery, const Constraints *constraints);
 // Whether `cuweld toolchain install` has a source for that release on this system.
 bool can_install(Version cuda);
 // The release to install for "13" or "12.4".

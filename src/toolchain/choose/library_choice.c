@@ -8,51 +8,52 @@
 #include "toolchain/choose/conflict.h"
 #include "toolchain/find/toolkit.h"
 
-Pin library_choice(Survey *survey, const char *name) {
+Pin library_choice(Discovery *discovery, const char *name) {
     const LibraryKind *kind = library_kind(name);
-    Arena *arena = survey->arena;
+    Arena *arena = discovery->arena;
     Pin pin = {.origin = "--cudnn",
-               .value = str_equal(kind->name, "cudnn") ? setting_text(arena, survey->needs->cudnn) : NULL};
+               .value = str_equal(kind->name, "cudnn") ? setting_text(arena, discovery->needs->cudnn) : NULL};
     Strs variables = str_split(arena, kind->variables, " ");
     for (size_t i = 0; i < variables.count && !pin.value; i++)
-        pin = (Pin){.origin = variables.items[i],
-                    .value = choice_variable(arena, survey->machine, survey->needs, variables.items[i])};
-    if (!pin.value) pin = choice_preferred(survey->needs, str_lower(arena, kind->title));
-    if (pin.value && !os_is_folder(setting_path(arena, survey->machine, pin.value)))
+        pin =
+            (Pin){.origin = variables.items[i],
+                  .value = choice_variable(arena, discovery->machine, discovery->needs, variables.items[i])};
+    if (!pin.value) pin = choice_preferred(discovery->needs, str_lower(arena, kind->title));
+    if (pin.value && !os_is_folder(setting_path(arena, discovery->machine, pin.value)))
         pin.version_parts = version_read(pin.value + (*pin.value == 'v'), &pin.version);
     return pin.value ? pin : (Pin){0};
 }
 
-CudaLibraries libraries_find(Survey *survey, const Toolkit *toolkit, const char *name) {
-    survey_python(survey);
-    return libraries_search(survey->arena, survey->machine, library_kind(name), library_choice(survey, name),
-                            toolkit, survey->inventory.python);
+CudaLibraries libraries_find(Discovery *discovery, const Toolkit *toolkit, const char *name) {
+    discovery_python(discovery);
+    return libraries_search(discovery->arena, discovery->machine, library_kind(name),
+                            library_choice(discovery, name), toolkit, discovery->inventory.python);
 }
 
-const char *library_objection(Survey *survey, const Toolkit *toolkit, const CudaLibrary *library) {
+const char *library_objection(Discovery *discovery, const Toolkit *toolkit, const CudaLibrary *library) {
     const LibraryKind *kind = library_kind(library->name);
-    Pin pin = library_choice(survey, kind->name);
+    Pin pin = library_choice(discovery, kind->name);
     if (pin.origin && !(pin.version_parts ? pin_admits_version(&pin, library->version) : library->named))
-        return str_format(survey->arena, "%s is %s", pin.origin, pin.value);
+        return str_format(discovery->arena, "%s is %s", pin.origin, pin.value);
     if (!toolkit || strs_contain(toolkit->include_dirs, library->include_dir)) return NULL;
     if (library->cuda && library->cuda != toolkit->version.major)
-        return str_format(survey->arena, "it is for CUDA %d, not CUDA %d", library->cuda,
+        return str_format(discovery->arena, "it is for CUDA %d, not CUDA %d", library->cuda,
                           toolkit->version.major);
     return kind->in_toolkit && !library->cuda ? "it is from an unknown toolkit" : NULL;
 }
 
-const CudaLibrary *library_choose(Survey *survey, const Toolkit *toolkit, const char *name) {
-    CudaLibraries found = libraries_find(survey, toolkit, name);
+const CudaLibrary *library_choose(Discovery *discovery, const Toolkit *toolkit, const char *name) {
+    CudaLibraries found = libraries_find(discovery, toolkit, name);
     EACH(i, found) {
-        if (!library_objection(survey, toolkit, &found.items[i])) return &found.items[i];
+        if (!library_objection(discovery, toolkit, &found.items[i])) return &found.items[i];
     }
     return NULL;
 }
 
 // A folder that also holds another toolkit's or the C library's headers must not be searched, so the
 // library's own are copied out. Links would not do: a quoted #include looks beside the real file.
-const char *library_headers_folder(Survey *survey, const Toolkit *toolkit, const CudaLibrary *library) {
-    Arena *arena = survey->arena;
+const char *library_headers_folder(Discovery *discovery, const Toolkit *toolkit, const CudaLibrary *library) {
+    Arena *arena = discovery->arena;
     Version runtime = runtime_headers_version(arena, library->include_dir);
     bool shared = runtime.major && toolkit && release_compare(runtime, toolkit->version) != 0;
     for (const char *const *name = LIST("stdio.h", "sys/types.h"); *name; name++)
@@ -62,7 +63,7 @@ const char *library_headers_folder(Survey *survey, const Toolkit *toolkit, const
                                   str_format(arena, "%s*.h", library_kind(library->name)->prefix));
     Hasher key = cache_key("library headers");
     EACH(i, headers) hash_stamp(&key, headers.items[i]);
-    const char *folder = cache_named_path(arena, &survey->machine->cache, hash_end(&key), "include");
+    const char *folder = cache_named_path(arena, &discovery->machine->cache, hash_end(&key), "include");
     EACH(i, headers) {
         const char *copy = path_join(arena, folder, path_name(headers.items[i]));
         Bytes content;
@@ -103,19 +104,19 @@ static bool has_header(Arena *arena, const Toolkit *toolkit, const LibraryKind *
     return false;
 }
 
-Strs libraries_missing_for_torch(Survey *survey, const Toolkit *toolkit) {
+Strs libraries_missing_for_torch(Discovery *discovery, const Toolkit *toolkit) {
     Strs missing = {0};
     for (const char *const *name = TORCH_LIBRARIES; *name; name++)
-        if (!has_header(survey->arena, toolkit, library_kind(*name)) &&
-            !library_choose(survey, toolkit, *name))
-            strs_add(survey->arena, &missing, *name);
+        if (!has_header(discovery->arena, toolkit, library_kind(*name)) &&
+            !library_choose(discovery, toolkit, *name))
+            strs_add(discovery->arena, &missing, *name);
     return missing;
 }
 
 // A distribution's toolkit in /usr/include would silently stand in for a part that the chosen one lacks.
-static bool check_no_stand_in(Survey *survey, Toolchain *toolchain, const LibraryKind *kind, bool linked,
-                              Error *error) {
-    Arena *arena = survey->arena;
+static bool check_no_stand_in(Discovery *discovery, Toolchain *toolchain, const LibraryKind *kind,
+                              bool linked, Error *error) {
+    Arena *arena = discovery->arena;
     const Toolkit *toolkit = toolchain->toolkit;
     for (size_t i = 0; toolkit && kind->in_toolkit && i < toolchain->host->include_dirs.count; i++) {
         const char *folder = toolchain->host->include_dirs.items[i];
@@ -137,16 +138,16 @@ static bool check_no_stand_in(Survey *survey, Toolchain *toolchain, const Librar
     return true;
 }
 
-static bool fail_to_find(Survey *survey, const Toolkit *toolkit, const LibraryKind *kind, const Pin *pin,
-                         Error *error) {
-    Arena *arena = survey->arena;
+static bool fail_to_find(Discovery *discovery, const Toolkit *toolkit, const LibraryKind *kind,
+                         const Pin *pin, Error *error) {
+    Arena *arena = discovery->arena;
     fail(error, ERR_LIBRARY_NOT_FOUND, "%s is %s, and no such %s can be used", pin->origin, pin->value,
          kind->title);
-    error_hint(error, "%s", library_remedy(arena, toolkit, survey->inventory.python, kind->name));
+    error_hint(error, "%s", library_remedy(arena, toolkit, discovery->inventory.python, kind->name));
     if (pin->version_parts && toolkit && str_in(kind->name, INSTALLABLE_LIBRARIES))
         error_hint(error, "name its folder, or run `pip install 'nvidia-%s-cu%d==%s.*'`", kind->name,
                    toolkit->version.major, pin->value + (*pin->value == 'v'));
-    CudaLibraries found = libraries_find(survey, toolkit, kind->name);
+    CudaLibraries found = libraries_find(discovery, toolkit, kind->name);
     for (size_t i = found.count; i--;) {
         const CudaLibrary *library = &found.items[i];
         if (!toolkit || !library->cuda || library->cuda == toolkit->version.major)
@@ -156,7 +157,7 @@ static bool fail_to_find(Survey *survey, const Toolkit *toolkit, const LibraryKi
     EACH(i, found) {
         if (found.items[i].named)
             error_cause(error, "%s: %s", found.items[i].include_dir,
-                        library_objection(survey, toolkit, &found.items[i]));
+                        library_objection(discovery, toolkit, &found.items[i]));
     }
     if (!pin->version_parts && !error->causes.count)
         error_cause(error, "it must hold both %s and %s%s%s", kind->header, THIS_PLATFORM->library_prefix,
@@ -165,33 +166,34 @@ static bool fail_to_find(Survey *survey, const Toolkit *toolkit, const LibraryKi
 }
 
 // One that is not found may still be on a path that the user gave, so the compiler has the last word.
-static bool add_library(Survey *survey, Toolchain *toolchain, const LibraryKind *kind, bool linked,
+static bool add_library(Discovery *discovery, Toolchain *toolchain, const LibraryKind *kind, bool linked,
                         Error *error) {
-    Arena *arena = survey->arena;
+    Arena *arena = discovery->arena;
     const Toolkit *toolkit = toolchain->toolkit;
-    Pin pin = library_choice(survey, kind->name);
+    Pin pin = library_choice(discovery, kind->name);
     if (!pin.origin && has_header(arena, toolkit, kind)) return true;
-    const CudaLibrary *library = library_choose(survey, toolkit, kind->name);
-    if (!library && pin.origin) return fail_to_find(survey, toolkit, kind, &pin, error);
-    if (!library) return check_no_stand_in(survey, toolchain, kind, linked, error);
+    const CudaLibrary *library = library_choose(discovery, toolkit, kind->name);
+    if (!library && pin.origin) return fail_to_find(discovery, toolkit, kind, &pin, error);
+    if (!library) return check_no_stand_in(discovery, toolchain, kind, linked, error);
     if (toolkit && strs_contain(toolkit->include_dirs, library->include_dir)) return true;
-    strs_add_new(arena, &toolchain->library_include_dirs, library_headers_folder(survey, toolkit, library));
+    strs_add_new(arena, &toolchain->library_include_dirs,
+                 library_headers_folder(discovery, toolkit, library));
     if (!linked) return true;
     strs_add_new(arena, &toolchain->library_dirs, path_parent(arena, library->file));
     strs_add(arena, &toolchain->library_files, library->file);
     return true;
 }
 
-bool libraries_add(Survey *survey, Toolchain *toolchain, Error *error) {
-    Strs linked = survey->needs->libraries, names = {0};
-    strs_extend(survey->arena, &names, linked);
-    if (survey->needs->cudnn) strs_add(survey->arena, &names, "cudnn");
-    if (toolchain->torch && toolchain->toolkit) strs_add_list(survey->arena, &names, TORCH_LIBRARIES);
+bool libraries_add(Discovery *discovery, Toolchain *toolchain, Error *error) {
+    Strs linked = discovery->needs->libraries, names = {0};
+    strs_extend(discovery->arena, &names, linked);
+    if (discovery->needs->cudnn) strs_add(discovery->arena, &names, "cudnn");
+    if (toolchain->torch && toolchain->toolkit) strs_add_list(discovery->arena, &names, TORCH_LIBRARIES);
     // cuSOLVER's headers include these two.
-    if (strs_contain(linked, "cusolver")) STRS_ADD(survey->arena, &names, "cublas", "cusparse");
+    if (strs_contain(linked, "cusolver")) STRS_ADD(discovery->arena, &names, "cublas", "cusparse");
     EACH(i, names) {
         const LibraryKind *kind = library_kind(names.items[i]);
-        if (kind && !add_library(survey, toolchain, kind, i < linked.count || !kind->in_toolkit, error))
+        if (kind && !add_library(discovery, toolchain, kind, i < linked.count || !kind->in_toolkit, error))
             return false;
     }
     return true;

@@ -24,10 +24,10 @@ const char *msvc_range_text(Arena *arena, const Toolkit *toolkit) {
     return str_format(arena, "14.%02d to 14.%02d", toolkit->min_msvc, toolkit->max_msvc);
 }
 
-void msvc_describe_absence(Survey *survey, Error *error) {
-    Arena *arena = survey->arena;
-    Strs roots = visual_studio_roots(arena, survey->machine);
-    const char *runtime = visual_cxx_redistributable(arena, survey->machine);
+void msvc_describe_absence(Discovery *discovery, Error *error) {
+    Arena *arena = discovery->arena;
+    Strs roots = visual_studio_roots(arena, discovery->machine);
+    const char *runtime = visual_cxx_redistributable(arena, discovery->machine);
     fail(error, ERR_HOST_COMPILER_NOT_FOUND, "Microsoft's C++ compiler, MSVC, is not installed");
     EACH(i, roots) error_cause(error, "the Visual Studio in %s has no C++ tools for x64", roots.items[i]);
     if (runtime && !roots.count)
@@ -35,17 +35,17 @@ void msvc_describe_absence(Survey *survey, Error *error) {
             error,
             "only the Visual C++ redistributable %s is here, which runs programs and holds no compiler",
             runtime);
-    if (os_find_program(arena, survey->machine->env, "gcc"))
+    if (os_find_program(arena, discovery->machine->env, "gcc"))
         error_cause(error,
                     "the gcc on PATH cannot stand in: on Windows, nvcc and torch's libraries need MSVC");
-    if (!roots.count && os_find_program(arena, survey->machine->env, "code"))
+    if (!roots.count && os_find_program(arena, discovery->machine->env, "code"))
         error_cause(error, "Visual Studio Code is an editor, and holds no compiler");
 }
 
 // By its name or, in a folder of the user's choice, by its newest toolset.
-static const char *visual_studio_2022(Survey *survey) {
-    Arena *arena = survey->arena;
-    Strs roots = visual_studio_roots(arena, survey->machine);
+static const char *visual_studio_2022(Discovery *discovery) {
+    Arena *arena = discovery->arena;
+    Strs roots = visual_studio_roots(arena, discovery->machine);
     EACH(i, roots) {
         const char *cl = visual_studio_compiler_in(arena, roots.items[i]);
         int newest = cl ? version_of(path_name(toolset_folder(arena, cl))).minor : 0;
@@ -54,14 +54,14 @@ static const char *visual_studio_2022(Survey *survey) {
     return NULL;
 }
 
-const char *msvc_toolset_remedy(Survey *survey, const Toolkit *toolkit) {
-    Arena *arena = survey->arena;
+const char *msvc_toolset_remedy(Discovery *discovery, const Toolkit *toolkit) {
+    Arena *arena = discovery->arena;
     size_t row = 0;
     while (toolkit && toolkit->max_msvc && row < COUNT_OF(components) &&
            components[row].toolset > toolkit->max_msvc)
         row++;
     if (row == COUNT_OF(components)) return NULL;
-    const char *root = visual_studio_2022(survey);
+    const char *root = visual_studio_2022(discovery);
     if (root)
         return str_format(
             arena, "in the Visual Studio Installer, modify %s and add the component \"%s\" (%s)%s", root,
@@ -76,19 +76,19 @@ const char *msvc_toolset_remedy(Survey *survey, const Toolkit *toolkit) {
 }
 
 // The releases that accept a toolset form one run.
-const char *msvc_cuda_remedy(Survey *survey) {
-    Arena *arena = survey->arena;
-    const Inventory *inventory = &survey->inventory;
-    Wishes wishes = survey->wishes;
-    wishes.trial = TRIAL_NVCC;
+const char *msvc_cuda_remedy(Discovery *discovery) {
+    Arena *arena = discovery->arena;
+    const Inventory *inventory = &discovery->inventory;
+    Constraints constraints = discovery->constraints;
+    constraints.trial = TRIAL_NVCC;
     EACH(i, inventory->compilers) {
         const CompilerCandidate *host = &inventory->compilers.items[i];
-        if (!compiler_serves(arena, inventory, &wishes, host)) continue;
+        if (!compiler_serves(arena, inventory, &constraints, host)) continue;
         Version first = {0}, last = {0};
         for (const Release *release = release_after(NULL); release; release = release_after(release)) {
             const Toolkit *toolkit = toolkit_of_release(arena, release->version);
-            if (!toolkit->max_msvc || toolkit_fit(arena, inventory, &wishes, toolkit).objection.code ||
-                msvc_pair_objection(arena, &wishes, toolkit, host->facts).code)
+            if (!toolkit->max_msvc || toolkit_fit(arena, inventory, &constraints, toolkit).objection.code ||
+                msvc_pair_objection(arena, &constraints, toolkit, host->facts).code)
                 continue;
             if (!first.major) first = release->version;
             last = release->version;

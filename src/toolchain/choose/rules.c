@@ -54,8 +54,8 @@ static int newest_for(const Toolkit *toolkit, int gpu) {
     return by_cubin ? by_cubin : by_ptx;
 }
 
-static void add_native(Arena *arena, const Driver *driver, const Wishes *wishes, const Toolkit *toolkit,
-                       ToolkitFit *fit) {
+static void add_native(Arena *arena, const Driver *driver, const Constraints *constraints,
+                       const Toolkit *toolkit, ToolkitFit *fit) {
     int newest = 0;
     EACH(i, driver->gpus) {
         Gpu gpu = driver->gpus.items[i];
@@ -79,7 +79,7 @@ static void add_native(Arena *arena, const Driver *driver, const Wishes *wishes,
         archs_add(arena, &fit->archs, arch);
         if (arch.number > newest) newest = arch.number;
     }
-    if (newest && wishes->adds_newest_ptx)
+    if (newest && constraints->adds_newest_ptx)
         archs_add(arena, &fit->archs, (Arch){.number = newest, .ptx = true});
     if (driver->gpus.count) return;
     Arch arch = {.number = newest_for(toolkit, DEFAULT_ARCH), .cubin = true, .ptx = true};
@@ -104,7 +104,7 @@ static void add_all(Arena *arena, const Toolkit *toolkit, bool major_only, Toolk
 }
 
 // Adds those of `wanted` that the toolkit knows. Unless `any_will_do`, it must know them all.
-static void add_wanted(Arena *arena, const Wishes *wishes, const Toolkit *toolkit, Archs wanted,
+static void add_wanted(Arena *arena, const Constraints *constraints, const Toolkit *toolkit, Archs wanted,
                        bool any_will_do, ToolkitFit *fit) {
     Archs known = {0};
     EACH(i, wanted) {
@@ -115,9 +115,10 @@ static void add_wanted(Arena *arena, const Wishes *wishes, const Toolkit *toolki
         Objection objection = arch_objection(arena, toolkit, wanted.items[i]);
         if (any_will_do && known.count)
             known.items[known.count - 1].ptx |= wanted.items[i].ptx;
-        else if (wishes->drops_aged_archs && objection.code == ERR_ARCH_TOO_OLD)
-            set_drawback(arena, fit,
-                         str_format(arena, "%s; leaving it out of %s", objection.text, wishes->archs.origin));
+        else if (constraints->drops_aged_archs && objection.code == ERR_ARCH_TOO_OLD)
+            set_drawback(
+                arena, fit,
+                str_format(arena, "%s; leaving it out of %s", objection.text, constraints->archs.origin));
         else if (!fit->objection.code)
             fit->objection = objection;
     }
@@ -149,9 +150,9 @@ static void merge_family_targets(Archs *archs) {
     archs->count = kept;
 }
 
-static void choose_archs(Arena *arena, const Driver *driver, const Wishes *wishes, const Toolkit *toolkit,
-                         ToolkitFit *fit) {
-    const ArchRequest *request = &wishes->archs;
+static void choose_archs(Arena *arena, const Driver *driver, const Constraints *constraints,
+                         const Toolkit *toolkit, ToolkitFit *fit) {
+    const ArchRequest *request = &constraints->archs;
     if (!toolkit->archs.count) {
         // A release that neither lists its targets nor is in the table: nvcc will judge.
         fit->archs = request->exact;
@@ -159,13 +160,13 @@ static void choose_archs(Arena *arena, const Driver *driver, const Wishes *wishe
             archs_add(arena, &fit->archs, (Arch){.number = driver->gpus.items[i].capability, .cubin = true});
         return;
     }
-    add_wanted(arena, wishes, toolkit, request->exact, false, fit);
+    add_wanted(arena, constraints, toolkit, request->exact, false, fit);
     EACH(i, request->families)
-        add_wanted(arena, wishes, toolkit, request->families.items[i].members, true, fit);
+        add_wanted(arena, constraints, toolkit, request->families.items[i].members, true, fit);
     if (request->all || request->all_major) add_all(arena, toolkit, !request->all, fit);
     if (!fit->objection.code && (request->native || !fit->archs.count))
-        add_native(arena, driver, wishes, toolkit, fit);
-    if (wishes->drops_aged_archs) {
+        add_native(arena, driver, constraints, toolkit, fit);
+    if (constraints->drops_aged_archs) {
         keep_aged_ptx(arena, toolkit, request->exact, fit);
         EACH(i, request->families) keep_aged_ptx(arena, toolkit, request->families.items[i].members, fit);
     }
@@ -195,44 +196,46 @@ static void check_runs_here(Arena *arena, const Driver *driver, const Toolkit *t
 }
 
 // With architectures named, the build may be for another machine, so the driver here cannot forbid it.
-static void check_driver(Arena *arena, const Driver *driver, const Wishes *wishes, const Toolkit *toolkit,
-                         ToolkitFit *fit) {
+static void check_driver(Arena *arena, const Driver *driver, const Constraints *constraints,
+                         const Toolkit *toolkit, ToolkitFit *fit) {
     if (!driver->gpus.count || driver->cuda.major >= toolkit->version.major) return;
     Objection objection =
         OBJECT(ERR_DRIVER_TOO_OLD, "the NVIDIA driver runs programs of CUDA %d and older, not of CUDA %s",
                driver->cuda.major, release_text(arena, toolkit->version));
-    if (wishes->chooses_archs && (!wishes->archs.origin || wishes->archs.native))
+    if (constraints->chooses_archs && (!constraints->archs.origin || constraints->archs.native))
         fit->objection = objection;
     else
         set_drawback(arena, fit, objection.text);
 }
 
-static Objection torch_objection(Arena *arena, const Torch *torch, const Wishes *wishes,
+static Objection torch_objection(Arena *arena, const Torch *torch, const Constraints *constraints,
                                  const Toolkit *toolkit) {
     const char *cuda = release_text(arena, toolkit->version), *own = version_text(arena, torch->version);
     if (torch->cuda.major && torch->cuda.major != toolkit->version.major)
         return OBJECT(ERR_TORCH_CUDA_MISMATCH, "torch %s was built with CUDA %s and cannot use CUDA %s", own,
                       release_text(arena, torch->cuda), cuda);
-    if (wishes->compiles_cuda && wishes->trial != TRIAL_CLANG && torch->standard > toolkit->max_standard)
+    if (constraints->compiles_cuda && constraints->trial != TRIAL_CLANG &&
+        torch->standard > toolkit->max_standard)
         return OBJECT(ERR_CXX_STANDARD, "torch %s needs C++%d, and CUDA %s stops at C++%d", own,
                       torch->standard, cuda, toolkit->max_standard);
     return (Objection){0};
 }
 
-ToolkitFit toolkit_fit(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+ToolkitFit toolkit_fit(Arena *arena, const Inventory *inventory, const Constraints *constraints,
                        const Toolkit *toolkit) {
     ToolkitFit fit = {.objection = toolkit->defect};
     const Driver *driver = inventory->driver;
-    if (!fit.objection.code && wishes->uses_torch && inventory->torch)
-        fit.objection = torch_objection(arena, inventory->torch, wishes, toolkit);
-    if (!fit.objection.code) check_driver(arena, driver, wishes, toolkit, &fit);
-    if (!fit.objection.code && wishes->chooses_archs) choose_archs(arena, driver, wishes, toolkit, &fit);
+    if (!fit.objection.code && constraints->uses_torch && inventory->torch)
+        fit.objection = torch_objection(arena, inventory->torch, constraints, toolkit);
+    if (!fit.objection.code) check_driver(arena, driver, constraints, toolkit, &fit);
+    if (!fit.objection.code && constraints->chooses_archs)
+        choose_archs(arena, driver, constraints, toolkit, &fit);
     if (fit.objection.code) return fit;
     check_runs_here(arena, driver, toolkit, &fit);
-    if (wishes->tensorflow_cuda && wishes->tensorflow_cuda != toolkit->version.major)
+    if (constraints->tensorflow_cuda && constraints->tensorflow_cuda != toolkit->version.major)
         set_drawback(arena, &fit,
                      str_format(arena, "TensorFlow was built with CUDA %d, and this is CUDA %s",
-                                wishes->tensorflow_cuda, release_text(arena, toolkit->version)));
+                                constraints->tensorflow_cuda, release_text(arena, toolkit->version)));
     if (toolkit->doubt) set_drawback(arena, &fit, toolkit->doubt);
     return fit;
 }
@@ -245,14 +248,14 @@ static Objection msvc_torch_objection(Arena *arena, const Torch *torch, const Ho
                   version_text(arena, torch->version), oldest, compiler_title(arena, compiler));
 }
 
-Objection compiler_objection(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+Objection compiler_objection(Arena *arena, const Inventory *inventory, const Constraints *constraints,
                              const HostCompiler *compiler) {
     if (compiler->defect.code) return compiler->defect;
     bool clang = compiler->family == COMPILER_CLANG;
-    if (wishes->trial == TRIAL_CLANG && !clang)
+    if (constraints->trial == TRIAL_CLANG && !clang)
         return OBJECT(ERR_CLANG_CUDA_UNSUPPORTED, "%s is not clang, which was asked to compile CUDA",
                       compiler_title(arena, compiler));
-    const Torch *torch = wishes->uses_torch ? inventory->torch : NULL;
+    const Torch *torch = constraints->uses_torch ? inventory->torch : NULL;
     if (!torch) return (Objection){0};
     if (compiler->family == COMPILER_MSVC) return msvc_torch_objection(arena, torch, compiler);
     // What torch's headers check for, or the first release with that -std.
@@ -263,16 +266,16 @@ Objection compiler_objection(Arena *arena, const Inventory *inventory, const Wis
                   compiler_title(arena, compiler));
 }
 
-bool toolkit_serves(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+bool toolkit_serves(Arena *arena, const Inventory *inventory, const Constraints *constraints,
                     const ToolkitCandidate *candidate) {
-    return pin_admits_toolkit(&wishes->toolkit, candidate) &&
-           !toolkit_fit(arena, inventory, wishes, candidate->facts).objection.code;
+    return pin_admits_toolkit(&constraints->toolkit, candidate) &&
+           !toolkit_fit(arena, inventory, constraints, candidate->facts).objection.code;
 }
 
-bool compiler_serves(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+bool compiler_serves(Arena *arena, const Inventory *inventory, const Constraints *constraints,
                      const CompilerCandidate *candidate) {
-    return pin_admits_compiler(&wishes->compiler, candidate) &&
-           !compiler_objection(arena, inventory, wishes, candidate->facts).code;
+    return pin_admits_compiler(&constraints->compiler, candidate) &&
+           !compiler_objection(arena, inventory, constraints, candidate->facts).code;
 }
 
 const Trial *trial_of(const Inventory *inventory, const Toolkit *toolkit, const HostCompiler *compiler,
@@ -290,34 +293,34 @@ static const char *with_library(Arena *arena, const HostCompiler *compiler) {
     return str_format(arena, "%s and the C++ library of gcc %d", title, compiler->libstdcxx);
 }
 
-Objection msvc_pair_objection(Arena *arena, const Wishes *wishes, const Toolkit *toolkit,
+Objection msvc_pair_objection(Arena *arena, const Constraints *constraints, const Toolkit *toolkit,
                               const HostCompiler *compiler) {
     const char *cuda = release_text(arena, toolkit->version), *host = compiler_title(arena, compiler);
     int toolset = compiler->version.minor;
-    bool checked = wishes->trial == TRIAL_NVCC && toolkit->max_msvc;
+    bool checked = constraints->trial == TRIAL_NVCC && toolkit->max_msvc;
     if (checked && (toolset < toolkit->min_msvc || toolset > toolkit->max_msvc))
         return OBJECT(toolset < toolkit->min_msvc ? ERR_HOST_COMPILER_TOO_OLD : ERR_HOST_COMPILER_TOO_NEW,
                       "CUDA %s cannot use %s", cuda, host);
-    if (wishes->overrides_library_check || release_compare(toolkit->version, compiler->min_cuda) >= 0)
+    if (constraints->overrides_library_check || release_compare(toolkit->version, compiler->min_cuda) >= 0)
         return (Objection){0};
     return OBJECT(ERR_HOST_COMPILER_TOO_NEW, "the C++ library of %s needs CUDA %s or newer, not %s", host,
                   release_text(arena, compiler->min_cuda), cuda);
 }
 
-Objection pair_objection(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+Objection pair_objection(Arena *arena, const Inventory *inventory, const Constraints *constraints,
                          const Toolkit *toolkit, const HostCompiler *compiler) {
-    if (!wishes->compiles_cuda) return (Objection){0};
+    if (!constraints->compiles_cuda) return (Objection){0};
     const char *cuda = release_text(arena, toolkit->version), *host = compiler_title(arena, compiler);
     Objection stated = compiler->family == COMPILER_MSVC
-                           ? msvc_pair_objection(arena, wishes, toolkit, compiler)
+                           ? msvc_pair_objection(arena, constraints, toolkit, compiler)
                            : (Objection){0};
     if (stated.code) return stated;
     int limit = toolkit_limit_for(toolkit, compiler);
-    if (wishes->trial == TRIAL_NVCC && limit && compiler->version.major > limit)
+    if (constraints->trial == TRIAL_NVCC && limit && compiler->version.major > limit)
         return OBJECT(ERR_HOST_COMPILER_TOO_NEW, "CUDA %s cannot use %s", cuda, host);
-    const Trial *trial = trial_of(inventory, toolkit, compiler, wishes->trial);
+    const Trial *trial = trial_of(inventory, toolkit, compiler, constraints->trial);
     if (!trial || !trial->failure) return (Objection){0};
-    if (wishes->trial == TRIAL_CLANG)
+    if (constraints->trial == TRIAL_CLANG)
         return OBJECT(ERR_CLANG_CUDA_UNSUPPORTED, "%s cannot compile CUDA with the toolkit %s", host, cuda);
     if (strstr(trial->failure, "exception specification is incompatible"))
         return OBJECT(ERR_GLIBC_CLASH, "CUDA %s cannot use the headers of glibc %s, which %s includes", cuda,
@@ -332,18 +335,20 @@ Objection pair_objection(Arena *arena, const Inventory *inventory, const Wishes 
                   with_library(arena, compiler));
 }
 
-const char *pair_drawback(Arena *arena, const Inventory *inventory, const Wishes *wishes,
+const char *pair_drawback(Arena *arena, const Inventory *inventory, const Constraints *constraints,
                           const Toolkit *toolkit, const HostCompiler *compiler) {
-    const Trial *trial = wishes->compiles_cuda ? trial_of(inventory, toolkit, compiler, wishes->trial) : NULL;
+    const Trial *trial =
+        constraints->compiles_cuda ? trial_of(inventory, toolkit, compiler, constraints->trial) : NULL;
     if (!trial || !trial->flaw) return NULL;
     return str_format(arena, "CUDA %s with %s fails on code that uses std::vector or std::function",
                       release_text(arena, toolkit->version), with_library(arena, compiler));
 }
 
-bool pair_is_risky(const Wishes *wishes, const Toolkit *toolkit, const HostCompiler *compiler) {
+bool pair_is_risky(const Constraints *constraints, const Toolkit *toolkit, const HostCompiler *compiler) {
     if (compiler->family == COMPILER_MSVC)
-        return wishes->trial != TRIAL_NVCC || !toolkit->max_msvc || toolkit->doubt;
+        return constraints->trial != TRIAL_NVCC || !toolkit->max_msvc || toolkit->doubt;
     bool new_math_functions = release_compare(compiler->glibc, (Version){2, 41, 0}) >= 0;
-    return wishes->trial != TRIAL_NVCC || compiler->family == COMPILER_CLANG || toolkit->version.major < 12 ||
-           !toolkit_limit_for(toolkit, compiler) || toolkit->doubt || new_math_functions;
+    return constraints->trial != TRIAL_NVCC || compiler->family == COMPILER_CLANG ||
+           toolkit->version.major < 12 || !toolkit_limit_for(toolkit, compiler) || toolkit->doubt ||
+           new_math_functions;
 }

@@ -22,4 +22,4 @@ typedef struct {
 } Solution;
 
 // The first toolkit that some compiler suits, and the first such compiler. One with a drawback comes last.
-Solution solve(Arena *arena, const Inventory *inventory, const Wishes *wishes);
+Solution solve(Arena *arena, const Inventory *inventory, const Constraints *constraints);

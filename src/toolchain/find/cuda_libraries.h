@@ -2,7 +2,7 @@
 // NCCL, TensorRT and MPI.
 #pragma once
 
-#include "toolchain/wishes.h"
+#include "toolchain/constraints.h"
 
 typedef struct {
     const char *name, *title, *header;

@@ -1,8 +1,8 @@
 // What this machine has, as far as anyone has looked.
 #pragma once
 
+#include "toolchain/constraints.h"
 #include "toolchain/find/driver.h"
-#include "toolchain/wishes.h"
 
 // `facts` is NULL until someone has looked.
 typedef struct {

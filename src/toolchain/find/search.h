@@ -3,11 +3,12 @@
 
 #include "toolchain/find/inventory.h"
 
-// Reads the user's choices into `wishes`, and adds what they name and then the likeliest other candidate.
-void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
+// Reads the user's choices into `constraints`, and adds what they name and then the likeliest other
+// candidate.
+void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Constraints *constraints,
                            Inventory *inventory);
-void search_first_compilers(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
-                            Inventory *inventory);
+void search_first_compilers(Arena *arena, const Machine *machine, const Needs *needs,
+                            Constraints *constraints, Inventory *inventory);
 
 // These add the rest, and need the inventory's Python.
 void search_all_toolkits(Arena *arena, const Machine *machine, Inventory *inventory);

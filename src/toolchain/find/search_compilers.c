@@ -105,11 +105,11 @@ static void add_defaults(Arena *arena, const Machine *machine, Inventory *invent
         add(arena, inventory, find_tool(arena, machine, *name), "PATH", false);
 }
 
-void search_first_compilers(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
-                            Inventory *inventory) {
-    wishes->compiler = choice_of_host_compiler(arena, machine, needs, wishes);
-    if (wishes->compiler.origin)
-        add_named(arena, machine, inventory, &wishes->compiler);
+void search_first_compilers(Arena *arena, const Machine *machine, const Needs *needs,
+                            Constraints *constraints, Inventory *inventory) {
+    constraints->compiler = choice_of_host_compiler(arena, machine, needs, constraints);
+    if (constraints->compiler.origin)
+        add_named(arena, machine, inventory, &constraints->compiler);
     else
         add_defaults(arena, machine, inventory, true);
 }

@@ -104,14 +104,15 @@ static Pin read_pin(Arena *arena, const Machine *machine, const Needs *needs) {
     return pin;
 }
 
-void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes,
+void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Constraints *constraints,
                            Inventory *inventory) {
-    wishes->toolkit = read_pin(arena, machine, needs);
-    if (wishes->toolkit.origin && !wishes->toolkit.version_parts)
-        add_named(arena, machine, inventory, &wishes->toolkit);
-    else if (!wishes->toolkit.origin && ON_WINDOWS && choice_variable(arena, machine, needs, "CUDA_PATH"))
+    constraints->toolkit = read_pin(arena, machine, needs);
+    if (constraints->toolkit.origin && !constraints->toolkit.version_parts)
+        add_named(arena, machine, inventory, &constraints->toolkit);
+    else if (!constraints->toolkit.origin && ON_WINDOWS &&
+             choice_variable(arena, machine, needs, "CUDA_PATH"))
         add_matches(arena, inventory, setting_get(arena, machine, "CUDA_PATH"), "bin/nvcc.exe", "CUDA_PATH");
-    else if (!wishes->toolkit.origin)
+    else if (!constraints->toolkit.origin)
         add(arena, inventory, find_tool(arena, machine, "nvcc"), "PATH", false);
 }
 

@@ -16,12 +16,12 @@ static bool add_and_install(Arena *arena, const Machine *machine, const Needs *n
     return true;
 }
 
-static Additions what_is_missing(Survey *survey) {
-    Solution solution = survey_solve(survey, &survey->wishes);
-    if (solution.answer != SOLVED) return conflict_additions(survey);
-    if (!survey->wishes.uses_torch) return (Additions){0};
-    const Toolkit *toolkit = survey->inventory.toolkits.items[solution.toolkit].facts;
-    return (Additions){.libraries = libraries_missing_for_torch(survey, toolkit),
+static Additions what_is_missing(Discovery *discovery) {
+    Solution solution = discovery_solve(discovery, &discovery->constraints);
+    if (solution.answer != SOLVED) return conflict_additions(discovery);
+    if (!discovery->constraints.uses_torch) return (Additions){0};
+    const Toolkit *toolkit = discovery->inventory.toolkits.items[solution.toolkit].facts;
+    return (Additions){.libraries = libraries_missing_for_torch(discovery, toolkit),
                        .libraries_for = toolkit->version};
 }
 
@@ -29,9 +29,9 @@ static bool install_for(Arena *arena, const Machine *machine, const Needs *needs
                         Error *error) {
     for (int round = 0; round < MOST_ROUNDS; round++) {
         size_t before = installation->bundles.count;
-        Survey survey;
-        if (!survey_begin(arena, machine, needs, &survey, error) ||
-            !add_and_install(arena, machine, needs, what_is_missing(&survey), installation, error))
+        Discovery discovery;
+        if (!discovery_begin(arena, machine, needs, &discovery, error) ||
+            !add_and_install(arena, machine, needs, what_is_missing(&discovery), installation, error))
             return false;
         if (installation->bundles.count == before) break;
     }
@@ -48,9 +48,9 @@ bool install_missing(Arena *arena, const Machine *machine, Needs needs, Installa
            install_for(arena, machine, &needs, installation, error);
 }
 
-static bool has_release(Survey *survey, Version release) {
-    EACH(i, survey->inventory.toolkits) {
-        const Toolkit *toolkit = survey->inventory.toolkits.items[i].facts;
+static bool has_release(Discovery *discovery, Version release) {
+    EACH(i, discovery->inventory.toolkits) {
+        const Toolkit *toolkit = discovery->inventory.toolkits.items[i].facts;
         if (!toolkit->defect.code && release_compare(toolkit->version, release) == 0) return true;
     }
     return false;
@@ -61,25 +61,25 @@ bool install_order(Arena *arena, const Machine *machine, Needs needs, const Orde
     if (!order->cuda.version_parts && !order->gcc && !order->libraries.count)
         return install_missing(arena, machine, needs, installation, error);
     needs.compiles_cuda = needs.confirm = true;
-    Survey survey;
-    if (!survey_begin(arena, machine, &needs, &survey, error)) return false;
-    survey_everything(&survey);
+    Discovery discovery;
+    if (!discovery_begin(arena, machine, &needs, &discovery, error)) return false;
+    discovery_everything(&discovery);
     Additions additions = {.gcc = order->gcc, .libraries = order->libraries};
     if (order->cuda.version_parts) {
-        additions.libraries_for = installable_release(&order->cuda, survey.inventory.torch);
+        additions.libraries_for = installable_release(&order->cuda, discovery.inventory.torch);
         // Beside a library, --cuda says which toolkit it is for.
-        if (!order->libraries.count || !has_release(&survey, additions.libraries_for))
+        if (!order->libraries.count || !has_release(&discovery, additions.libraries_for))
             additions.cuda = additions.libraries_for;
     } else if (order->libraries.count) {
         Toolchain chosen;
-        if (!survey_choose(&survey, &chosen, error)) return false;
+        if (!discovery_choose(&discovery, &chosen, error)) return false;
         additions.libraries_for = chosen.toolkit->version;
     }
     if (!add_and_install(arena, machine, &needs, additions, installation, error)) return false;
     if (!additions.cuda.major || order->gcc) return true;
     needs.cuda = release_text(arena, additions.cuda);
-    if (!survey_begin(arena, machine, &needs, &survey, error)) return false;
-    return add_and_install(arena, machine, &needs, (Additions){.gcc = what_is_missing(&survey).gcc},
+    if (!discovery_begin(arena, machine, &needs, &discovery, error)) return false;
+    return add_and_install(arena, machine, &needs, (Additions){.gcc = what_is_missing(&discovery).gcc},
                            installation, error);
 }
 

@@ -1,4 +1,4 @@
-#include "toolchain/wishes.h"
+#include "toolchain/constraints.h"
 
 #include "base/env.h"
 #include "base/path.h"
@@ -43,14 +43,16 @@ static const char *ccbin_in(Arena *arena, Strs words) {
     return flags_value(flags_parse(arena, words, DIALECT_NVCC), OPTION_HOST_COMPILER);
 }
 
-Pin choice_of_host_compiler(Arena *arena, const Machine *machine, const Needs *needs, const Wishes *wishes) {
-    bool nvcc = wishes->compiles_cuda && wishes->trial != TRIAL_CLANG, torch = needs->torch_conventions;
+Pin choice_of_host_compiler(Arena *arena, const Machine *machine, const Needs *needs,
+                            const Constraints *constraints) {
+    bool nvcc = constraints->compiles_cuda && constraints->trial != TRIAL_CLANG,
+         torch = needs->torch_conventions;
     const char *cxx = env_get(machine->env, "CXX");
     const char *prepended = ccbin_in(arena, flags_in_variable(arena, machine, "NVCC_PREPEND_FLAGS"));
     const char *appended = ccbin_in(arena, flags_in_variable(arena, machine, "NVCC_APPEND_FLAGS"));
     const char *const sources[][2] = {
         {"--host-compiler", needs->host_compiler},
-        {"CUDACXX", wishes->trial == TRIAL_CLANG ? choice_of_clang(arena, machine, needs) : NULL},
+        {"CUDACXX", constraints->trial == TRIAL_CLANG ? choice_of_clang(arena, machine, needs) : NULL},
         {"NVCC_APPEND_FLAGS", nvcc ? appended : NULL},
         {"-ccbin", nvcc ? ccbin_in(arena, needs->cuda_flags) : NULL},
         {"CUDAHOSTCXX", nvcc ? env_get(machine->env, "CUDAHOSTCXX") : NULL},
@@ -58,7 +60,7 @@ Pin choice_of_host_compiler(Arena *arena, const Machine *machine, const Needs *n
         {"NVCC_PREPEND_FLAGS", nvcc ? prepended : NULL},
         {"NVCC_CCBIN", nvcc ? env_get(machine->env, "NVCC_CCBIN") : NULL},
         // torch's builder does not give CXX to nvcc.
-        {"CXX", !wishes->compiles_cuda || (nvcc && !torch) ? cxx : NULL},
+        {"CXX", !constraints->compiles_cuda || (nvcc && !torch) ? cxx : NULL},
     };
     for (size_t i = 0; i < (needs->only_preferences ? 1 : COUNT_OF(sources)); i++) {
         const char *value = setting_text(arena, sources[i][1]);
@@ -108,8 +110,9 @@ static bool read_cuda_compiler(Arena *arena, const Machine *machine, const Needs
     return error_hint(error, "name a toolkit with --cuda, or a particular clang with --host-compiler");
 }
 
-bool wishes_read(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes, Error *error) {
-    *wishes = (Wishes){
+bool constraints_read(Arena *arena, const Machine *machine, const Needs *needs, Constraints *constraints,
+                      Error *error) {
+    *constraints = (Constraints){
         .uses_cuda = needs->uses_cuda || needs->compiles_cuda,
         .compiles_cuda = needs->compiles_cuda,
         .chooses_archs = needs->compiles_cuda && !needs->arch_in_flags,
@@ -118,8 +121,9 @@ bool wishes_read(Arena *arena, const Machine *machine, const Needs *needs, Wishe
         .adds_newest_ptx = needs->torch_conventions,
         .confirms = needs->confirm,
     };
-    wishes->overrides_library_check =
+    constraints->overrides_library_check =
         strstr(strs_join(arena, all_nvcc_flags(arena, machine, needs), " "), MSVC_LIBRARY_OVERRIDE);
-    return (!wishes->compiles_cuda || read_cuda_compiler(arena, machine, needs, &wishes->trial, error)) &&
-           (!wishes->chooses_archs || read_archs(arena, machine, needs, &wishes->archs, error));
+    return (!constraints->compiles_cuda ||
+            read_cuda_compiler(arena, machine, needs, &constraints->trial, error)) &&
+           (!constraints->chooses_archs || read_archs(arena, machine, needs, &constraints->archs, error));
 }

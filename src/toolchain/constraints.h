@@ -22,14 +22,15 @@ typedef struct {
     TrialKind trial;
     Pin toolkit, compiler;
     ArchRequest archs;
-} Wishes;
+} Constraints;
 
 // The macro that turns off MSVC's library's check of the CUDA version.
 #define MSVC_LIBRARY_OVERRIDE "_ALLOW_COMPILER_AND_STL_VERSION_MISMATCH"
 
 // All but the two pins, which need a look at the disk (find/search.h). False on a choice that cannot be read;
-// the wishes are then usable, without that choice.
-bool wishes_read(Arena *arena, const Machine *machine, const Needs *needs, Wishes *wishes, Error *error);
+// the constraints are then usable, without that choice.
+bool constraints_read(Arena *arena, const Machine *machine, const Needs *needs, Constraints *constraints,
+                      Error *error);
 // The list of architectures in the needs or the environment, if there is one.
 bool read_archs(Arena *arena, const Machine *machine, const Needs *needs, ArchRequest *request, Error *error);
 
@@ -38,8 +39,9 @@ const char *choice_variable(Arena *arena, const Machine *machine, const Needs *n
 Pin choice_preferred(const Needs *needs, const char *key);
 // The list of architectures as it was typed; all zero if there is none.
 Pin choice_of_archs(Arena *arena, const Machine *machine, const Needs *needs);
-// The setting that names the host compiler, for the trial and the build in `wishes`.
-Pin choice_of_host_compiler(Arena *arena, const Machine *machine, const Needs *needs, const Wishes *wishes);
+// The setting that names the host compiler, for the trial and the build in `constraints`.
+Pin choice_of_host_compiler(Arena *arena, const Machine *machine, const Needs *needs,
+                            const Constraints *constraints);
 // Whether the version agrees with the pin's, as far as that was given.
 bool pin_admits_version(const Pin *pin, Version version);
 
