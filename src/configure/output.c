@@ -69,7 +69,7 @@ static const char *topic_version(Arena *arena, const Interview *interview, size_
     if (topic == ASK_TOOLKIT) return version_text(arena, tools->toolkit->version);
     if (topic == ASK_HOST_COMPILER) return compiler_title(arena, tools->host);
     if (topic == ASK_ARCH) return archs_text(arena, tools->archs);
-    return library && library->version.major ? version_text(arena, library->version) : NULL;
+    return library ? known_version_text(arena, library->version) : NULL;
 }
 
 const char *configuration_summary(Arena *arena, const Interview *interview) {
@@ -103,8 +103,7 @@ static void add_library_json(Json *json, const char *key, const CudaLibrary *lib
         return;
     }
     json_begin_object(json, key);
-    json_str(json, "version",
-             library->version.major ? version_text(json->out.arena, library->version) : NULL);
+    json_str(json, "version", known_version_text(json->out.arena, library->version));
     json_str(json, "include_dir", library->include_dir);
     json_str(json, "library", library->file);
     json_end_object(json);

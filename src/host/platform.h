@@ -1,5 +1,5 @@
-// How the systems that cuweld builds for name things. Planning takes a Platform, so that one system can test
-// the other's plans; code that looks at this machine takes THIS_PLATFORM.
+// How the systems that cuweld builds for name things. Choosing, planning and remedies take a Platform, so
+// that one system can test the other's; code that looks at this machine takes THIS_PLATFORM.
 #pragma once
 
 #include "base/shell.h"

@@ -39,6 +39,10 @@ const char *version_text(Arena *arena, Version version) {
     return str_format(arena, "%d.%d.%d", version.major, version.minor, version.patch);
 }
 
+const char *known_version_text(Arena *arena, Version version) {
+    return version.major ? version_text(arena, version) : NULL;
+}
+
 const char *release_text(Arena *arena, Version version) {
     return str_format(arena, "%d.%d", version.major, version.minor);
 }

@@ -15,7 +15,8 @@ Version version_of(const char *text);
 int version_compare(Version a, Version b);
 // The same for major and minor alone.
 int release_compare(Version a, Version b);
-const char *version_text(Arena *arena, Version version); // "13.0.88"
-const char *release_text(Arena *arena, Version version); // "13.0"
+const char *version_text(Arena *arena, Version version);       // "13.0.88"
+const char *known_version_text(Arena *arena, Version version); // the same, or NULL if it is unknown
+const char *release_text(Arena *arena, Version version);       // "13.0"
 // Sorts as people would, "cuda-9" before "cuda-12", and then reverses.
 void sort_newest_first(Strs *names);

@@ -65,7 +65,8 @@ Pin choice_of_host_compiler(Arena *arena, const Machine *machine, const Needs *n
     for (size_t i = 0; i < (needs->only_preferences ? 1 : COUNT_OF(sources)); i++) {
         const char *value = setting_text(arena, sources[i][1]);
         // conda sets CXX to a bare cl.exe, which leaves the toolset open.
-        if (THIS_PLATFORM->uses_msvc && (path_equal(value, "cl") || path_equal(value, "cl.exe"))) continue;
+        if (needs_platform(needs)->uses_msvc && (path_equal(value, "cl") || path_equal(value, "cl.exe")))
+            continue;
         if (value) return (Pin){.origin = sources[i][0], .value = value};
     }
     return choice_preferred(needs, "host_compiler");
@@ -100,7 +101,7 @@ static bool read_cuda_compiler(Arena *arena, const Machine *machine, const Needs
                                                                 : "nvcc";
     Flags flags = flags_parse(arena, all_nvcc_flags(arena, machine, needs), DIALECT_NVCC);
     if (flags_find(flags, OPTION_ALLOW_UNSUPPORTED_COMPILER)) *kind = TRIAL_NVCC_UNCHECKED;
-    if (THIS_PLATFORM->uses_msvc && str_starts(name, "clang")) {
+    if (needs_platform(needs)->uses_msvc && str_starts(name, "clang")) {
         fail(error, ERR_CLANG_CUDA_UNSUPPORTED, "on Windows, only nvcc compiles CUDA");
         return error_hint(error, "%s", undo_setting(arena, given ? "--compiler" : "CUDACXX"));
     }

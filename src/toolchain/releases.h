@@ -33,3 +33,6 @@ bool arch_was_dropped(Arch arch);
 Archs release_archs(Arena *arena, const Release *release);
 // The oldest driver series that runs programs of that major version, or 0 if unknown.
 int release_lowest_driver(int major);
+
+// From this release on, glibc's math functions clash with those of toolkits up to 13.1.
+#define CLASHING_GLIBC ((Version){2, 41, 0})

@@ -27,7 +27,7 @@ const char *library_in_folder(Arena *arena, const char *folder, const char *name
 }
 
 const char *toolchain_library_file(Arena *arena, const Toolchain *toolchain, const char *name) {
-    const char *stem = str_format(arena, "%s%s.", THIS_PLATFORM->library_prefix, name);
+    const char *stem = str_format(arena, "%s%s.", toolchain->platform->library_prefix, name);
     EACH(i, toolchain->library_files) {
         if (str_starts(path_name(toolchain->library_files.items[i]), stem))
             return toolchain->library_files.items[i];

@@ -88,10 +88,15 @@ typedef struct {
     bool uses_tensorflow;   // then a toolkit of its major version comes first
     bool torch_conventions; // as torch's builder: CC is nvcc's host compiler, aged architectures are dropped
     BindingKind binding;
-    Strs libraries;  // "cublas", "cudnn": those that cuweld knows may add include folders
-    Strs cuda_flags; // the user's, read for -ccbin and -allow-unsupported-compiler
-    bool confirm;    // test-compile even a pair that the toolkit says it supports
+    Strs libraries;           // "cublas", "cudnn": those that cuweld knows may add include folders
+    Strs cuda_flags;          // the user's, read for -ccbin and -allow-unsupported-compiler
+    bool confirm;             // test-compile even a pair that the toolkit says it supports
+    const Platform *platform; // that choices and remedies are for; NULL for this one
 } Needs;
+
+static inline const Platform *needs_platform(const Needs *needs) {
+    return needs->platform ? needs->platform : THIS_PLATFORM;
+}
 
 // A part that is not needed is NULL.
 typedef struct {

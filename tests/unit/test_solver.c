@@ -1,6 +1,6 @@
 // Runs the cases in tests/solver/choices.txt.
 #include "os/files.h"
-#include "toolchain/choose/solve.h"
+#include "toolchain/choose/conflict.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/find/packages.h"
 #include "toolchain/find/toolkit.h"
@@ -37,16 +37,20 @@ static void read_machine(Case *c) {
     EACH(i, toolkits) {
         Facts facts = str_split(arena, toolkits.items[i], " ");
         if (fact_get(facts, "named")) c->constraints.toolkit.origin = "CUDA_HOME";
-        PUSH(
-            arena, &c->inventory.toolkits,
-            (ToolkitCandidate){.named = fact_get(facts, "named"), .facts = toolkit_from_facts(arena, facts)});
+        PUSH(arena, &c->inventory.toolkits,
+             (ToolkitCandidate){.path = "nvcc",
+                                .origin = "PATH",
+                                .named = fact_get(facts, "named"),
+                                .facts = toolkit_from_facts(arena, facts)});
     }
     EACH(i, compilers) {
         Facts facts = str_split(arena, compilers.items[i], " ");
         fact_add(arena, &facts, "cxx", "none");
         if (fact_get(facts, "named")) c->constraints.compiler.origin = "CXX";
         PUSH(arena, &c->inventory.compilers,
-             (CompilerCandidate){.named = fact_get(facts, "named"),
+             (CompilerCandidate){.path = "c++",
+                                 .origin = "PATH",
+                                 .named = fact_get(facts, "named"),
                                  .facts = compiler_from_facts(arena, (Strs){0}, facts)});
     }
     c->inventory.has_all_toolkits = c->inventory.has_all_compilers = true;
@@ -107,6 +111,26 @@ static const char *answer_text(const Case *c, const Solution *solution) {
     return error_code_name(code);
 }
 
+// For a machine that has nothing but what the case lists, and on which every test compile passes.
+static const char *hint_of(const Case *c) {
+    Strs env = {(const char *[]){"CUWELD_SYSTEM_ROOT=" TESTS_DIR "/solver"}, 1, 0};
+    Discovery discovery = {c->arena,
+                           &(Machine){.env = env, .cwd = "/"},
+                           c->constraints,
+                           c->inventory,
+                           .platform = lines_of(c, "on").count ? &WINDOWS_PLATFORM : &LINUX_PLATFORM,
+                           .asked_python = true};
+    EACH(i, c->inventory.toolkits) {
+        EACH(k, c->inventory.compilers)
+            PUSH(c->arena, &discovery.inventory.trials,
+                 (Trial){c->inventory.toolkits.items[i].facts, c->inventory.compilers.items[k].facts,
+                         c->constraints.trial, .ran = true});
+    }
+    Error error = {.arena = c->arena};
+    conflict_explain(&discovery, &error);
+    return error.hint;
+}
+
 static void run_case(Case *c) {
     read_machine(c);
     read_constraints(c);
@@ -117,6 +141,8 @@ static void run_case(Case *c) {
     assert_string_equal(str_format(c->arena, "%s: %s, %d trials", name, answer_text(c, &solution), trials),
                         str_format(c->arena, "%s: %s, %d trials", name, lines_of(c, "->").items[0], stated));
     if (!strstr(notes, strs_join(c->arena, lines_of(c, "note"), ""))) assert_string_equal(notes, name);
+    Strs hints = lines_of(c, "hint");
+    if (hints.count) assert_string_equal(hint_of(c), strs_join(c->arena, hints, " "));
 }
 
 static void all_cases(void **state) {

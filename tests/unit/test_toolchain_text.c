@@ -1,4 +1,6 @@
 // The readers of architectures, versions and host_config.h.
+#include "diagnose/explain/diagnose.h"
+#include "toolchain/choose/library_choice.h"
 #include "toolchain/find/search.h"
 #include "toolchain/find/toolkit.h"
 
@@ -114,6 +116,34 @@ static void limits_skip_other_vendors_clang(void **state) {
     assert_string_equal(fact_get(facts, "max_clang"), "17");
 }
 
+static ErrorCode diagnosis_with(const char *flags) {
+    Error error = {.arena = arena,
+                   .output = "error: no suitable conversion function from \"__half\" to \"float\" exists"};
+    diagnose_build(arena, &(Machine){0}, &(Needs){.cuda_flags = str_split(arena, flags, " ")},
+                   &(Toolchain){0}, &error);
+    return error.code;
+}
+
+static void half_macros_count_in_every_spelling(void **state) {
+    (void)state;
+    assert_int_equal(diagnosis_with("--define-macro __CUDA_NO_HALF_CONVERSIONS__"),
+                     ERR_HALF_OPERATORS_DISABLED);
+    assert_int_equal(diagnosis_with("-D__CUDA_NO_HALF_CONVERSIONS__ -U __CUDA_NO_HALF_CONVERSIONS__"),
+                     ERR_NONE);
+}
+
+static void a_missing_library_has_its_platforms_remedy(void **state) {
+    (void)state;
+    Discovery discovery = {arena, .inventory.python = &(Python){.executable = "py"},
+                           .platform = &LINUX_PLATFORM};
+    const Toolkit *toolkit = toolkit_of_release(arena, (Version){11, 8, 0});
+    assert_string_equal(missing_library_remedy(&discovery, toolkit, "cublas"),
+                        "run `py -m pip install nvidia-cublas-cu11`");
+    discovery.platform = &WINDOWS_PLATFORM;
+    assert_string_equal(missing_library_remedy(&discovery, toolkit, "cublas"),
+                        "install cuBLAS with NVIDIA's installer");
+}
+
 static void newer_folders_come_first(void **state) {
     (void)state;
     Strs names = str_split(arena, "cuda-9.2 cuda-12.10 cuda-12.4 cuda-13.0", " ");
@@ -127,6 +157,8 @@ int main(void) {
                                        cmocka_unit_test(what_runs_where),
                                        cmocka_unit_test(spellings_of_cuda_versions),
                                        cmocka_unit_test(limits_skip_other_vendors_clang),
+                                       cmocka_unit_test(half_macros_count_in_every_spelling),
+                                       cmocka_unit_test(a_missing_library_has_its_platforms_remedy),
                                        cmocka_unit_test(newer_folders_come_first)};
     arena = arena_new();
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

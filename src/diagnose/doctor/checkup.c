@@ -17,10 +17,6 @@ Needs checkup_needs(Needs choices) {
     return choices;
 }
 
-static const char *known_version(Arena *arena, Version version) {
-    return version.major ? version_text(arena, version) : NULL;
-}
-
 static void reject(Item *item, Objection objection) {
     if (!objection.code || item->standing != STANDING_USABLE) return;
     item->standing = STANDING_REJECTED;
@@ -59,7 +55,7 @@ static void add_toolkits(Discovery *discovery, Checkup *checkup) {
         strs_add(arena, &roots, toolkit->root);
         Item item = {"toolkits",
                      "CUDA",
-                     known_version(arena, toolkit->version),
+                     known_version_text(arena, toolkit->version),
                      candidate->path,
                      candidate->origin,
                      .standing = chosen ? STANDING_CHOSEN : STANDING_USABLE};
@@ -74,7 +70,7 @@ static void add_toolkits(Discovery *discovery, Checkup *checkup) {
                                                     : NULL;
         fact_add(arena, &item.details, "layout", toolkit->layout);
         if (!toolkit->defect.code) {
-            bool msvc = THIS_PLATFORM->uses_msvc;
+            bool msvc = discovery->platform->uses_msvc;
             if (msvc && toolkit->max_msvc)
                 fact_add(arena, &item.details, "msvc", msvc_range_text(arena, toolkit));
             if (!msvc && toolkit->max_gcc) fact_add_number(arena, &item.details, "max_gcc", toolkit->max_gcc);
@@ -108,7 +104,7 @@ static void add_compilers(Discovery *discovery, const Toolkit *toolkit, Checkup 
         const HostCompiler *host = candidate->facts;
         Item item = {"compilers",
                      host->defect.code ? "C++" : compiler_family_name(host->family),
-                     known_version(arena, host->version),
+                     known_version_text(arena, host->version),
                      candidate->path,
                      candidate->origin,
                      .standing = host == checkup->chosen.cuda_host ? STANDING_CHOSEN : STANDING_USABLE};
@@ -141,13 +137,14 @@ static void add_compilers(Discovery *discovery, const Toolkit *toolkit, Checkup 
     }
 }
 
-static void add_framework(Arena *arena, Checkup *checkup, Item item, Version cuda, int standard,
+static void add_framework(const Discovery *discovery, Checkup *checkup, Item item, Version cuda, int standard,
                           bool cxx11_abi) {
+    Arena *arena = discovery->arena;
     item.section = "frameworks";
     item.standing = STANDING_FOUND;
     fact_add(arena, &item.details, "cuda", cuda.major ? release_text(arena, cuda) : "none");
     fact_add(arena, &item.details, "standard", str_format(arena, "c++%d", standard));
-    if (!THIS_PLATFORM->uses_msvc) fact_add_number(arena, &item.details, "cxx11_abi", cxx11_abi);
+    if (!discovery->platform->uses_msvc) fact_add_number(arena, &item.details, "cxx11_abi", cxx11_abi);
     PUSH(arena, &checkup->items, item);
 }
 
@@ -169,16 +166,18 @@ static void add_python(Discovery *discovery, const Toolkit *toolkit, Checkup *ch
     }
     const Torch *torch = discovery->inventory.torch;
     if (torch)
-        add_framework(
-            arena, checkup,
-            (Item){.name = "torch", .version = known_version(arena, torch->version), .path = torch->root},
-            torch->cuda, torch->standard, torch->cxx11_abi);
+        add_framework(discovery, checkup,
+                      (Item){.name = "torch",
+                             .version = known_version_text(arena, torch->version),
+                             .path = torch->root},
+                      torch->cuda, torch->standard, torch->cxx11_abi);
     const TensorFlow *tensorflow = tensorflow_find(arena, discovery->machine, python);
     if (!tensorflow) return;
-    item = (Item){
-        .name = "TensorFlow", .version = known_version(arena, tensorflow->version), .path = tensorflow->root};
+    item = (Item){.name = "TensorFlow",
+                  .version = known_version_text(arena, tensorflow->version),
+                  .path = tensorflow->root};
     if (tensorflow->cudnn) fact_add_number(arena, &item.details, "cudnn", tensorflow->cudnn);
-    add_framework(arena, checkup, item, tensorflow->cuda, tensorflow->standard, tensorflow->cxx11_abi);
+    add_framework(discovery, checkup, item, tensorflow->cuda, tensorflow->standard, tensorflow->cxx11_abi);
     if (toolkit && tensorflow->cuda.major && tensorflow->cuda.major != toolkit->version.major)
         strs_add(arena, &checkup->warnings,
                  str_format(arena, "TensorFlow was built with CUDA %s; build its ops with --cuda %d",
@@ -212,7 +211,7 @@ static void add_libraries(Discovery *discovery, const Toolkit *toolkit, Checkup 
             const char *objection = library_objection(discovery, toolkit, library);
             Item item = {"libraries",
                          library->title,
-                         known_version(arena, library->version),
+                         known_version_text(arena, library->version),
                          library->file,
                          library->origin,
                          objection ? STANDING_REJECTED
@@ -278,7 +277,7 @@ static void check_torch(Arena *arena, const Machine *machine, const Needs *plain
         fail(&error, ERR_HEADER_NOT_FOUND,
              "torch's CUDA headers include those of %s, which are not installed for CUDA %s",
              strs_join(arena, missing, ", "), release_text(arena, toolchain->toolkit->version));
-        if (THIS_PLATFORM->uses_msvc && !can_install(toolchain->toolkit->version))
+        if (discovery.platform->uses_msvc && !can_install(discovery.platform, toolchain->toolkit->version))
             error_hint(&error, "add them with NVIDIA's installer");
         else
             error_hint(&error, "run `%s`",

@@ -35,7 +35,7 @@ static const char *add_to_path(Case *c, const char *option, const char *variable
 }
 
 static const char *add_header_folder(Case *c, const char *folder) {
-    return add_to_path(c, "-I", THIS_PLATFORM->headers_variable, folder);
+    return add_to_path(c, "-I", needs_platform(&c->needs)->headers_variable, folder);
 }
 
 static void remedy_library_header(Case *c, const char *name, const char *header, Finding *finding) {
@@ -50,12 +50,12 @@ static void remedy_library_header(Case *c, const char *name, const char *header,
                            : "is not installed for this toolkit",
                    of_torch ? "; torch's CUDA headers include cuBLAS's, cuSPARSE's and cuSOLVER's" : "");
     Strs missing = of_torch && toolkit ? libraries_missing_for_torch(discovery, toolkit) : (Strs){0};
-    if (missing.count && can_install(toolkit->version)) {
+    if (missing.count && can_install(discovery->platform, toolkit->version)) {
         finding->remedy =
             str_format(arena, "run `%s`",
                        additions_command(arena, (Additions){.cuda = toolkit->version, .libraries = missing}));
     } else if (!library) {
-        finding->remedy = library_remedy(arena, toolkit, discovery->inventory.python, name);
+        finding->remedy = missing_library_remedy(discovery, toolkit, name);
     } else if (c->toolchain) {
         finding->remedy = str_format(
             arena, "name the library with `-l %s` (libraries=[\"%s\"]), which adds its headers", name, name);
@@ -177,8 +177,7 @@ bool remedy_library(Case *c, const Match *match, Finding *finding) {
                *folder = file ? path_parent(arena, file) : NULL;
     if (!file) {
         finding->remedy =
-            library_is_known(name)
-                ? library_remedy(arena, case_toolkit(c), case_discovery(c)->inventory.python, name)
+            library_is_known(name) ? missing_library_remedy(case_discovery(c), case_toolkit(c), name)
             : of_cuda && !case_toolkit(c)
                 ? remedy_with_toolkit(c, constraints_for_any_toolkit(c))
                 : str_format(arena,
@@ -201,7 +200,7 @@ bool remedy_library(Case *c, const Match *match, Finding *finding) {
         finding->cause =
             str_format(arena, "%s is in %s, which the linker does not search; conda and pip have no lib64",
                        path_name(file), folder);
-        finding->remedy = add_to_path(c, "-L", THIS_PLATFORM->libraries_variable, folder);
+        finding->remedy = add_to_path(c, "-L", needs_platform(&c->needs)->libraries_variable, folder);
     }
     return true;
 }

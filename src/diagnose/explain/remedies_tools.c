@@ -111,7 +111,7 @@ bool remedy_clang_limit(Case *c, const Match *match, Finding *finding) {
 }
 
 bool remedy_other_host(Case *c, const Match *match, Finding *finding) {
-    if (THIS_PLATFORM->uses_msvc) {
+    if (needs_platform(&c->needs)->uses_msvc) {
         finding->remedy = msvc_toolset_remedy(case_discovery(c), case_toolkit(c));
         return true;
     }
@@ -133,7 +133,7 @@ bool remedy_other_host(Case *c, const Match *match, Finding *finding) {
 bool remedy_glibc(Case *c, const Match *match, Finding *finding) {
     if (!str_starts_any(match->captures[0], LIST("cospi", "sinpi", "rsqrt"))) return false;
     int limit = gcc_limit(c);
-    const HostCompiler *host = newest_gcc(c, limit, (Version){2, 41, 0});
+    const HostCompiler *host = newest_gcc(c, limit, CLASHING_GLIBC);
     finding->remedy = str_format(c->arena, "%s; or use CUDA %s or newer",
                                  host ? use_compiler(c, host) : install(c, (Additions){.gcc = limit}),
                                  str_starts(match->captures[0], "rsqrt") ? "13.2" : "13.0");
@@ -180,7 +180,7 @@ bool remedy_mixed_wheels(Case *c, const Match *match, Finding *finding) {
             continue;
         finding->cause = str_format(c->arena, "in %s, %s", toolkit->root,
                                     toolkit->doubt ? toolkit->doubt : toolkit->defect.text);
-        finding->remedy = matching_wheels_remedy(c->arena, toolkit);
+        finding->remedy = matching_wheels_remedy(case_discovery(c), toolkit);
         return true;
     }
     const char *remedy = remedy_with_toolkit(c, constraints_for_any_toolkit(c));
@@ -195,8 +195,12 @@ bool remedy_ninja(Case *c, const Match *match, Finding *finding) {
     (void)match;
     Arena *arena = c->arena;
     const Python *python = case_discovery(c)->inventory.python;
-    const char *programs = python ? path_join(arena, python->prefix, THIS_PLATFORM->programs_folder) : NULL,
-               *ninja = programs ? path_join(arena, programs, "ninja" EXE) : NULL;
+    const char *programs = python
+                               ? path_join(arena, python->prefix, needs_platform(&c->needs)->programs_folder)
+                               : NULL,
+               *ninja = programs ? str_format(arena, "%s/ninja%s", programs,
+                                              needs_platform(&c->needs)->program_suffix)
+                                 : NULL;
     if (!ninja || !os_is_file(ninja)) ninja = find_tool(arena, c->machine, "ninja");
     if (ninja)
         finding->remedy =

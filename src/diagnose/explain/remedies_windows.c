@@ -61,7 +61,7 @@ bool remedy_import_library(Case *c, const Match *match, Finding *finding) {
         finding->remedy = "install a CUDA build of torch";
     } else if (str_in(lower, LIST("m", "dl", "rt", "pthread", "stdc++"))) {
         finding->remedy = "Windows has no such library and needs none; leave it out there";
-    } else if (THIS_PLATFORM->uses_msvc && library_is_known(lower)) {
+    } else if (needs_platform(&c->needs)->uses_msvc && library_is_known(lower)) {
         return remedy_library(c, &(Match){.captures = {lower, "", ""}}, finding);
     }
     return true;

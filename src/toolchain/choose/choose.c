@@ -127,7 +127,7 @@ static void reach_multiarch_config(Discovery *discovery, Toolchain *toolchain) {
 }
 
 bool discovery_choose(Discovery *discovery, Toolchain *toolchain, Error *error) {
-    *toolchain = (Toolchain){.platform = THIS_PLATFORM};
+    *toolchain = (Toolchain){.platform = discovery->platform};
     bool chosen = choose_python(discovery, toolchain, error) &&
                   choose_compilers(discovery, toolchain, error) && libraries_add(discovery, toolchain, error);
     if (chosen) reach_multiarch_config(discovery, toolchain);

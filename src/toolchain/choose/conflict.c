@@ -27,8 +27,9 @@ const char *additions_command(Arena *arena, Additions additions) {
 }
 
 // The root is nvidia/cu13 in an environment's site-packages.
-const char *matching_wheels_remedy(Arena *arena, const Toolkit *toolkit) {
-    const Platform *platform = THIS_PLATFORM;
+const char *matching_wheels_remedy(const Discovery *discovery, const Toolkit *toolkit) {
+    Arena *arena = discovery->arena;
+    const Platform *platform = discovery->platform;
     const char *prefix =
         os_real_path(arena, str_format(arena, "%s/../../%s", toolkit->root, platform->prefix_from_packages));
     const char *python = prefix ? path_join(arena, prefix, platform->environment_pythons[0]) : NULL;
@@ -64,7 +65,7 @@ static bool has_compiler_for(Discovery *discovery, const Constraints *constraint
 // A gcc that the toolkit accepts and that has not already failed with it. conda-forge's brings an old
 // glibc of its own, so it also cures a clash with the system's.
 static int gcc_for(Discovery *discovery, const Constraints *constraints, const Toolkit *toolkit) {
-    if (constraints->trial == TRIAL_CLANG || THIS_PLATFORM->uses_msvc) return 0;
+    if (constraints->trial == TRIAL_CLANG || discovery->platform->uses_msvc) return 0;
     if (constraints->compiler.origin) {
         const Pin *pin = &constraints->compiler;
         bool accepted = !toolkit || !toolkit->max_gcc || pin->version.major <= toolkit->max_gcc;
@@ -94,7 +95,9 @@ static bool is_installed(const Inventory *inventory, Version version) {
     return false;
 }
 
-bool can_install(Version cuda) { return cuda.major >= THIS_PLATFORM->oldest_installable_cuda; }
+bool can_install(const Platform *platform, Version cuda) {
+    return cuda.major >= platform->oldest_installable_cuda;
+}
 
 static Additions with_new_toolkit(Discovery *discovery, const Constraints *constraints) {
     const Inventory *inventory = &discovery->inventory;
@@ -112,7 +115,7 @@ static Additions with_new_toolkit(Discovery *discovery, const Constraints *const
             ToolkitCandidate candidate = {.facts = toolkit_of_release(discovery->arena, versions.items[i])};
             ToolkitFit fit = toolkit_fit(discovery->arena, inventory, constraints, candidate.facts);
             if (!pin_admits_toolkit(&constraints->toolkit, &candidate) || fit.objection.code ||
-                !can_install(versions.items[i]) || (fit.drawback && !pass) ||
+                !can_install(discovery->platform, versions.items[i]) || (fit.drawback && !pass) ||
                 is_installed(inventory, versions.items[i]))
                 continue;
             if (has_compiler_for(discovery, constraints, candidate.facts))
@@ -186,7 +189,7 @@ static void describe_compiler_conflict(Discovery *discovery, const ToolkitCandid
     if (!host && constraints->compiler.origin) {
         fail(error, ERR_HOST_COMPILER_NOT_FOUND, "%s is %s, and no such compiler is installed",
              constraints->compiler.origin, constraints->compiler.value);
-    } else if (!host && THIS_PLATFORM->uses_msvc) {
+    } else if (!host && discovery->platform->uses_msvc) {
         msvc_describe_absence(discovery, error);
     } else if (!host) {
         fail(error, ERR_HOST_COMPILER_NOT_FOUND,
@@ -343,7 +346,7 @@ static const char *outside_change(Discovery *discovery, ErrorCode code) {
         if (code == ERR_TORCH_CUDA_MISMATCH)
             return str_format(arena, "install a torch built for CUDA %d", toolkit->version.major);
         if (code == ERR_TOOLKIT_MIXED && str_equal(toolkit->layout, "wheels"))
-            return matching_wheels_remedy(arena, toolkit);
+            return matching_wheels_remedy(discovery, toolkit);
     }
     return code == ERR_CLANG_CUDA_UNSUPPORTED
                ? "compile with nvcc, or install a clang that is newer than the toolkit"
@@ -398,7 +401,7 @@ void conflict_explain(Discovery *discovery, Error *error) {
                               ? str_format(arena, "run `%s`%s%s", additions_command(arena, changes.additions),
                                            changes.freed ? " and " : "", undo_all(discovery, changes.freed))
                               : NULL;
-    bool installers = THIS_PLATFORM->uses_msvc && !changes.settings;
+    bool installers = discovery->platform->uses_msvc && !changes.settings;
     const char *options[] = {changes.settings,
                              installers ? visual_studio_change(discovery, error->code) : NULL,
                              install,

@@ -20,11 +20,11 @@ void conflict_explain(Discovery *discovery, Error *error);
 Additions conflict_additions(Discovery *discovery);
 // What would let these constraints be met.
 Additions additions_for(Discovery *discovery, const Constraints *constraints);
-// Whether `cuweld toolchain install` has a source for that release on this system.
-bool can_install(Version cuda);
+// Whether `cuweld toolchain install` has a source for that release.
+bool can_install(const Platform *platform, Version cuda);
 // The release to install for "13" or "12.4".
 Version installable_release(const Pin *pin, const Torch *torch);
 // "cuweld toolchain install --cuda 12.9 --gcc 14"
 const char *additions_command(Arena *arena, Additions additions);
 // The pip command that brings a toolkit made of wheels to one release.
-const char *matching_wheels_remedy(Arena *arena, const Toolkit *toolkit);
+const char *matching_wheels_remedy(const Discovery *discovery, const Toolkit *toolkit);

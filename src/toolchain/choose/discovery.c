@@ -74,8 +74,11 @@ bool discovery_begin(Arena *arena, const Machine *machine, const Needs *given, D
     Needs *needs = NEW(arena, Needs);
     *needs = *given;
     bool readable = needs->only_preferences || saved_read(arena, machine, &needs->preferences, error);
-    *discovery = (Discovery){
-        .arena = arena, .machine = machine, .needs = needs, .python_error = {.arena = error->arena}};
+    *discovery = (Discovery){.arena = arena,
+                             .machine = machine,
+                             .needs = needs,
+                             .platform = needs_platform(needs),
+                             .python_error = {.arena = error->arena}};
     Constraints *constraints = &discovery->constraints;
     // The first error is the one to report.
     readable &=

@@ -10,6 +10,7 @@ typedef struct {
     Inventory inventory;
     Error python_error; // why the inventory has no Python
     const Needs *needs;
+    const Platform *platform;
     bool asked_python;
 } Discovery;
 

@@ -76,20 +76,22 @@ const char *library_headers_folder(Discovery *discovery, const Toolkit *toolkit,
 static const char *remedy_on_windows(Arena *arena, const Toolkit *toolkit, const LibraryKind *kind) {
     if (str_equal(kind->name, "nccl")) return "NCCL does not exist for Windows; build in WSL";
     const char *whole = str_format(arena, "install %s with NVIDIA's installer", kind->title);
-    if (!kind->in_toolkit || !can_install(toolkit->version)) return whole;
+    if (!kind->in_toolkit || !can_install(&WINDOWS_PLATFORM, toolkit->version)) return whole;
     return str_format(arena,
                       "%s; or, for its headers alone, run `cuweld toolchain install --cuda %s --library %s`",
                       whole, release_text(arena, toolkit->version), kind->prefix);
 }
 
-const char *library_remedy(Arena *arena, const Toolkit *toolkit, const Python *python, const char *name) {
+const char *missing_library_remedy(const Discovery *discovery, const Toolkit *toolkit, const char *name) {
+    Arena *arena = discovery->arena;
+    const Python *python = discovery->inventory.python;
     const LibraryKind *kind = library_kind(name);
     if (!kind) return NULL;
     if (str_equal(name, "mpi")) return "install Open MPI or MPICH with its headers, or set MPI_HOME";
     if (str_equal(name, "nvinfer"))
         return "install the package libnvinfer-dev from NVIDIA's repository, or set TENSORRT_HOME";
     if (!toolkit) return "run `cuweld doctor --fix`";
-    if (THIS_PLATFORM->uses_msvc) return remedy_on_windows(arena, toolkit, kind);
+    if (discovery->platform->uses_msvc) return remedy_on_windows(arena, toolkit, kind);
     if (toolkit->version.major < 12)
         return str_format(arena, "run `%s -m pip install nvidia-%s%s-cu%d`",
                           python ? shell_quote(arena, python->executable) : "python3",
@@ -126,7 +128,7 @@ static bool check_no_stand_in(Discovery *discovery, Toolchain *toolchain, const 
         const char *text =
             str_format(arena, "CUDA %s has no %s, and the %s in %s is from CUDA %d",
                        release_text(arena, toolkit->version), kind->title, kind->header, folder, other);
-        const char *remedy = library_remedy(arena, toolkit, toolchain->python, kind->name);
+        const char *remedy = missing_library_remedy(discovery, toolkit, kind->name);
         if (!linked) {
             strs_add(arena, &toolchain->notes,
                      str_format(arena, "%s; if the sources include it, %s", text, remedy));
@@ -143,7 +145,7 @@ static bool fail_to_find(Discovery *discovery, const Toolkit *toolkit, const Lib
     Arena *arena = discovery->arena;
     fail(error, ERR_LIBRARY_NOT_FOUND, "%s is %s, and no such %s can be used", pin->origin, pin->value,
          kind->title);
-    error_hint(error, "%s", library_remedy(arena, toolkit, discovery->inventory.python, kind->name));
+    error_hint(error, "%s", missing_library_remedy(discovery, toolkit, kind->name));
     if (pin->version_parts && toolkit && str_in(kind->name, INSTALLABLE_LIBRARIES))
         error_hint(error, "name its folder, or run `pip install 'nvidia-%s-cu%d==%s.*'`", kind->name,
                    toolkit->version.major, pin->value + (*pin->value == 'v'));
@@ -160,8 +162,9 @@ static bool fail_to_find(Discovery *discovery, const Toolkit *toolkit, const Lib
                         library_objection(discovery, toolkit, &found.items[i]));
     }
     if (!pin->version_parts && !error->causes.count)
-        error_cause(error, "it must hold both %s and %s%s%s", kind->header, THIS_PLATFORM->library_prefix,
-                    kind->name, THIS_PLATFORM->link_library_suffix);
+        error_cause(error, "it must hold both %s and %s%s%s", kind->header,
+                    discovery->platform->library_prefix, kind->name,
+                    discovery->platform->link_library_suffix);
     return false;
 }
 

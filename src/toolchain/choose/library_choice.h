@@ -20,4 +20,4 @@ const char *library_headers_folder(Discovery *discovery, const Toolkit *toolkit,
 bool libraries_add(Discovery *discovery, Toolchain *toolchain, Error *error);
 
 // What installs it for that toolkit, or NULL for a library that cuweld does not know.
-const char *library_remedy(Arena *arena, const Toolkit *toolkit, const Python *python, const char *name);
+const char *missing_library_remedy(const Discovery *discovery, const Toolkit *toolkit, const char *name);

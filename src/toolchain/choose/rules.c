@@ -347,7 +347,7 @@ const char *pair_drawback(Arena *arena, const Inventory *inventory, const Constr
 bool pair_is_risky(const Constraints *constraints, const Toolkit *toolkit, const HostCompiler *compiler) {
     if (compiler->family == COMPILER_MSVC)
         return constraints->trial != TRIAL_NVCC || !toolkit->max_msvc || toolkit->doubt;
-    bool new_math_functions = release_compare(compiler->glibc, (Version){2, 41, 0}) >= 0;
+    bool new_math_functions = release_compare(compiler->glibc, CLASHING_GLIBC) >= 0;
     return constraints->trial != TRIAL_NVCC || compiler->family == COMPILER_CLANG ||
            toolkit->version.major < 12 || !toolkit_limit_for(toolkit, compiler) || toolkit->doubt ||
            new_math_functions;

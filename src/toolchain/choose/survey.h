@@ -10,3 +10,4 @@
 #define survey_solve discovery_solve
 #define Wishes Constraints
 #define wishes constraints
+#define library_remedy(arena, toolkit, python, name) missing_library_remedy(finder->survey, toolkit, name)

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/shell.h"
+#include "flags/options.h"
 #include "host/folders.h"
 #include "host/tools.h"
 #include "os/files.h"
@@ -90,9 +91,11 @@ static void ask_for_folders(Look *look) {
         const char *value = line_after(arena, answer.err.data, *name);
         if (value) shell_split(arena, value, &words);
     }
-    EACH(i, words) {
-        if (str_starts(words.items[i], "-I")) add_folder(look, &look->include_dirs, words.items[i] + 2);
-        if (str_starts(words.items[i], "-L")) add_folder(look, &look->library_dirs, words.items[i] + 2);
+    Flags flags = flags_parse(arena, words, DIALECT_GCC);
+    EACH(i, flags) {
+        Flag flag = flags.items[i];
+        if (flag.option == OPTION_INCLUDE_DIR) add_folder(look, &look->include_dirs, flag.value);
+        if (flag.option == OPTION_LIBRARY_DIR) add_folder(look, &look->library_dirs, flag.value);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "os/files.h"
 #include "os/system.h"
 #include "toolchain/find/cuda_libraries.h"
+#include "toolchain/releases.h"
 
 enum { LOCK_POLL_MS = 100 };
 
@@ -27,7 +28,6 @@ static Bundle toolkit_bundle(Arena *arena, Version version) {
     return bundle;
 }
 
-// From 2.41 glibc's math functions clash with those of toolkits up to 13.1.
 static Bundle gcc_bundle(Arena *arena, int major) {
     Bundle bundle = {.name = str_format(arena, "gcc-%d", major),
                      .title = str_format(arena, "gcc %d", major),
@@ -37,7 +37,7 @@ static Bundle gcc_bundle(Arena *arena, int major) {
                                                  : str_equal(cpu, "aarch64") ? cpu
                                                                              : "ppc64le";
     STRS_ADD(arena, &bundle.packages, str_format(arena, "gxx_impl_linux-%s=%d", platform, major),
-             str_format(arena, "sysroot_linux-%s<2.41", platform));
+             str_format(arena, "sysroot_linux-%s<%s", platform, release_text(arena, CLASHING_GLIBC)));
     return bundle;
 }
 
@@ -70,13 +70,13 @@ bool bundles_add(Arena *arena, const Machine *machine, Additions additions, Bund
         fail(error, ERR_IO, "there is no home folder to install into");
         return error_hint(error, "set CUWELD_TOOLCHAIN_DIR to a folder that you can write to");
     }
-    if (THIS_PLATFORM->uses_msvc &&
-        (additions.gcc || (additions.cuda.major && !can_install(additions.cuda)))) {
+    bool too_old = additions.cuda.major && !can_install(THIS_PLATFORM, additions.cuda);
+    if (THIS_PLATFORM->uses_msvc && (additions.gcc || too_old)) {
         fail(error, ERR_UNSUPPORTED, "on Windows, cuweld installs only CUDA 13 or newer, and its libraries");
         return error_hint(
             error, "use NVIDIA's installer for an older toolkit, and Visual Studio's for the compiler");
     }
-    if (additions.cuda.major && !can_install(additions.cuda)) {
+    if (too_old) {
         fail(error, ERR_UNSUPPORTED,
              "CUDA %s cannot be installed: neither NVIDIA's wheels nor conda-forge have its nvcc",
              release_text(arena, additions.cuda));
