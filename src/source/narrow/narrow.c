@@ -2,8 +2,8 @@
 
 #include "source/narrow/binding_core.h"
 #include "source/narrow/device_roots.h"
-#include "source/narrow/effects.h"
 #include "source/narrow/rewrite.h"
+#include "source/narrow/side_effects.h"
 
 // A library's own function can instantiate a kernel template, which then is in the cubin, called or not.
 static bool instantiates_kernel(const Outline *outline, const Decl *decl, const bool *is_kernel) {

@@ -3,8 +3,8 @@
 //
 // It works after the stock preprocessor, so macros, token pasting and __has_include are already settled.
 // Only code of the listed libraries is dropped, and only by name: every overload and specialisation of a
-// name that kept code can look up stays, unless it needs a type that kept code cannot have (gates.h).
-// Whatever emits code or runs by itself stays, and so does whatever is not understood.
+// name that kept code can look up stays, unless it needs a type that kept code cannot have
+// (overload_filter.h). Whatever emits code or runs by itself stays, and so does whatever is not understood.
 #pragma once
 
 #include "source/libraries.h"

@@ -2,7 +2,7 @@
 // name means. Function bodies are not parsed.
 #pragma once
 
-#include "source/narrow/tokens.h"
+#include "source/narrow/token_list.h"
 
 typedef uint32_t DeclIndex; // 0 is none
 typedef TokenIndex Horizon; // see reach.h

@@ -1,7 +1,7 @@
 #include "source/narrow/reach.h"
 
-#include "source/narrow/gates.h"
 #include "source/narrow/locals.h"
+#include "source/narrow/overload_filter.h"
 #include "source/narrow/syntax.h"
 
 // The language and the compilers use these without their names being in the text.

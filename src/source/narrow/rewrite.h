@@ -1,7 +1,7 @@
 // Writes the kept tokens with the files, lines, columns and include chains that they had.
 #pragma once
 
-#include "source/narrow/tokens.h"
+#include "source/narrow/token_list.h"
 
 // Per token. A pragma before a dropped token goes with it, unless it holds for more than that declaration.
 typedef enum {

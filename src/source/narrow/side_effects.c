@@ -1,4 +1,4 @@
-#include "source/narrow/effects.h"
+#include "source/narrow/side_effects.h"
 
 static bool only_literals(const Tokens *tokens, Range range) {
     for (TokenIndex at = range.begin; at < range.end; at++)

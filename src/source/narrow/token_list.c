@@ -1,4 +1,4 @@
-#include "source/narrow/tokens.h"
+#include "source/narrow/token_list.h"
 
 #include "base/map.h"
 #include "base/path.h"

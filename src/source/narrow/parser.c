@@ -1,7 +1,7 @@
 #include "source/narrow/outline.h"
 
 #include "source/narrow/declaration.h"
-#include "source/narrow/effects.h"
+#include "source/narrow/side_effects.h"
 #include "source/narrow/syntax.h"
 
 enum { MAX_DEPTH = 200, MAX_SCOPES = 8192 };

@@ -1,4 +1,4 @@
-#include "source/narrow/gates.h"
+#include "source/narrow/overload_filter.h"
 
 #include "source/narrow/syntax.h"
 
