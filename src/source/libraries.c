@@ -6,7 +6,7 @@
 typedef struct {
     const char *landmark; // a header by which to know its folder, or NULL if the names tell
     const char *const *headers;
-} Library;
+} ListedLibrary;
 
 // clang-format off
 static const char *const everything[] = {"*", NULL};
@@ -39,7 +39,7 @@ static const char *const pybind11[] = {"pybind11/*", NULL};
 static const char *const nanobind[] = {"nanobind/*", NULL};
 static const char *const torch[] = {"ATen/*", "c10/*", "caffe2/*", "torch/*", NULL};
 
-static const Library libraries[] = {
+static const ListedLibrary libraries[] = {
     {"cstddef", everything},                // libstdc++ or libc++
     {"bits/c++config.h", everything},       // libstdc++'s part for one processor
     {"stdfix.h", everything},               // gcc's own headers

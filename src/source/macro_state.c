@@ -22,12 +22,12 @@ typedef struct {
     Bytes definition;  // the whole line; empty while it is undefined
     const char *flags; // of the marker above it: gcc spares system headers' macros its warnings
     bool predefined, changed, was_defined;
-} Macro;
+} MacroHistory;
 
 typedef struct {
     Arena *arena;
     Map by_name;
-    VEC(Macro *) macros;
+    VEC(MacroHistory *) macros;
     const char *flags;
     bool in_predefined;
 } Reader;
@@ -48,9 +48,9 @@ static bool read_change(Reader *reader, Bytes line) {
                *at = defined ? defined : str_after(line.data, "#undef ");
     if (!at) return false;
     const char *name = str_slice(reader->arena, at, strcspn(at, " (\n"));
-    Macro *macro = map_get(&reader->by_name, name);
+    MacroHistory *macro = map_get(&reader->by_name, name);
     if (!macro) {
-        macro = NEW(reader->arena, Macro);
+        macro = NEW(reader->arena, MacroHistory);
         macro->name = name;
         map_put(reader->arena, &reader->by_name, name, macro);
         PUSH(reader->arena, &reader->macros, macro);
@@ -75,7 +75,7 @@ static void write_directives(const Reader *reader, const PushedMacros *pushed, M
     Buf out = {.arena = reader->arena};
     const char *flags = NULL;
     EACH(i, reader->macros) {
-        const Macro *macro = reader->macros.items[i];
+        const MacroHistory *macro = reader->macros.items[i];
         bool unusable = needs_whole_source(macro->definition);
         if (!macro->changed && !unusable) continue;
         if (macro->flags != flags) buf_format(&out, "# 1 \"<macros>\"%s\n", flags = macro->flags);

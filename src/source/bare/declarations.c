@@ -6,12 +6,12 @@
 typedef struct {
     Strs namespaces, scopes;
     bool internal;
-} Scope;
+} OpenScope;
 
 typedef struct {
     Arena *arena;
     Declarations found;
-    VEC(Scope) scopes;
+    VEC(OpenScope) scopes;
     Map namespace_names;
 } Reader;
 
@@ -243,7 +243,7 @@ static void read_type(Reader *self, const Statement *statement) {
 
 // The place after the `{` of a namespace or an extern block, or 0 if none starts here.
 static size_t open_scope(Reader *self, Words words, size_t at) {
-    Scope scope = self->scopes.items[self->scopes.count - 1];
+    OpenScope scope = self->scopes.items[self->scopes.count - 1];
     if (word_is(words, at, "extern") && word_is(words, at + 2, "{")) {
         PUSH(self->arena, &self->scopes, scope);
         return at + 3;
@@ -281,7 +281,7 @@ static bool declares_type(const Statement *statement) {
 
 Declarations declarations_read(Arena *arena, Words words) {
     Reader self = {.arena = arena};
-    PUSH(arena, &self.scopes, (Scope){0});
+    PUSH(arena, &self.scopes, (OpenScope){0});
     for (size_t at = 0; at < words.count;) {
         size_t inside = open_scope(&self, words, at);
         if (inside || word_is(words, at, "}")) {

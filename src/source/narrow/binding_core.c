@@ -5,7 +5,7 @@
 // Smaller functions stay, for the compiler to inline.
 enum { LARGE_BODY_TOKENS = 150 };
 
-static bool says(const Tokens *tokens, const Decl *decl, const char *const *words) {
+static bool says(const TokenList *tokens, const Decl *decl, const char *const *words) {
     for (TokenIndex at = decl->range.begin; at < decl->statements; at++)
         if (is_name(symbol_at(tokens, at)) && is_spelled(tokens, symbol_at(tokens, at), words)) return true;
     return false;
@@ -48,7 +48,7 @@ static const bool *find_foreign_names(const Outline *outline) {
     return foreign;
 }
 
-static bool names_namespace(const Tokens *tokens, Range range, const bool *namespaces) {
+static bool names_namespace(const TokenList *tokens, Range range, const bool *namespaces) {
     for (TokenIndex at = range.begin; at < range.end; at++)
         if (namespaces[symbol_at(tokens, at)] && symbol_at(tokens, at + 1) == SYM_SCOPE) return true;
     return false;
@@ -110,7 +110,7 @@ bool part_binding_core(const Reach *whole, Selection selection, bool cuda, Parti
 }
 
 // gcc warns of an inline function that has no definition.
-static void drop_inline(const Tokens *tokens, const Decl *decl, uint8_t *fates) {
+static void drop_inline(const TokenList *tokens, const Decl *decl, uint8_t *fates) {
     for (TokenIndex at = decl->range.begin; at < decl->path; at++)
         if (symbol_at(tokens, at) == SYM_INLINE) fates[at] = TOKEN_DROPPED;
 }
@@ -132,7 +132,7 @@ void mark_moved_functions(const Parting *parting, uint8_t *rest_fates, uint8_t *
 
 // CUDA 12 defines __noinline__ as a whole attribute, and libstdc++ writes it inside one. Only cudafe++ reads
 // the result, and the core does not pass through that.
-void unwrap_nested_attributes(const Tokens *tokens, uint8_t *core_fates) {
+void unwrap_nested_attributes(const TokenList *tokens, uint8_t *core_fates) {
     for (TokenIndex at = FIRST_TOKEN; at < tokens->end; at++) {
         Symbol before = symbol_at(tokens, at - 1);
         if (core_fates[at] != TOKEN_KEPT || symbol_at(tokens, at) != SYM_ATTRIBUTE ||

@@ -15,4 +15,4 @@ bool part_binding_core(const Reach *whole, Selection selection, bool cuda, Parti
 // In the rest, the moved functions are only declared. In the core, they are emitted though nothing calls
 // them.
 void mark_moved_functions(const Parting *parting, uint8_t *rest_fates, uint8_t *core_fates);
-void unwrap_nested_attributes(const Tokens *tokens, uint8_t *core_fates);
+void unwrap_nested_attributes(const TokenList *tokens, uint8_t *core_fates);

@@ -4,7 +4,7 @@
 
 typedef struct {
     Outline *outline;
-    const Tokens *tokens;
+    const TokenList *tokens;
     Decl *decl;
     Symbols *names;
     TokenIndex at;
@@ -239,7 +239,7 @@ static bool read_specifiers(Reader *reader) {
 }
 
 // `int(3)` and `decltype(x){}` are values, and `int (*f)(int)` is a parameter.
-static bool is_cast(const Tokens *tokens, TokenIndex at) {
+static bool is_cast(const TokenList *tokens, TokenIndex at) {
     if (symbol_at(tokens, at) == SYM_DECLTYPE) at = step_over(tokens, at + 1) - 1;
     Symbol next = symbol_at(tokens, at + 1), inner = symbol_at(tokens, at + 2);
     return next == '{' || (next == '(' && inner != '*' && inner != '&');
@@ -262,7 +262,7 @@ static bool may_be_value(const Outline *outline, Symbol name, bool as_member) {
 
 // Whether no item in the parentheses is surely a parameter, as `T x`, `T &` and `const T` are.
 static bool may_be_arguments(const Outline *outline, TokenIndex opener) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     TokenIndex end = tokens->closer[opener];
     for (TokenIndex at = opener + 1; at < end; at = skip_list_item(outline, at, end) + 1) {
         Path path;
@@ -358,7 +358,7 @@ static bool skip_declarator_rest(Reader *reader, int open) {
 }
 
 static bool has_auto_parameter(const Reader *reader) {
-    const Tokens *tokens = reader->tokens;
+    const TokenList *tokens = reader->tokens;
     for (TokenIndex at = reader->at + 1; at < tokens->closer[reader->at]; at = step_over(tokens, at)) {
         // `auto (*f)() -> int` is an ordinary parameter.
         if (symbol_at(tokens, at) == SYM_AUTO &&

@@ -3,8 +3,6 @@
 
 #include "source/narrow/outline.h"
 
-typedef VEC(Symbol) Symbols;
-
 // `decl` comes with its start, scope, parent and inherited flags. `names` gets every name that it declares.
 // Returns false if it is not understood.
 bool read_declaration(Outline *outline, Decl *decl, Symbols *names);

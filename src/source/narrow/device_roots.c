@@ -1,21 +1,21 @@
 #include "source/narrow/device_roots.h"
 
-#include "source/narrow/syntax.h"
+#include "source/narrow/marks.h"
 
-static bool is_device_attribute(const Tokens *tokens, TokenIndex at) {
+static bool is_device_attribute(const TokenList *tokens, TokenIndex at) {
     return symbol_at(tokens, at) == SYM_ATTRIBUTE &&
            is_spelled(tokens, symbol_at(tokens, at + 3),
                       LIST("global", "device", "constant", "managed", "shared"));
 }
 
-bool has_device_code(const Tokens *tokens, const Decl *decl) {
+bool has_device_code(const TokenList *tokens, const Decl *decl) {
     for (TokenIndex at = decl->range.begin; at < decl->range.end; at++)
         if (is_device_attribute(tokens, at)) return true;
     return false;
 }
 
 // The type of `[] __device__ (...)` is named after the function around it and all that instantiate that.
-static bool has_device_lambda(const Tokens *tokens, Range range) {
+static bool has_device_lambda(const TokenList *tokens, Range range) {
     for (TokenIndex at = range.begin; at < range.end; at++)
         if (symbol_at(tokens, at) == ']' && symbol_at(tokens, at + 1) == SYM_ATTRIBUTE &&
             symbol_at(tokens, at - 1) != ']' &&
@@ -53,7 +53,7 @@ static bool must_stay(const Decl *decl) {
            (decl->flags & IS_INSTANTIATION);
 }
 
-static bool has_generic_lambda(const Tokens *tokens, Range range) {
+static bool has_generic_lambda(const TokenList *tokens, Range range) {
     for (TokenIndex at = range.begin; at < range.end; at++) {
         if (symbol_at(tokens, at) != ']') continue;
         if (symbol_at(tokens, at + 1) == '<' && symbol_at(tokens, at + 2) >= SYM_TEMPLATE &&
@@ -73,7 +73,7 @@ typedef struct {
     bool has_template; // among its host code, so callers that do not name it may decide too
 } Deciders;
 
-// The host compile fails if an instance of a kernel template is missing (engine/host_source.h). Nothing
+// The host compile fails if an instance of a kernel template is missing (compile/host_source.h). Nothing
 // notices a missing variable or plain kernel.
 static bool is_unguarded(const Outline *outline, const Decl *decl) {
     if (decl->kind != DECL_VARIABLE)
@@ -85,7 +85,7 @@ static bool is_unguarded(const Outline *outline, const Decl *decl) {
 
 // Follows the names upwards from the declarations that `is_start` picks.
 static Deciders find_deciders(const Outline *outline, bool (*is_start)(const Outline *, const Decl *)) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     bool *decisive = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     Deciders found = {.needed = NEW_ARRAY(outline->arena, bool, outline->decls.count)};
     for (bool spreading = true; spreading;) {
@@ -122,7 +122,7 @@ static bool decides_emission(const Outline *outline, const Decl *decl) {
 // A definition need not repeat `__device__`: <cmath> defines what CUDA's headers declared. The user may
 // declare it in a class or a body too, which are not parsed.
 static bool *find_device_names(const Outline *outline) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     bool *is_device_name = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
@@ -164,7 +164,7 @@ static bool *find_host_classes(const Outline *outline) {
 // A friend that a template defines exists once any code has used an instance. Where it is declared elsewhere
 // too, other code can test for that.
 static bool injects_friend(const Outline *outline) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     enum { DEFINED = 1, DECLARED = 2 };
     uint8_t *seen = NEW_ARRAY(outline->arena, uint8_t, tokens->spellings.count);
     EACH(i, outline->decls) {
@@ -273,7 +273,7 @@ static bool *find_device_bodies(const Outline *outline) {
 }
 
 // No launch, no CUDA attribute, no pragma, no other file.
-static bool is_plain_body(const Tokens *tokens, const Decl *decl) {
+static bool is_plain_body(const TokenList *tokens, const Decl *decl) {
     if (tokens->closer[decl->statements] + 1 != decl->range.end) return false;
     for (TokenIndex at = decl->statements; at < decl->range.end; at++) {
         Symbol symbol = symbol_at(tokens, at);
@@ -309,7 +309,7 @@ HiddenBodies find_hidden_bodies(const Reach *reach, bool keeps_user_code) {
 }
 
 // The file in a failed assertion's message is only for people.
-static bool is_in_assertion(const Tokens *tokens, TokenIndex at) {
+static bool is_in_assertion(const TokenList *tokens, TokenIndex at) {
     while (symbol_at(tokens, at - 1) == SYM_LITERAL || symbol_at(tokens, at - 1) == ',') at--;
     return symbol_at(tokens, at - 1) == '(' &&
            is_spelled(tokens, symbol_at(tokens, at - 2), LIST("__assert_fail", "__assertfail"));
@@ -317,7 +317,7 @@ static bool is_in_assertion(const Tokens *tokens, TokenIndex at) {
 
 bool device_code_has_file(const Reach *reach, const bool *hollow) {
     const Outline *outline = reach->outline;
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     const bool *is_device_name = find_device_names(outline);
     const bool *is_host_class = find_host_classes(outline);
     for (DeclIndex i = 1; i < outline->decls.count; i++) {

@@ -11,13 +11,13 @@
 // Changes the selection that gave `whole`. Leaves it, and returns false, where a wrong guess would not be a
 // compile error; and if the code reaches a library's kernels, as with Thrust.
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection);
-bool has_device_code(const Tokens *tokens, const Decl *decl);
+bool has_device_code(const TokenList *tokens, const Decl *decl);
 bool device_code_has_file(const Reach *reach, const bool *hollow);
 
 // By declaration, the functions whose bodies the host pass does without. Each is NULL for none.
 typedef struct {
     const bool *copied;      // a library's, which cudafe++ would only check and copy
-    const bool *device_only; // the user's, which it would disable; engine/host_source.h checks that it did
+    const bool *device_only; // the user's, which it would disable; compile/host_source.h checks that it did
 } HiddenBodies;
 
 HiddenBodies find_hidden_bodies(const Reach *reach, bool keeps_user_code);

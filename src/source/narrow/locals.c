@@ -1,6 +1,6 @@
 #include "source/narrow/locals.h"
 
-Locals locals_new(const Tokens *tokens) {
+Locals locals_new(const TokenList *tokens) {
     return (Locals){.tokens = tokens, .scopes = NEW_ARRAY(tokens->arena, Range, tokens->spellings.count)};
 }
 
@@ -9,7 +9,7 @@ static bool ends_type(Symbol symbol) {
     return is_name(symbol) || symbol == SYM_BUILTIN_TYPE || symbol == SYM_AUTO;
 }
 
-static bool is_declared_here(const Tokens *tokens, TokenIndex at, bool in_parameters) {
+static bool is_declared_here(const TokenList *tokens, TokenIndex at, bool in_parameters) {
     Symbol before = symbol_at(tokens, at - 1), earlier = symbol_at(tokens, at - 2),
            after = symbol_at(tokens, at + 1);
     bool ends_parameter = in_parameters && (after == ',' || after == ')');
@@ -22,12 +22,12 @@ static bool is_declared_here(const Tokens *tokens, TokenIndex at, bool in_parame
     return (modifies_type || before == '>') && (ends_parameter || after == '=');
 }
 
-static bool in_default_argument(const Tokens *tokens, TokenIndex opener, TokenIndex at) {
+static bool in_default_argument(const TokenList *tokens, TokenIndex opener, TokenIndex at) {
     while (at > opener && symbol_at(tokens, at) != ',' && symbol_at(tokens, at) != '=') at--;
     return symbol_at(tokens, at) == '=';
 }
 
-static TokenIndex end_of_scope(const Tokens *tokens, TokenIndex opener) {
+static TokenIndex end_of_scope(const TokenList *tokens, TokenIndex opener) {
     TokenIndex end = tokens->closer[opener];
     // What `for (...)` or a lambda declares holds in the braces that follow.
     return symbol_at(tokens, opener) == '(' && symbol_at(tokens, end + 1) == '{' ? tokens->closer[end + 1]
@@ -35,7 +35,7 @@ static TokenIndex end_of_scope(const Tokens *tokens, TokenIndex opener) {
 }
 
 bool locals_visit(Locals *locals, const Decl *function, TokenIndex at) {
-    const Tokens *tokens = locals->tokens;
+    const TokenList *tokens = locals->tokens;
     Symbol symbol = symbol_at(tokens, at), before = symbol_at(tokens, at - 1);
     if (at == function->parameters || at == function->body) locals->open.count = 0;
     while (locals->open.count && tokens->closer[locals->open.items[locals->open.count - 1]] <= at)

@@ -5,11 +5,11 @@
 #include "source/narrow/outline.h"
 
 typedef struct {
-    const Tokens *tokens;
+    const TokenList *tokens;
     Range *scopes;        // by symbol: where its latest local declaration holds
     VEC(TokenIndex) open; // the brackets around the current token
 } Locals;
 
-Locals locals_new(const Tokens *tokens);
+Locals locals_new(const TokenList *tokens);
 // Call it for each token of a function from its parameters on, in order. Whether the token is a local's name.
 bool locals_visit(Locals *locals, const Decl *function, TokenIndex at);

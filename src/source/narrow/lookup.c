@@ -15,7 +15,7 @@ bool scope_set_add(const Lookup *lookup, ScopeSet set, const uint64_t *more) {
 }
 
 // The last name of the path that starts at `at`.
-static Symbol last_part(const Tokens *tokens, TokenIndex at) {
+static Symbol last_part(const TokenList *tokens, TokenIndex at) {
     while (is_name(symbol_at(tokens, at + 1)) || symbol_at(tokens, at + 1) == SYM_SCOPE) at++;
     return symbol_at(tokens, at);
 }
@@ -33,11 +33,11 @@ static bool add_qualifier(Lookup *lookup, Symbol name, const uint64_t *scopes) {
 typedef struct {
     TokenIndex at; // of `namespace`
     ScopeIndex scope;
-} Mention;
+} NamespaceUse;
 
-typedef VEC(Mention) Mentions;
+typedef VEC(NamespaceUse) NamespaceUses;
 
-static bool spread(Lookup *lookup, Mentions directives, Mentions aliases) {
+static bool spread(Lookup *lookup, NamespaceUses directives, NamespaceUses aliases) {
     const Outline *outline = lookup->outline;
     bool changed = false;
     for (size_t i = outline->scopes.count; --i;) {
@@ -59,7 +59,7 @@ static bool spread(Lookup *lookup, Mentions directives, Mentions aliases) {
 
 Lookup lookup_new(const Outline *outline, TokenIndex limit) {
     Arena *arena = outline->arena;
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     size_t count = outline->scopes.count;
     Lookup lookup = {outline, count / 64 + 1, NEW_ARRAY(arena, ScopeSet, count),
                      NEW_ARRAY(arena, ScopeSet, count), NEW_ARRAY(arena, ScopeSet, tokens->spellings.count)};
@@ -67,10 +67,10 @@ Lookup lookup_new(const Outline *outline, TokenIndex limit) {
         lookup.members[i] = scope_set_new(&lookup);
         lookup.members[i][i / 64] = (uint64_t)1 << i % 64;
     }
-    Mentions directives = {0}, aliases = {0};
+    NamespaceUses directives = {0}, aliases = {0};
     for (TokenIndex at = FIRST_TOKEN; at < tokens->end; at++)
         if (symbol_at(tokens, at) == SYM_NAMESPACE && symbol_at(tokens, at + 2) == '=')
-            PUSH(arena, &aliases, (Mention){at, 0});
+            PUSH(arena, &aliases, (NamespaceUse){at, 0});
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
         if (decl->parent || decl->range.begin >= limit ||
@@ -78,7 +78,7 @@ Lookup lookup_new(const Outline *outline, TokenIndex limit) {
             continue;
         for (TokenIndex at = decl->range.begin; at < decl->range.end; at++)
             if (symbol_at(tokens, at) == SYM_USING && symbol_at(tokens, at + 1) == SYM_NAMESPACE)
-                PUSH(arena, &directives, (Mention){at + 1, decl->scope});
+                PUSH(arena, &directives, (NamespaceUse){at + 1, decl->scope});
     }
     while (spread(&lookup, directives, aliases)) continue;
     for (size_t i = 0; i < count; i++) {
@@ -106,7 +106,7 @@ bool may_name_type(const Lookup *lookup, TokenIndex at, const uint64_t *visible)
 }
 
 NameContext name_context(const Lookup *lookup, TokenIndex at, const uint64_t *visible) {
-    const Tokens *tokens = lookup->outline->tokens;
+    const TokenList *tokens = lookup->outline->tokens;
     if (symbol_at(tokens, at - 1) == SYM_LITERAL && symbol_at(tokens, at - 2) == SYM_OPERATOR) at -= 2;
     if (symbol_at(tokens, at - 1) == SYM_TEMPLATE) at--;
     Symbol before = symbol_at(tokens, at - 1), qualifier = symbol_at(tokens, at - 2);

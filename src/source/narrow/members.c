@@ -16,7 +16,7 @@ static bool is_foreign(const Outline *outline, const Decl *user) {
 }
 
 MemberUse member_use(const Outline *outline, const Decl *user, TokenIndex at) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     Symbol before = symbol_at(tokens, at - 1), next = symbol_at(tokens, at + 1);
     if (next == SYM_SCOPE) return USE_TYPE;
     bool called = next == '<' || call_after(tokens, at + 1);
@@ -121,7 +121,7 @@ MemberSearch visit_own_members(const Outline *outline, const Decl *user, Symbol 
 }
 
 bool visit_qualified_member(const Outline *outline, TokenIndex at, const Decl *user, MemberVisitor visitor) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     Search search = {outline, symbol_at(tokens, at), visitor, false};
     Symbol qualifier = symbol_at(tokens, at - 2);
     // The user's qualifier may be a type that is declared where nothing is parsed.

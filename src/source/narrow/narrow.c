@@ -2,6 +2,7 @@
 
 #include "source/narrow/binding_core.h"
 #include "source/narrow/device_roots.h"
+#include "source/narrow/parser.h"
 #include "source/narrow/rewrite.h"
 #include "source/narrow/side_effects.h"
 
@@ -78,7 +79,7 @@ static bool has_dropped(const Reach *reach, uint32_t first) {
 }
 
 static Strs find_lost_names(Arena *arena, const Reach *reach) {
-    const Tokens *tokens = reach->outline->tokens;
+    const TokenList *tokens = reach->outline->tokens;
     bool *seen = NEW_ARRAY(tokens->arena, bool, tokens->spellings.count);
     Strs names = {0};
     EACH(i, tokens->user_ranges) {
@@ -99,7 +100,7 @@ static Strs find_lost_names(Arena *arena, const Reach *reach) {
 
 static void narrow_outline(Arena *arena, const Outline *outline, const NarrowOptions *options,
                            Narrowed *narrowed) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     Selection selection = {.roots = find_roots(outline, options->cuda),
                            .whole = find_registrations(outline),
                            .hollow = NEW_ARRAY(outline->arena, bool, outline->decls.count)};
@@ -136,7 +137,7 @@ static void narrow_outline(Arena *arena, const Outline *outline, const NarrowOpt
     narrowed->bodies = buf_bytes(&bodies);
 }
 
-static bool is_message_argument(const Tokens *tokens, const Decl *decl, TokenIndex at) {
+static bool is_message_argument(const TokenList *tokens, const Decl *decl, TokenIndex at) {
     TokenIndex call = at;
     while (call > decl->range.begin && (symbol_at(tokens, call) != '(' || tokens->closer[call] < at)) call--;
     Symbol callee = symbol_at(tokens, call - 1);
@@ -146,7 +147,7 @@ static bool is_message_argument(const Tokens *tokens, const Decl *decl, TokenInd
 
 // Compilers spell a type in a function's signature as its first user did, which may be code that is dropped.
 static bool reads_signatures(const Outline *outline) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     Symbol pretty = find_symbol(tokens, bytes_of("__PRETTY_FUNCTION__"));
     Symbol by_location = find_symbol(tokens, bytes_of("__builtin_source_location"))
                              ? find_symbol(tokens, bytes_of("function_name"))
@@ -163,7 +164,7 @@ static bool reads_signatures(const Outline *outline) {
 }
 
 // gcc numbers the unnamed types of a whole unit, and `typeid` shows the number.
-static bool names_unnamed_type(const Tokens *tokens) {
+static bool names_unnamed_type(const TokenList *tokens) {
     bool has_typeid = false, has_unnamed = false;
     EACH(i, tokens->user_ranges) {
         Range range = tokens->user_ranges.items[i];
@@ -189,11 +190,12 @@ static bool lists_library_kernels(const Outline *outline, const NarrowOptions *o
 
 static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes text,
                           const NarrowOptions *options, Narrowed *narrowed) {
-    Tokens tokens;
+    TokenList tokens;
     Outline outline;
     if (setjmp(budget->exhausted)) return false;
-    if (!tokenize(scratch, budget, text, options, &tokens) || !outline_parse(scratch, &tokens, &outline) ||
-        reads_signatures(&outline) || names_unnamed_type(&tokens) || lists_library_kernels(&outline, options))
+    if (!tokenize(scratch, budget, text, options->library_dirs, options->cwd, &tokens) ||
+        !outline_parse(scratch, &tokens, &outline) || reads_signatures(&outline) ||
+        names_unnamed_type(&tokens) || lists_library_kernels(&outline, options))
         return false;
     narrow_outline(arena, &outline, options, narrowed);
     return true;

@@ -5,7 +5,7 @@
 #include "source/narrow/token_list.h"
 
 typedef uint32_t DeclIndex; // 0 is none
-typedef TokenIndex Horizon; // see reach.h
+typedef TokenIndex Horizon; // see horizons.h
 #define EVERYWHERE UINT32_MAX
 typedef uint32_t ScopeIndex; // 0 is the global namespace
 
@@ -87,7 +87,7 @@ typedef struct {
 typedef struct {
     DeclIndex decl;
     uint32_t next;
-} Entry;
+} NameEntry;
 
 typedef struct {
     uint32_t entries, member_entries; // the first of each list, or 0
@@ -98,24 +98,30 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    const Tokens *tokens;
+    const TokenList *tokens;
     VEC(Decl) decls;
     VEC(Scope) scopes;
     VEC(Block) blocks; // inner ones first
-    VEC(Entry) entries;
+    VEC(NameEntry) entries;
     TokenIndex tensor_known_from; // the first declaration of a class called Tensor, or 0
     bool converts_to_anything;    // the user has a conversion function that is a template
     NameInfo *names;              // by symbol
 } Outline;
 
-// False if the nesting is too deep.
-bool outline_parse(Arena *arena, const Tokens *tokens, Outline *outline);
-
 // The name of the top-level namespace around a scope, which tells the library.
-Symbol outermost_namespace(const Outline *outline, ScopeIndex scope);
+static inline Symbol outermost_namespace(const Outline *outline, ScopeIndex scope) {
+    while (outline->scopes.items[scope].parent) scope = outline->scopes.items[scope].parent;
+    return outline->scopes.items[scope].name;
+}
+
+// Inline namespaces count as one with the namespace around them.
+static inline ScopeIndex enclosing_namespace(const Outline *outline, ScopeIndex scope) {
+    while (outline->scopes.items[scope].transparent) scope = outline->scopes.items[scope].parent;
+    return scope;
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `entry` is being declared
 #define EACH_ENTRY(entry, outline, first)                                                                    \
-    for (const Entry *entry = &(outline)->entries.items[first]; (entry)->decl;                               \
+    for (const NameEntry *entry = &(outline)->entries.items[first]; (entry)->decl;                           \
          spend((outline)->tokens, 1), (entry) = &(outline)->entries.items[(entry)->next])
 // NOLINTEND(bugprone-macro-parentheses)

@@ -14,13 +14,11 @@ typedef enum {
 typedef struct {
     const Reach *reach;
     const Outline *outline;
-    TokenIndex place; // of the gated declaration
+    TokenIndex place; // of the filtered declaration
     int depth;
     bool of_operator;
     bool strings_have_own; // an operator that strings as its operands would not lead to
 } Query;
-
-static Horizon lower(Horizon a, Horizon b) { return a < b ? a : b; }
 
 static Symbol at_token(const Query *query, TokenIndex at) { return symbol_at(query->outline->tokens, at); }
 
@@ -46,7 +44,6 @@ static TokenIndex skip_qualifiers(const Query *query, TokenIndex at) {
 }
 
 static Horizon type_horizon(Query query, const Decl *user, TokenIndex at, Need need);
-
 static Horizon conversion_horizon(Query query, DeclIndex index);
 
 static Horizon class_horizon(const Query *query, DeclIndex index, Need need) {
@@ -233,7 +230,7 @@ static bool may_name_member_type(const Outline *outline, Range range) {
 }
 
 static bool is_standard(const Query *query, const Path *path, const char *name) {
-    const Tokens *tokens = query->outline->tokens;
+    const TokenList *tokens = query->outline->tokens;
     return path->previous && is_spelled(tokens, at_token(query, path->previous), LIST("std")) &&
            is_spelled(tokens, path->name, LIST(name));
 }
@@ -298,7 +295,7 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
 
 Horizon first_pointer_horizon(const Reach *reach, const Decl *decl) {
     Query query = {.reach = reach, .outline = reach->outline, .place = decl->range.begin};
-    if (!has_gate(decl) || !decl->parameters || decl->outside || reach->names[decl->name].has_null_first)
+    if (!is_filtered(decl) || !decl->parameters || decl->outside || reach->names[decl->name].has_null_first)
         return EVERYWHERE;
     TokenIndex at = decl->parameters + 1;
     Range range = {at, skip_list_item(reach->outline, at, reach->outline->tokens->closer[decl->parameters])};
@@ -384,12 +381,12 @@ bool may_be_same_function(const Reach *reach, const Decl *first, const Decl *sec
     return true;
 }
 
-bool has_gate(const Decl *decl) {
+bool is_filtered(const Decl *decl) {
     if (decl->parent || (decl->flags & IS_USER)) return false;
     return decl->outside || decl->arguments || (decl->kind == DECL_FUNCTION && !(decl->flags & IS_COMPOUND));
 }
 
-Horizon gate_horizon(const Reach *reach, const Decl *decl) {
+Horizon filter_horizon(const Reach *reach, const Decl *decl) {
     Query query = {.reach = reach, .outline = reach->outline, .place = decl->range.begin};
     // A member's other types may be members too, which this lookup does not see.
     if (decl->outside) return owner_horizon(query, decl);

@@ -1,14 +1,14 @@
-// A gate keeps out a declaration that a kept name finds but no kept code can select: a specialisation for
+// Keeps out a declaration that a kept name finds but no kept code can select: a specialisation for
 // a class that is dropped, an overload that needs an argument of such a class, a member of one.
 #pragma once
 
-#include "source/narrow/reach.h"
+#include "source/narrow/horizons.h"
 
 // False only if their parameters surely differ.
 bool may_be_same_function(const Reach *reach, const Decl *first, const Decl *second);
 
-bool has_gate(const Decl *decl);
-// The horizon of the types that it needs: 0 if closed, EVERYWHERE if it needs none.
-Horizon gate_horizon(const Reach *reach, const Decl *decl);
+bool is_filtered(const Decl *decl);
+// The horizon of the types that it needs: 0 if one is dropped, EVERYWHERE if it needs none.
+Horizon filter_horizon(const Reach *reach, const Decl *decl);
 // For a function that only argument-dependent lookup finds: that of what its first parameter points to.
 Horizon first_pointer_horizon(const Reach *reach, const Decl *decl);

@@ -1,4 +1,4 @@
-#include "source/narrow/outline.h"
+#include "source/narrow/parser.h"
 
 #include "source/narrow/declaration.h"
 #include "source/narrow/side_effects.h"
@@ -8,7 +8,7 @@ enum { MAX_DEPTH = 200, MAX_SCOPES = 8192 };
 
 typedef struct {
     Outline *outline;
-    const Tokens *tokens;
+    const TokenList *tokens;
     Symbols names;
     int depth;
     bool too_deep;
@@ -17,9 +17,9 @@ typedef struct {
 typedef struct {
     ScopeIndex scope;
     DeclIndex parent;
-} Place;
+} Enclosure;
 
-static void parse_range(Parser *parser, Range range, Place place);
+static void parse_range(Parser *parser, Range range, Enclosure place);
 
 static ScopeIndex enter_scope(Parser *parser, ScopeIndex parent, Symbol name, bool is_inline,
                               bool *introduces) {
@@ -42,7 +42,7 @@ static ScopeIndex enter_scope(Parser *parser, ScopeIndex parent, Symbol name, bo
 
 // The end of the block that starts at `begin`, or 0 if none does.
 static TokenIndex parse_block(Parser *parser, TokenIndex begin, ScopeIndex scope) {
-    const Tokens *tokens = parser->tokens;
+    const TokenList *tokens = parser->tokens;
     TokenIndex at = begin + (symbol_at(tokens, begin) == SYM_INLINE);
     Block block = {.range.begin = begin};
     if (symbol_at(tokens, at) == SYM_EXTERN && symbol_at(tokens, at + 1) == SYM_LITERAL) {
@@ -66,7 +66,7 @@ static TokenIndex parse_block(Parser *parser, TokenIndex begin, ScopeIndex scope
         return 0;
     }
     block.range.end = step_over(tokens, block.brace);
-    parse_range(parser, (Range){block.brace + 1, block.range.end - 1}, (Place){.scope = scope});
+    parse_range(parser, (Range){block.brace + 1, block.range.end - 1}, (Enclosure){.scope = scope});
     PUSH(parser->outline->arena, &parser->outline->blocks, block);
     return block.range.end;
 }
@@ -78,7 +78,7 @@ static bool stays_with_class(const Decl *decl) {
 }
 
 static bool converts(const Outline *outline, const Decl *decl) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     Symbol class_name = outline->decls.items[decl->parent].name;
     if (decl->kind == DECL_UNKNOWN) return true;
     if (symbol_at(tokens, decl->range.begin) == SYM_USING) return !decl->name; // may inherit constructors
@@ -98,7 +98,7 @@ static void list_names(Parser *parser, DeclIndex index, bool as_member) {
     EACH(i, parser->names) {
         NameInfo *info = &outline->names[parser->names.items[i]];
         uint32_t *first = as_member ? &info->member_entries : &info->entries;
-        PUSH(outline->arena, &outline->entries, (Entry){index, *first});
+        PUSH(outline->arena, &outline->entries, (NameEntry){index, *first});
         *first = (uint32_t)outline->entries.count - 1;
     }
 }
@@ -143,14 +143,14 @@ static bool follow_qualifiers(const Outline *outline, Decl *decl) {
     return true;
 }
 
-static bool starts_block(const Tokens *tokens, TokenIndex at) {
+static bool starts_block(const TokenList *tokens, TokenIndex at) {
     Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
     return symbol_at(tokens, at - 1) == '}' &&
            (symbol == SYM_NAMESPACE || (symbol == SYM_INLINE && next == SYM_NAMESPACE) ||
             (symbol == SYM_EXTERN && next == SYM_LITERAL));
 }
 
-static void give_up(const Tokens *tokens, Decl *decl, TokenIndex limit) {
+static void give_up(const TokenList *tokens, Decl *decl, TokenIndex limit) {
     *decl = (Decl){.range = decl->range, .scope = decl->scope, .parent = decl->parent, .flags = IS_TEMPLATE};
     TokenIndex at = decl->range.begin;
     // It may be a function, with no semicolon. Names in a namespace after it are looked up there.
@@ -175,9 +175,9 @@ static bool is_member_of_users_class(const Outline *outline, const Decl *decl) {
     return decl->owner_path && outline->names[symbol_at(outline->tokens, decl->owner_path)].is_users_type;
 }
 
-static TokenIndex parse_declaration(Parser *parser, Range rest, Place place) {
+static TokenIndex parse_declaration(Parser *parser, Range rest, Enclosure place) {
     Outline *outline = parser->outline;
-    const Tokens *tokens = parser->tokens;
+    const TokenList *tokens = parser->tokens;
     Decl decl = {.range.begin = rest.begin,
                  .scope = place.scope,
                  .parent = place.parent,
@@ -214,12 +214,13 @@ static TokenIndex parse_declaration(Parser *parser, Range rest, Place place) {
     }
     if (named) list_names(parser, index, decl.parent || decl.outside);
     if (decl.kind == DECL_CLASS && !(decl.flags & IS_USER))
-        parse_range(parser, (Range){decl.body + 1, tokens->closer[decl.body]}, (Place){decl.scope, index});
+        parse_range(parser, (Range){decl.body + 1, tokens->closer[decl.body]},
+                    (Enclosure){decl.scope, index});
     outline->decls.items[index].members_end = (DeclIndex)outline->decls.count;
     return decl.range.end;
 }
 
-static void parse_range(Parser *parser, Range range, Place place) {
+static void parse_range(Parser *parser, Range range, Enclosure place) {
     parser->too_deep |= ++parser->depth > MAX_DEPTH;
     while (range.begin < range.end && !parser->too_deep) {
         TokenIndex end = place.parent ? 0 : parse_block(parser, range.begin, place.scope);
@@ -230,7 +231,7 @@ static void parse_range(Parser *parser, Range range, Place place) {
 
 // Also those in function bodies, which are not parsed.
 static void note_other_types(Outline *outline) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     for (TokenIndex at = FIRST_TOKEN; at < tokens->end; at++) {
         Symbol symbol = symbol_at(tokens, at), after = symbol_at(tokens, at + 2);
         if (symbol == SYM_TYPEDEF) {
@@ -252,7 +253,7 @@ static void note_other_types(Outline *outline) {
     }
 }
 
-static bool is_conversion_template(const Tokens *tokens, TokenIndex keyword) {
+static bool is_conversion_template(const TokenList *tokens, TokenIndex keyword) {
     Symbol next = symbol_at(tokens, keyword + 1);
     if (next < SYM_TEMPLATE && next != SYM_SCOPE) return false;
     for (Symbol symbol; (symbol = symbol_at(tokens, keyword)) && symbol != ';' && symbol != '{'; keyword--)
@@ -262,7 +263,7 @@ static bool is_conversion_template(const Tokens *tokens, TokenIndex keyword) {
 
 // The user's classes and bodies are not parsed, so any name that stands like a type's declaration counts.
 static void note_users_types(Outline *outline, const Decl *decl) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     bool in_typedef = false;
     for (TokenIndex at = decl->range.begin; at < decl->range.end; at++) {
         Symbol before = symbol_at(tokens, at - 1), symbol = symbol_at(tokens, at),
@@ -280,14 +281,14 @@ static void note_users_types(Outline *outline, const Decl *decl) {
     }
 }
 
-bool outline_parse(Arena *arena, const Tokens *tokens, Outline *outline) {
+bool outline_parse(Arena *arena, const TokenList *tokens, Outline *outline) {
     *outline = (Outline){
         .arena = arena, .tokens = tokens, .names = NEW_ARRAY(arena, NameInfo, tokens->spellings.count)};
     PUSH(arena, &outline->decls, (Decl){0});
     PUSH(arena, &outline->scopes, (Scope){0});
-    PUSH(arena, &outline->entries, (Entry){0});
+    PUSH(arena, &outline->entries, (NameEntry){0});
     Parser parser = {.outline = outline, .tokens = tokens};
-    parse_range(&parser, (Range){FIRST_TOKEN, tokens->end}, (Place){0});
+    parse_range(&parser, (Range){FIRST_TOKEN, tokens->end}, (Enclosure){0});
     note_other_types(outline);
     EACH(i, outline->decls) {
         if (outline->decls.items[i].flags & IS_USER) note_users_types(outline, &outline->decls.items[i]);
@@ -295,9 +296,4 @@ bool outline_parse(Arena *arena, const Tokens *tokens, Outline *outline) {
     EACH_ENTRY(entry, outline, outline->names[find_symbol(tokens, bytes_of("Tensor"))].entries)
     outline->tensor_known_from = outline->decls.items[entry->decl].range.begin; // the list runs backwards
     return !parser.too_deep;
-}
-
-Symbol outermost_namespace(const Outline *outline, ScopeIndex scope) {
-    while (outline->scopes.items[scope].parent) scope = outline->scopes.items[scope].parent;
-    return outline->scopes.items[scope].name;
 }

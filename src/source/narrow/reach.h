@@ -1,39 +1,7 @@
-// Which declarations stay.
-//
-// A declaration's horizon is the last place in the text from which kept code can use it; 0 means that it
-// is dropped. Whoever uses a declaration can use the types in its signature, so these get its horizon; a
-// body that is compiled where it stands passes on only its own place. A class that is named only before
-// its definition thus stays incomplete, which is what parts at::Tensor from the JIT's types.
+// Follows the names from the roots, until nothing more is wanted.
 #pragma once
 
-#include "source/narrow/lookup.h"
-#include "source/narrow/members.h"
-
-typedef struct {
-    Horizon wanted;  // by the names that find it
-    Horizon horizon; // what its gate lets through of that
-    Horizon scanned;
-    bool whole; // all its members are wanted
-    bool gated; // it is in the list of those whose gates are tried again
-} DeclState;
-
-typedef struct {
-    Horizon member[USE_COUNT]; // as a member of any class
-    Horizon by_call;           // by argument-dependent lookup
-    bool has_arguments;        // it is written with template arguments somewhere
-    bool has_braces;           // it is called with an argument in braces
-    bool has_null_first;       // it is called, unqualified, with what may be a null pointer first
-    bool addressed;            // it is named without being called, by the user or with template arguments
-    bool all_wanted, users_wanted, is_virtual; // each of these is followed up once
-} NameState;
-
-typedef struct {
-    const Outline *outline;
-    Lookup lookup;      // for library code
-    Lookup user_lookup; // with the using-directives that follow all library code
-    DeclState *decls;
-    NameState *names;
-} Reach;
+#include "source/narrow/horizons.h"
 
 // A flag for each declaration.
 typedef struct {

@@ -1,6 +1,7 @@
 #include "source/narrow/rewrite.h"
 
 #include "source/line_markers.h"
+#include "source/narrow/marks.h"
 
 enum { MAX_BLANK_LINES = 8 };
 
@@ -25,7 +26,7 @@ typedef struct {
 typedef VEC(Position) Chain; // the file, last, and those that include it
 
 typedef struct {
-    const Tokens *tokens;
+    const TokenList *tokens;
     Buf out;
     Chain read, written;
     uint32_t counted_to, serials, bodies_set_aside;
@@ -139,7 +140,7 @@ static void write_directive(Writer *writer, Directive directive, Fate next) {
 
 // The compilers take the unit's name, and gcc its folder, from the first markers.
 static size_t write_opening(Writer *writer) {
-    const Tokens *tokens = writer->tokens;
+    const TokenList *tokens = writer->tokens;
     size_t count = 0;
     for (; count < 2 && count < tokens->directives.count; count++) {
         uint32_t offset = tokens->directives.items[count].offset;
@@ -157,7 +158,7 @@ static size_t write_opening(Writer *writer) {
 }
 
 static void set_body_aside(Writer *writer, TokenIndex brace, Buf *bodies) {
-    const Tokens *tokens = writer->tokens;
+    const TokenList *tokens = writer->tokens;
     buf_format(&writer->out, " { throw \"" BODY_MARK "%u\"; }", writer->bodies_set_aside++);
     if (!bodies) return;
     uint32_t begin = tokens->tokens.items[brace].offset,
@@ -170,7 +171,7 @@ static void set_body_aside(Writer *writer, TokenIndex brace, Buf *bodies) {
     buf_add_char(bodies, '\0');
 }
 
-Bytes rewrite_text(Arena *arena, const Tokens *tokens, const uint8_t *fates, Buf *set_aside) {
+Bytes rewrite_text(Arena *arena, const TokenList *tokens, const uint8_t *fates, Buf *set_aside) {
     Writer writer = {.tokens = tokens, .out = {.arena = arena}};
     PUSH(arena, &writer.read, (Position){.file = {"", 0}, .flags = ""});
     size_t next = write_opening(&writer);

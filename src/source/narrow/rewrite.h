@@ -16,4 +16,4 @@ typedef enum {
 } Fate;
 
 // `set_aside` may be NULL.
-Bytes rewrite_text(Arena *arena, const Tokens *tokens, const uint8_t *fates, Buf *set_aside);
+Bytes rewrite_text(Arena *arena, const TokenList *tokens, const uint8_t *fates, Buf *set_aside);

@@ -1,13 +1,13 @@
 #include "source/narrow/side_effects.h"
 
-static bool only_literals(const Tokens *tokens, Range range) {
+static bool only_literals(const TokenList *tokens, Range range) {
     for (TokenIndex at = range.begin; at < range.end; at++)
         if (is_name(symbol_at(tokens, at)) || symbol_at(tokens, at) == SYM_NEW) return false;
     return true;
 }
 
 // Python's tables are C structs, so filling one runs no code unless its values do.
-static bool is_python_table(const Tokens *tokens, const Decl *decl) {
+static bool is_python_table(const TokenList *tokens, const Decl *decl) {
     if (!decl->body || !is_spelled(tokens, symbol_at(tokens, decl->path - 1),
                                    LIST("PyType_Spec", "PyType_Slot", "PyMethodDef", "PyGetSetDef")))
         return false;
@@ -65,7 +65,7 @@ bool has_effect(const Outline *outline, const Decl *decl) {
 
 // Whether making an object of its type may run a constructor that does something.
 static bool may_construct(const Outline *outline, const Decl *decl) {
-    const Tokens *tokens = outline->tokens;
+    const TokenList *tokens = outline->tokens;
     Symbol last = symbol_at(tokens, decl->path - 1);
     // A facet's id is a zero, and every stream leads to one.
     if ((decl->flags & HAS_BUILTIN_TYPE) || last == '*' ||

@@ -49,8 +49,9 @@ static const Spelling synonyms[] = {
 
 // The table holds places in `spellings`. A synonym has a place of its own there, and `meanings` maps it.
 typedef struct {
-    Tokens *tokens;
-    const NarrowOptions *options;
+    TokenList *tokens;
+    LibraryDirs libraries;
+    const char *cwd;
     VEC(Symbol) meanings;
     Map origins;
     VEC(TokenIndex) open;
@@ -58,7 +59,7 @@ typedef struct {
     bool in_user_code;
 } Lexer;
 
-static Symbol *find_slot(const Tokens *tokens, Bytes word) {
+static Symbol *find_slot(const TokenList *tokens, Bytes word) {
     size_t mask = tokens->table_size - 1, at = quick_hash(word.data, word.size) & mask;
     for (; tokens->table[at]; at = (at + 1) & mask) {
         spend(tokens, 1);
@@ -68,16 +69,16 @@ static Symbol *find_slot(const Tokens *tokens, Bytes word) {
     return &tokens->table[at];
 }
 
-Symbol find_symbol(const Tokens *tokens, Bytes word) { return *find_slot(tokens, word); }
+Symbol find_symbol(const TokenList *tokens, Bytes word) { return *find_slot(tokens, word); }
 
-bool is_spelled(const Tokens *tokens, Symbol symbol, const char *const *words) {
+bool is_spelled(const TokenList *tokens, Symbol symbol, const char *const *words) {
     Bytes word = tokens->spellings.items[symbol];
     for (; *words; words++)
         if (strlen(*words) == word.size && memcmp(*words, word.data, word.size) == 0) return true;
     return false;
 }
 
-static Symbol intern(Tokens *tokens, Bytes word) {
+static Symbol intern(TokenList *tokens, Bytes word) {
     Symbol *slot = find_slot(tokens, word), symbol = *slot;
     if (symbol) return symbol;
     *slot = symbol = (Symbol)tokens->spellings.count;
@@ -91,7 +92,7 @@ static Symbol intern(Tokens *tokens, Bytes word) {
 }
 
 static void intern_keywords(Lexer *lexer) {
-    Tokens *tokens = lexer->tokens;
+    TokenList *tokens = lexer->tokens;
     tokens->table = NEW_ARRAY(tokens->arena, Symbol, tokens->table_size = 1 << 12);
     while (tokens->spellings.count < SYM_TEMPLATE) PUSH(tokens->arena, &tokens->spellings, (Bytes){"", 0});
     for (size_t i = 0; i < COUNT_OF(keywords); i++) intern(tokens, bytes_of(keywords[i].text));
@@ -111,8 +112,8 @@ static bool is_user_file(Lexer *lexer, Bytes marked) {
     const char *key = str_slice(arena, marked.data, marked.size);
     bool *known = map_get(&lexer->origins, key);
     if (!known) {
-        const char *path = path_absolute(arena, lexer->options->cwd, unescape_marker_file(arena, marked));
-        known = &answers[!is_library_header(arena, lexer->options->library_dirs, path)];
+        const char *path = path_absolute(arena, lexer->cwd, unescape_marker_file(arena, marked));
+        known = &answers[!is_library_header(arena, lexer->libraries, path)];
         map_put(arena, &lexer->origins, key, known);
     }
     return *known;
@@ -130,7 +131,7 @@ static bool leads_to_user_code(Lexer *lexer, const LineMarker *marker) {
 }
 
 static const char *read_directive(Lexer *lexer, const char *at) {
-    Tokens *tokens = lexer->tokens;
+    TokenList *tokens = lexer->tokens;
     TokenIndex next = (TokenIndex)tokens->tokens.count;
     PUSH(tokens->arena, &tokens->directives, (Directive){(uint32_t)(at - tokens->text.data), next});
     LineMarker marker;
@@ -163,11 +164,11 @@ static const char *end_of_raw_string(Arena *arena, const char *quote) {
 }
 
 // A literal's suffix names an operator. Its symbol is spelled with a quote first, to differ from other names.
-static Symbol intern_suffix(Tokens *tokens, const char *start, const char *end) {
+static Symbol intern_suffix(TokenList *tokens, const char *start, const char *end) {
     return intern(tokens, bytes_of(str_format(tokens->arena, "\"%.*s", (int)(end - start), start)));
 }
 
-static const char *read_number(Tokens *tokens, const char *at, Symbol *symbol) {
+static const char *read_number(TokenList *tokens, const char *at, Symbol *symbol) {
     const char *start = at, *suffix = NULL;
     for (; is_word_char(*at) || *at == '.' || (*at == '\'' && is_word_char(at[1])) ||
            ((*at == '+' || *at == '-') && strchr("eEpP", at[-1]));
@@ -218,7 +219,7 @@ static const char *read_token(Lexer *lexer, const char *at, Symbol *symbol) {
 }
 
 static bool match_brackets(Lexer *lexer) {
-    Tokens *tokens = lexer->tokens;
+    TokenList *tokens = lexer->tokens;
     tokens->closer = NEW_ARRAY(tokens->arena, TokenIndex, tokens->tokens.count);
     lexer->open.count = 0;
     for (TokenIndex at = FIRST_TOKEN; at < tokens->end; at++) {
@@ -235,7 +236,7 @@ static bool match_brackets(Lexer *lexer) {
 
 // The compiler will reject the user's last lines, and does so sooner if the headers are narrowed.
 static bool ignore_last_brackets(Lexer *lexer) {
-    Tokens *tokens = lexer->tokens;
+    TokenList *tokens = lexer->tokens;
     if (!lexer->in_user_code) return false;
     for (TokenIndex at = tokens->user_ranges.items[tokens->user_ranges.count - 1].begin; at < tokens->end;
          at++) {
@@ -246,11 +247,12 @@ static bool ignore_last_brackets(Lexer *lexer) {
     return match_brackets(lexer);
 }
 
-bool tokenize(Arena *arena, Budget *budget, Bytes text, const NarrowOptions *options, Tokens *tokens) {
-    *tokens = (Tokens){.arena = arena, .budget = budget, .text = text};
+bool tokenize(Arena *arena, Budget *budget, Bytes text, LibraryDirs libraries, const char *cwd,
+              TokenList *tokens) {
+    *tokens = (TokenList){.arena = arena, .budget = budget, .text = text};
     LineMarker first;
     if (text.size > MAX_TEXT_SIZE || !read_line_marker(text.data, &first)) return false;
-    Lexer lexer = {.tokens = tokens, .options = options};
+    Lexer lexer = {.tokens = tokens, .libraries = libraries, .cwd = cwd};
     intern_keywords(&lexer);
     // Pages that stay unused cost nothing, and growing would copy.
     tokens->tokens.items = NEW_ARRAY(arena, Token, tokens->tokens.capacity = text.size / 3 + END_PADDING);
@@ -273,7 +275,7 @@ bool tokenize(Arena *arena, Budget *budget, Bytes text, const NarrowOptions *opt
     return at == text.data + text.size && (match_brackets(&lexer) || ignore_last_brackets(&lexer));
 }
 
-bool has_user_tokens(const Tokens *tokens, Range range) {
+bool has_user_tokens(const TokenList *tokens, Range range) {
     size_t low = 0, high = tokens->user_ranges.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
@@ -285,7 +287,7 @@ bool has_user_tokens(const Tokens *tokens, Range range) {
     return low < tokens->user_ranges.count && tokens->user_ranges.items[low].begin < range.end;
 }
 
-bool names_any(const Tokens *tokens, Range range, const bool *marked) {
+bool names_any(const TokenList *tokens, Range range, const bool *marked) {
     for (TokenIndex at = range.begin; at < range.end; at++)
         if (marked[symbol_at(tokens, at)]) return true;
     return false;

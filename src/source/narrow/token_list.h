@@ -1,7 +1,7 @@
 // Preprocessed C++ as tokens. Equal words get equal symbols; a one-character punctuator's is that character.
 #pragma once
 
-#include "source/narrow/narrow.h"
+#include "source/libraries.h"
 
 #include <setjmp.h>
 
@@ -26,6 +26,7 @@ enum { SYM_END = 0, SYM_LITERAL = 128, PUNCTUATORS(SYMBOL_CONSTANT) KEYWORDS(SYM
 // clang-format on
 
 typedef uint32_t Symbol;
+typedef VEC(Symbol) Symbols;
 typedef uint32_t TokenIndex;
 
 typedef struct {
@@ -62,20 +63,21 @@ typedef struct {
     Symbol *table;
     size_t table_size;
     bool unbalanced; // the brackets after the last header do not match, and were made other tokens
-} Tokens;
+} TokenList;
 
 enum { FIRST_TOKEN = 4 };
 
-bool tokenize(Arena *arena, Budget *budget, Bytes text, const NarrowOptions *options, Tokens *tokens);
+bool tokenize(Arena *arena, Budget *budget, Bytes text, LibraryDirs libraries, const char *cwd,
+              TokenList *tokens);
 // SYM_END if the word is not in the text.
-Symbol find_symbol(const Tokens *tokens, Bytes word);
-bool is_spelled(const Tokens *tokens, Symbol symbol, const char *const *words);
-bool has_user_tokens(const Tokens *tokens, Range range);
+Symbol find_symbol(const TokenList *tokens, Bytes word);
+bool is_spelled(const TokenList *tokens, Symbol symbol, const char *const *words);
+bool has_user_tokens(const TokenList *tokens, Range range);
 
-static inline void spend(const Tokens *tokens, size_t steps) {
+static inline void spend(const TokenList *tokens, size_t steps) {
     if ((tokens->budget->left -= (int64_t)steps) < 0) longjmp(tokens->budget->exhausted, 1);
 }
-static inline Symbol symbol_at(const Tokens *tokens, TokenIndex at) {
+static inline Symbol symbol_at(const TokenList *tokens, TokenIndex at) {
     spend(tokens, 1);
     return tokens->tokens.items[at].symbol;
 }
@@ -83,15 +85,15 @@ static inline bool is_name_char(char c) {
     return is_word_char(c) || c == '$' || c == '\\' || (unsigned char)c >= 0x80;
 }
 // Whether any of these tokens has a symbol that is marked.
-bool names_any(const Tokens *tokens, Range range, const bool *marked);
+bool names_any(const TokenList *tokens, Range range, const bool *marked);
 static inline bool is_name(Symbol symbol) { return symbol >= SYM_FIRST_NAME; }
 static inline bool is_opener(Symbol symbol) { return symbol == '(' || symbol == '[' || symbol == '{'; }
 // The `(` of a call whose callee ends before `at`, perhaps in parentheses, as in `(f)(x)`; or 0.
-static inline TokenIndex call_after(const Tokens *tokens, TokenIndex at) {
+static inline TokenIndex call_after(const TokenList *tokens, TokenIndex at) {
     while (symbol_at(tokens, at) == ')') at++;
     return symbol_at(tokens, at) == '(' ? at : 0;
 }
 // The token after this one, or after the brackets that it opens.
-static inline TokenIndex step_over(const Tokens *tokens, TokenIndex at) {
+static inline TokenIndex step_over(const TokenList *tokens, TokenIndex at) {
     return (is_opener(symbol_at(tokens, at)) ? tokens->closer[at] : at) + 1;
 }
