@@ -4,7 +4,7 @@
 // fails, the stock command runs.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 // For the preprocess step of a unit's host code: gives it the core's text as an output, if that applies.
 void expect_binding_core(UnitBuild *unit, Step *step);

@@ -3,6 +3,6 @@
 // anything to say, the stock command runs.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 void use_fast_linker(const Plan *plan, Step *link);

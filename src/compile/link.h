@@ -1,7 +1,7 @@
 // From a plan's objects to the linked file in the cache.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 // Call it when every unit is done.
 void link_start(Build *build);

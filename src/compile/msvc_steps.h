@@ -2,7 +2,7 @@
 // up.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 // flag_effects, with what Microsoft's options and variables add.
 FlagEffects msvc_flag_effects(Arena *arena, const Plan *plan, Strs command, bool is_nvcc);

@@ -6,6 +6,6 @@
 // for ptxas, nor run again when only a kernel changed.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 void nvcc_steps_start(UnitBuild *unit);

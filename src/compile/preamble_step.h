@@ -5,7 +5,7 @@
 // source is preprocessed as usual.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 // `step` has the stock -E command without -o. Gives it the preamble as an input, if that applies.
 void add_preamble_step(UnitBuild *unit, Step *step, const char *detail);

@@ -1,7 +1,7 @@
 // The first step on the tuned path: the stock preprocessor, then narrowing of what it printed.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 #define WHOLE_TEXT_NAME "whole.ii"
 #define BODIES_NAME "bodies"

@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "compile/unit.h"
+#include "exec/cached_result.h"
 #include "exec/step_key.h"
-#include "exec/step_result.h"
 #include "os/files.h"
 
 // One key of the shared cache, and the step that asks for it.

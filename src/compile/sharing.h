@@ -5,7 +5,7 @@
 // since run paths end up in the binary.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 // Asks the caches for the unit's objects, and calls unit_finish if they have them, else unit_compile.
 // False if the unit cannot be shared.

@@ -2,7 +2,7 @@
 // It is what makes a warm load take milliseconds. When it does not hold, the steps decide one by one.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 Digest shortcut_key(Arena *arena, const Build *build);
 // Fills in the outcome if the record holds.

@@ -3,7 +3,7 @@
 // reported at once: broken syntax, and a name that nothing declared even before narrowing.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 bool is_source_error(const UnitBuild *unit, const Step *step);
 // Whether it printed a warning that a comment or a macro in the source might have silenced.

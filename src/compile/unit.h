@@ -1,7 +1,7 @@
 // From one source to its object: on the tuned path if that applies and works, else by the stock command.
 #pragma once
 
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 void unit_describe(Build *build, size_t index);
 void unit_start(UnitBuild *unit);

@@ -2,8 +2,8 @@
 // have fixed names, so that its key and results do not depend on where or with what else it runs.
 #pragma once
 
+#include "exec/cached_result.h"
 #include "exec/manifest.h"
-#include "exec/step_result.h"
 #include "flags/effects.h"
 #include "host/machine.h"
 #include "os/threads.h"

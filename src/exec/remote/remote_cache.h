@@ -3,7 +3,7 @@
 // run.
 #pragma once
 
-#include "exec/step_result.h"
+#include "exec/cached_result.h"
 #include "host/machine.h"
 
 typedef struct RemoteCache RemoteCache;

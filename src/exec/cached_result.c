@@ -1,4 +1,4 @@
-#include "exec/step_result.h"
+#include "exec/cached_result.h"
 
 #include "base/pack.h"
 

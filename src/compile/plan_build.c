@@ -1,4 +1,4 @@
-#include "compile/build.h"
+#include "compile/plan_build.h"
 
 #include "compile/msvc_steps.h"
 
