@@ -17,9 +17,9 @@ typedef struct {
     const char *path;
     uint64_t size;
     int64_t used;
-} Entry;
+} CacheEntry;
 
-typedef VEC(Entry) Entries;
+typedef VEC(CacheEntry) CacheEntries;
 
 static Strs paths_in(Arena *arena, const char *folder) {
     Strs paths = os_list_folder(arena, folder);
@@ -28,9 +28,9 @@ static Strs paths_in(Arena *arena, const char *folder) {
 }
 
 // An entry is a file, or a folder of files that go together.
-static Entry measure(Arena *arena, const char *path) {
+static CacheEntry measure(Arena *arena, const char *path) {
     FileInfo info = os_file_info(path);
-    Entry entry = {path, info.kind == FILE_REGULAR ? info.size : 0, info.modified};
+    CacheEntry entry = {path, info.kind == FILE_REGULAR ? info.size : 0, info.modified};
     Strs files = info.kind == FILE_FOLDER ? paths_in(arena, path) : (Strs){0};
     EACH(i, files) {
         info = os_file_info(files.items[i]);
@@ -40,7 +40,8 @@ static Entry measure(Arena *arena, const char *path) {
     return entry;
 }
 
-static Entries list_section(Arena *arena, const Cache *cache, const char *section, Entries entries) {
+static CacheEntries list_section(Arena *arena, const Cache *cache, const char *section,
+                                 CacheEntries entries) {
     Strs shards = paths_in(arena, path_join(arena, cache->entries, section));
     EACH(i, shards) {
         Strs paths = paths_in(arena, shards.items[i]);
@@ -49,8 +50,8 @@ static Entries list_section(Arena *arena, const Cache *cache, const char *sectio
     return entries;
 }
 
-static Entries list_entries(Arena *arena, const Cache *cache, CacheUsage *usage) {
-    Entries entries = {0};
+static CacheEntries list_entries(Arena *arena, const Cache *cache, CacheUsage *usage) {
+    CacheEntries entries = {0};
     for (const char *const *section = LIST("records", "files", "named"); *section; section++)
         entries = list_section(arena, cache, *section, entries);
     *usage = (CacheUsage){.entries = entries.count};
@@ -89,14 +90,14 @@ static bool remove_abandoned_work(Arena *arena, const Cache *cache, int64_t sile
 }
 
 static void remove_old_locks(Arena *arena, const Cache *cache) {
-    Entries locks = list_section(arena, cache, "locks", (Entries){0});
+    CacheEntries locks = list_section(arena, cache, "locks", (CacheEntries){0});
     EACH(i, locks) {
         if (os_wall_time() - locks.items[i].used > DAY) os_remove_tree(arena, locks.items[i].path);
     }
 }
 
 static int oldest_first(const void *a, const void *b) {
-    int64_t first = ((const Entry *)a)->used, second = ((const Entry *)b)->used;
+    int64_t first = ((const CacheEntry *)a)->used, second = ((const CacheEntry *)b)->used;
     return (first > second) - (first < second);
 }
 
@@ -115,8 +116,8 @@ static void write_total(Arena *arena, const Cache *cache, uint64_t bytes, int64_
 
 static CacheUsage evict(Arena *arena, const Cache *cache, uint64_t limit, int64_t spare_after) {
     CacheUsage usage, removed = {0};
-    Entries entries = list_entries(arena, cache, &usage);
-    if (entries.count) qsort(entries.items, entries.count, sizeof(Entry), oldest_first);
+    CacheEntries entries = list_entries(arena, cache, &usage);
+    if (entries.count) qsort(entries.items, entries.count, sizeof(CacheEntry), oldest_first);
     EACH(i, entries) {
         if ((limit && usage.bytes - removed.bytes <= limit) || entries.items[i].used > spare_after) break;
         if (!i) cache_start_epoch(arena, cache);

@@ -8,5 +8,6 @@
 
 // For the preprocess step of a unit's host code: gives it the core's text as an output, if that applies.
 void expect_binding_core(UnitBuild *unit, Step *step);
-bool parts_binding_core(const Step *step);
 bool write_binding_core(Arena *scratch, const Step *step, Bytes text, Error *error);
+// Once that step is done.
+void add_core_step(UnitBuild *unit);

@@ -10,6 +10,7 @@
 #include "compile/unit.h"
 #include "exec/attempts.h"
 #include "exec/remote/cluster.h"
+#include "exec/runner.h"
 #include "exec/trace.h"
 #include "os/system.h"
 
@@ -18,7 +19,7 @@
 enum { ATTEMPTS = 3, MAX_JOB_COUNT = 4096 };
 
 typedef struct {
-    Build build;
+    PlanBuild build;
     Digest key;
     CacheLock lock;
     Attempts attempts;
@@ -80,14 +81,15 @@ static bool take_locks(Run *run, Jobs *jobs) {
     return true;
 }
 
-static bool start_build(Build *build, int64_t started, bool reaches_out) {
+static bool start_build(PlanBuild *build, Graph *graph, int64_t started, bool reaches_out) {
     Run *run = build->run;
     size_t count = build->plan->units.count;
-    *build = (Build){.run = run,
-                     .plan = build->plan,
-                     .outcome = build->outcome,
-                     .site = build->site,
-                     .wrapping = build->wrapping};
+    *build = (PlanBuild){.run = run,
+                         .graph = graph,
+                         .plan = build->plan,
+                         .outcome = build->outcome,
+                         .site = build->site,
+                         .wrapping = build->wrapping};
     *build->outcome =
         (Outcome){.steps_run = build->outcome->steps_run, .units = NEW_ARRAY(run->arena, UnitOutcome, count)};
     build->site.started = started;
@@ -116,18 +118,18 @@ static int64_t mark_start(void) {
     return now;
 }
 
-static void report(Run *run, Jobs jobs, int64_t began, int64_t started) {
+static void report(Run *run, Jobs jobs, Steps steps, int64_t began, int64_t started) {
     Arena *arena = run->arena;
-    Steps steps = graph_steps(run->graph);
     uint64_t stored = 0;
     int ran = 0;
     Strs names = {0};
-    EACH(i, steps) stored += steps.items[i]->bytes_stored;
+    EACH(i, steps) stored += steps.items[i]->result->bytes_stored;
     EACH(i, jobs) {
-        Build *build = &jobs.items[i]->build;
+        PlanBuild *build = &jobs.items[i]->build;
         int before = ran;
         EACH(j, steps)
-            ran += steps.items[j]->site == &build->site && steps.items[j]->ran && !steps.items[j]->auxiliary;
+            ran += steps.items[j]->site == &build->site && steps.items[j]->result->ran &&
+                   !steps.items[j]->traits->auxiliary;
         build->outcome->steps_run += ran - before;
         if (ran > before) strs_add_new(arena, &names, build->plan->name);
         if (build->outcome->binary) stored += build->linked->size;
@@ -151,7 +153,7 @@ static void write_trace(Run *run, Steps steps, int64_t began) {
 static void check_results(Run *run, Jobs jobs) {
     if (os_group_stopped(run->machine->processes)) fail(run->error, ERR_INTERRUPTED, "interrupted");
     EACH(i, jobs) {
-        Build *build = &jobs.items[i]->build;
+        PlanBuild *build = &jobs.items[i]->build;
         const char *change = build->done ? shortcut_leave(build, jobs.items[i]->key) : NULL;
         if (run->error->code) continue;
         if (change) {
@@ -163,18 +165,36 @@ static void check_results(Run *run, Jobs jobs) {
     }
 }
 
+static void step_finished(Step *step) {
+    if (step->kind == STEP_LINK)
+        link_step_finished(step);
+    else if (step->kind != STEP_UPLOAD)
+        unit_step_finished(step);
+}
+
 static void run_graph(Run *run, Jobs jobs, int job_count, Cluster *cluster, const char *folder) {
     int64_t began = os_monotonic_time(), started = mark_start();
-    run->graph = graph_new(run->arena, run->machine, run->options, job_count, cluster, folder);
+    const ExecuteOptions *asked = run->options;
+    GraphOptions options = {command_runner(cluster),
+                            step_finished,
+                            folder,
+                            job_count,
+                            os_available_memory(run->arena, ""),
+                            asked->verbose,
+                            asked->notes,
+                            asked->take_token,
+                            asked->return_token,
+                            asked->token_context};
+    Graph *graph = graph_new(run->arena, run->machine, options);
     bool valid = true;
-    EACH(i, jobs) valid = valid && start_build(&jobs.items[i]->build, started, cluster || run->remote);
+    EACH(i, jobs) valid = valid && start_build(&jobs.items[i]->build, graph, started, cluster || run->remote);
     if (valid) {
-        graph_run(run->graph);
+        graph_run(graph);
         check_results(run, jobs);
-        write_trace(run, graph_steps(run->graph), began);
-        report(run, jobs, began, started);
+        write_trace(run, graph_steps(graph), began);
+        report(run, jobs, graph_steps(graph), began, started);
     }
-    graph_free(run->graph);
+    graph_free(graph);
 }
 
 // MSVC's variables are in no portable key, and its steps read more than they declare.
@@ -238,11 +258,11 @@ bool execute(Arena *arena, const Machine *machine, const Plan *plans, size_t cou
     DiskMemo *memo = memo_new();
     for (size_t i = 0; i < count; i++) {
         outcomes[i] = (Outcome){.units = NEW_ARRAY(arena, UnitOutcome, plans[i].units.count)};
-        all[i].build = (Build){.run = &run,
-                               .plan = &plans[i],
-                               .outcome = &outcomes[i],
-                               .site = site_of(arena, &plans[i], memo),
-                               .wrapping = wrappers_ask(arena, machine, &plans[i])};
+        all[i].build = (PlanBuild){.run = &run,
+                                   .plan = &plans[i],
+                                   .outcome = &outcomes[i],
+                                   .site = site_of(arena, &plans[i], memo),
+                                   .wrapping = wrappers_ask(arena, machine, &plans[i])};
         all[i].key = shortcut_key(arena, &all[i].build);
         if (!shortcut_take(&all[i].build, all[i].key)) PUSH(arena, &jobs, &all[i]);
     }

@@ -1,5 +1,6 @@
 #include "compile/fast_link.h"
 
+#include "exec/runner.h"
 #include "os/system.h"
 
 // Flags on which the two linkers agree.
@@ -14,7 +15,9 @@ static bool is_plain(Strs words, size_t first) {
     return true;
 }
 
-static bool try_gold(Arena *scratch, Step *step, const Machine *machine, Completed *completed, Error *error) {
+static bool try_gold(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
     Strs argv = {0};
     strs_extend(scratch, &argv, step->argv);
     // Unlike the default linker, gold would export these.
@@ -22,9 +25,8 @@ static bool try_gold(Arena *scratch, Step *step, const Machine *machine, Complet
         return false;
     STRS_ADD(scratch, &argv, "-fuse-ld=gold", "-Xlinker", "--version-script", "-Xlinker",
              step_path(scratch, step, "hidden"));
-    if (!step_spawn(scratch, step, machine, argv, completed, error)) return false;
-    return (!completed->status && !completed->err.size) ||
-           step_spawn(scratch, step, machine, step->argv, completed, error);
+    if (!task_spawn(task, argv, completed, error)) return false;
+    return (!completed->status && !completed->err.size) || task_spawn(task, step->argv, completed, error);
 }
 
 void use_fast_linker(const Plan *plan, Step *link) {

@@ -8,7 +8,7 @@
 #include "compile/unit.h"
 #include "os/files.h"
 
-static void publish_binary(Build *build) {
+static void publish_binary(PlanBuild *build) {
     Run *run = build->run;
     const char *path =
         cache_named_path(run->arena, &run->machine->cache, build->linked->digest, build->plan->file_name);
@@ -24,7 +24,7 @@ static void publish_binary(Build *build) {
         build->done = true;
     } else {
         fail(run->error, ERR_IO, "cannot write %s: %s", path, os_last_error(scratch));
-        graph_abandon(run->graph);
+        graph_abandon(build->graph);
     }
     arena_free(scratch);
 }
@@ -46,10 +46,10 @@ static bool misses_library_code(const char *output) {
 }
 
 // Parting pybind11's functions from a unit may be the cause too, if the linker names them.
-static bool retry_with_stock_units(Build *build, const Step *step) {
-    if (step->error.code) return false;
-    bool blames_parting = strstr(step->output, "pybind11"),
-         blames_narrowing = misses_library_code(step->output);
+static bool retry_with_stock_units(PlanBuild *build, const Step *step) {
+    if (step->result->error.code) return false;
+    bool blames_parting = strstr(step->result->output, "pybind11"),
+         blames_narrowing = misses_library_code(step->result->output);
     size_t done = build->units_done;
     EACH(i, build->plan->units) {
         UnitBuild *unit = &build->units[i];
@@ -63,10 +63,10 @@ static bool retry_with_stock_units(Build *build, const Step *step) {
     return build->units_done < done;
 }
 
-static void link_finished(Step *step) {
-    Build *build = step->context;
+void link_step_finished(Step *step) {
+    PlanBuild *build = step->context;
     Arena *arena = build->run->arena;
-    if (step->state == STEP_FAILED) {
+    if (step->result->state == STEP_FAILED) {
         if (retry_with_stock_units(build, step)) return;
         build_fail(build, step, ERR_LINK_FAILED, str_format(arena, "cannot link %s", build->plan->file_name));
         return;
@@ -78,7 +78,7 @@ static void link_finished(Step *step) {
         const char *object = build->units[i].host_object->path;
         if (find_torch_ops(arena, object, build->outcome)) continue;
         fail(build->run->error, ERR_CACHE_UNUSABLE, "cannot read %s: %s", object, os_last_error(arena));
-        graph_abandon(build->run->graph);
+        graph_abandon(build->graph);
         return;
     }
     publish_binary(build);
@@ -86,13 +86,13 @@ static void link_finished(Step *step) {
         msvc_publish_sidecar_files(build, build->link_steps.items[build->link_steps.count - 1]);
 }
 
-static void add_object(Build *build, Step *step, const char *name, Artifact *object) {
-    step_add_input(build, step, name, object);
+static void add_object(PlanBuild *build, Step *step, const char *name, Artifact *object) {
+    graph_add_input(build->graph, step, name, object);
     strs_add(build->run->arena, &step->argv, step_path(build->run->arena, step, name));
 }
 
 // Linkers name these files in their messages, so they are called after the sources.
-static void add_unit_objects(Build *build, Step *step, bool only_cuda) {
+static void add_unit_objects(PlanBuild *build, Step *step, bool only_cuda) {
     Arena *arena = build->run->arena;
     Map taken = {0};
     EACH(i, build->plan->units) {
@@ -110,9 +110,9 @@ static void add_unit_objects(Build *build, Step *step, bool only_cuda) {
     }
 }
 
-static Step *new_link_step(Build *build, const char *tool, Strs command, Strs libraries, bool is_nvcc) {
+static Step *new_link_step(PlanBuild *build, const char *tool, Strs command, Strs libraries, bool is_nvcc) {
     Run *run = build->run;
-    Step *step = build_new_step(build, tool, build->plan->file_name, command);
+    Step *step = build_new_step(build, STEP_LINK, tool, build->plan->file_name, command);
     Strs flags = {0};
     strs_extend(run->arena, &flags, command);
     strs_extend(run->arena, &flags, libraries);
@@ -120,17 +120,14 @@ static Step *new_link_step(Build *build, const char *tool, Strs command, Strs li
     *effects = build_flag_effects(build, flags, is_nvcc);
     step->effects = effects;
     step->uncached = effects->uncached != NULL;
-    step->in_cwd = true;
-    step->reads = READS_LIBRARIES;
     step->search_dirs = build->plan->system_library_dirs;
     step->context = build;
-    step->finished = link_finished;
     PUSH(run->arena, &build->link_steps, step);
     return step;
 }
 
 // nvlink does not list what it reads, so every archive that a flag could mean counts.
-static Artifact *add_device_link(Build *build) {
+static Artifact *add_device_link(PlanBuild *build) {
     Arena *arena = build->run->arena;
     Step *step = new_link_step(build, "nvlink", build->plan->device_link, (Strs){0}, true);
     FlagEffects *effects = (FlagEffects *)step->effects;
@@ -143,13 +140,13 @@ static Artifact *add_device_link(Build *build) {
     }
     add_unit_objects(build, step, true);
     STRS_ADD(arena, &step->argv, "-o", step_path(arena, step, "device-link.o"));
-    Artifact *object = step_add_output(build, step, "device-link.o");
+    Artifact *object = graph_add_output(build->graph, step, "device-link.o");
     sharing_prepare_link(build, step);
-    graph_submit(build->run->graph, step);
+    graph_submit(build->graph, step);
     return object;
 }
 
-void link_start(Build *build) {
+void link_start(PlanBuild *build) {
     const Plan *plan = build->plan;
     Arena *arena = build->run->arena;
     if (!plan->link.count) {
@@ -161,12 +158,12 @@ void link_start(Build *build) {
     add_unit_objects(build, step, false);
     if (device_code) add_object(build, step, "device-link.o", device_code);
     strs_extend(arena, &step->argv, plan->link_libraries);
-    build->linked = step_add_output(build, step, plan->file_name);
+    build->linked = graph_add_output(build->graph, step, plan->file_name);
     if (plan->msvc)
         msvc_complete_link(build, step);
     else
         STRS_ADD(arena, &step->argv, "-Wl,-t", "-o", step_path(arena, step, plan->file_name));
     use_fast_linker(plan, step);
     sharing_prepare_link(build, step);
-    graph_submit(build->run->graph, step);
+    graph_submit(build->graph, step);
 }

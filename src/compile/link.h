@@ -4,4 +4,5 @@
 #include "compile/plan_build.h"
 
 // Call it when every unit is done.
-void link_start(Build *build);
+void link_start(PlanBuild *build);
+void link_step_finished(Step *step);

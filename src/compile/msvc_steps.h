@@ -4,11 +4,9 @@
 
 #include "compile/plan_build.h"
 
-// flag_effects, with what Microsoft's options and variables add.
-FlagEffects msvc_flag_effects(Arena *arena, const Plan *plan, Strs command, bool is_nvcc);
 // Each adds the last arguments of a step. A compile then writes unit.o, and lists its headers in
 // DEPFILE_NAME.
 void msvc_complete_compile(UnitBuild *unit, Step *step);
-void msvc_complete_link(Build *build, Step *step);
+void msvc_complete_link(PlanBuild *build, Step *step);
 // Puts the link's import library and debug information, if it has any, beside the binary in the cache.
-void msvc_publish_sidecar_files(Build *build, const Step *link);
+void msvc_publish_sidecar_files(PlanBuild *build, const Step *link);

@@ -5,7 +5,8 @@
 #include "compile/dryrun.h"
 #include "compile/host_source.h"
 #include "compile/preprocess.h"
-#include "compile/unit.h"
+#include "compile/unit_step.h"
+#include "exec/runner.h"
 #include "exec/step_key.h"
 #include "os/files.h"
 #include "source/narrow/narrow.h"
@@ -16,7 +17,7 @@
 
 typedef struct {
     UnitBuild *unit;
-    Build *build;
+    Graph *graph;
     Arena *arena;
     Dryrun dryrun;
     Map made; // nvcc's name for a file, without the folder, to its artifact
@@ -54,18 +55,16 @@ static void remove_words(Strs *argv, const char *first, size_t count) {
     for (; at < argv->count; at++) argv->items[at] = argv->items[at + count];
 }
 
-static Step *new_step(Wiring *wiring, const char *tool, const char *detail, Strs argv, Rank rank) {
-    Step *step = unit_new_step(wiring->unit, tool, detail, argv);
+static Step *new_step(Wiring *wiring, StepKind kind, const char *tool, const char *detail, Strs argv) {
+    Step *step = unit_new_step(wiring->unit, kind, tool, detail, argv);
     step->env = wiring->dryrun.env;
-    step->rank = rank;
     step->effects = &wiring->unit->effects;
-    step->keeps_failure = true;
     PUSH(wiring->arena, &wiring->pending, step);
     return step;
 }
 
 static Artifact *declare_output(Wiring *wiring, Step *step, const char *flag, const char *name) {
-    Artifact *artifact = step_add_output(wiring->build, step, name);
+    Artifact *artifact = graph_add_output(wiring->graph, step, name);
     map_put(wiring->arena, &wiring->made,
             replace_value(wiring, step, flag, step_argument(wiring->arena, step, name)), artifact);
     return artifact;
@@ -86,7 +85,7 @@ static void declare_inputs(Wiring *wiring, Step *step, const char *stem) {
         }
         const char *name = listed ? str_format(wiring->arena, "%s%zu%s", stem, i, path_suffix(file))
                                   : str_format(wiring->arena, "%s%s", stem, path_suffix(file));
-        step_add_input(wiring->build, step, name, artifact);
+        graph_add_input(wiring->graph, step, name, artifact);
         step->argv.items[i] = str_format(wiring->arena, "%.*s%s", (int)(file - word), word,
                                          step_argument(wiring->arena, step, name));
     }
@@ -105,17 +104,16 @@ static void add_preprocess(Wiring *wiring, Strs argv) {
     remove_words(&argv, "-o", 2);
     Artifact *text =
         add_preprocess_step(wiring->unit, argv, wiring->dryrun.env,
-                            detail ? VIEW_CUDA_DEVICE : VIEW_CUDA_HOST, detail ? detail : "host");
+                            detail ? STEP_PREPROCESS_DEVICE : STEP_PREPROCESS_HOST, detail ? detail : "host");
     map_put(wiring->arena, &wiring->made, path_name(output), text);
 }
 
 // cudafe++ and cicc are the same front end, and take the same flags.
-static Step *new_front_end(Wiring *wiring, const char *tool, const char *detail, Strs argv, Rank rank) {
-    Step *step = new_step(wiring, tool, detail, argv, rank);
-    step->compiles = true;
+static Step *new_front_end(Wiring *wiring, StepKind kind, const char *tool, const char *detail, Strs argv) {
+    Step *step = new_step(wiring, kind, tool, detail, argv);
     remove_words(&step->argv, "--gen_module_id_file", 1);
     replace_value(wiring, step, "--module_id_file_name", "unit.module_id");
-    step_add_input(wiring->build, step, "unit.module_id", wiring->module_id);
+    graph_add_input(wiring->graph, step, "unit.module_id", wiring->module_id);
     for (const char *const *flag = LIST("--orig_src_file_name", "--orig_src_path_name"); *flag; flag++) {
         const char *source = value_of(argv, *flag);
         if (source && wiring->unit->relocatable)
@@ -124,10 +122,11 @@ static Step *new_front_end(Wiring *wiring, const char *tool, const char *detail,
     return step;
 }
 
-static bool run_cudafe(Arena *scratch, Step *step, const Machine *machine, Completed *completed,
-                       Error *error) {
+static bool run_cudafe(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
     Bytes source, bodies;
-    if (!step_spawn(scratch, step, machine, step->argv, completed, error)) return false;
+    if (!task_spawn(task, step->argv, completed, error)) return false;
     if (completed->status) return true;
     if (!step_read(scratch, step, "unit.cudafe1.cpp", &source, error) ||
         !step_read(scratch, step, BODIES_NAME, &bodies, error))
@@ -141,16 +140,16 @@ static bool run_cudafe(Arena *scratch, Step *step, const Machine *machine, Compl
 }
 
 static void add_cudafe(Wiring *wiring, Strs argv) {
-    Step *step = new_front_end(wiring, "cudafe++", NULL, argv, RANK_HOST_SOURCE);
+    Step *step = new_front_end(wiring, STEP_CUDAFE, "cudafe++", NULL, argv);
     step->perform = run_cudafe;
     wiring->host_source = declare_output(wiring, step, "--gen_c_file_name", "unit.cudafe1.cpp");
     wiring->stub_name = replace_value(wiring, step, "--stub_file_name", "unit.stub.c");
     declare_inputs(wiring, step, "host");
-    if (wiring->unit->bodies) step_add_input(wiring->build, step, BODIES_NAME, wiring->unit->bodies);
+    if (wiring->unit->bodies) graph_add_input(wiring->graph, step, BODIES_NAME, wiring->unit->bodies);
 }
 
 static void add_cicc(Wiring *wiring, Strs argv) {
-    Step *step = new_front_end(wiring, "cicc", value_of(argv, "-arch"), argv, RANK_DEVICE);
+    Step *step = new_front_end(wiring, STEP_CICC, "cicc", value_of(argv, "-arch"), argv);
     replace_value(wiring, step, "--include_file_name", "unit.fatbin.c");
     replace_value(wiring, step, "--gen_c_file_name", "unit.cudafe1.c");
     replace_value(wiring, step, "--gen_device_file_name", "unit.cudafe1.gpu");
@@ -166,16 +165,14 @@ static void add_ptxas(Wiring *wiring, Strs argv) {
     EACH(i, argv) {
         if (!arch) arch = str_after(argv.items[i], "-arch=");
     }
-    Step *step = new_step(wiring, "ptxas", arch, argv, RANK_DEVICE);
-    step->compiles = true;
+    Step *step = new_step(wiring, STEP_PTXAS, "ptxas", arch, argv);
     // For PTX alone, ptxas only checks it.
     if (value_of(argv, "-o")) declare_output(wiring, step, "-o", "unit.cubin");
     declare_inputs(wiring, step, "unit");
 }
 
 static void add_fatbinary(Wiring *wiring, Strs argv) {
-    Step *step = new_step(wiring, "fatbinary", NULL, argv, RANK_DEVICE);
-    step->memory = 1;
+    Step *step = new_step(wiring, STEP_FATBINARY, "fatbinary", NULL, argv);
     EACH(i, argv) {
         const char **word = &step->argv.items[i];
         if (str_starts(*word, "--create=")) *word = "--create=unit.fatbin";
@@ -183,13 +180,13 @@ static void add_fatbinary(Wiring *wiring, Strs argv) {
             *word = str_format(wiring->arena, "--ident=%s", wiring->unit->name);
         if (!str_starts(*word, "--embedded-fatbin=")) continue;
         *word = "--embedded-fatbin=unit.fatbin.c";
-        wiring->fatbin = step_add_output(wiring->build, step, "unit.fatbin.c");
+        wiring->fatbin = graph_add_output(wiring->graph, step, "unit.fatbin.c");
     }
     declare_inputs(wiring, step, "image");
 }
 
 static Artifact *add_text(Wiring *wiring, const char *text) {
-    Artifact *artifact = graph_add_text(wiring->build->run->graph, text);
+    Artifact *artifact = graph_add_text(wiring->graph, text);
     if (!artifact->ready) wiring->problem = str_format(wiring->arena, "cannot write %s", artifact->path);
     return artifact;
 }
@@ -201,7 +198,7 @@ static Strs without_user_folders(Wiring *wiring, Strs argv) {
         const char *word = argv.items[i];
         bool separate = str_in(word, LIST("-I", "-isystem", "-iquote")) && i + 1 < argv.count;
         const char *folder = separate ? argv.items[i + 1] : str_after(word, "-I");
-        if (folder && !site_is_installed(&wiring->build->site, folder) &&
+        if (folder && !site_is_installed(&wiring->unit->build->site, folder) &&
             !os_is_file(path_join(wiring->arena, folder, "fatbinary_section.h")))
             i += separate;
         else
@@ -212,7 +209,7 @@ static Strs without_user_folders(Wiring *wiring, Strs argv) {
 
 static void add_device_object(Wiring *wiring, Strs host_argv, const char *symbol) {
     Arena *arena = wiring->arena;
-    Step *step = new_step(wiring, "embed", NULL, host_argv, RANK_LAST);
+    Step *step = new_step(wiring, STEP_PACK, "embed", NULL, host_argv);
     EACH(i, step->argv) {
         if (str_starts(step->argv.items[i], KEPT)) step->argv.items[i] = "embed.cpp";
     }
@@ -223,22 +220,22 @@ static void add_device_object(Wiring *wiring, Strs host_argv, const char *symbol
                                   "#define __fatDeviceText %s\n"
                                   "#include \"unit.fatbin.c\"\n",
                                   symbol);
-    step_add_input(wiring->build, step, "embed.cpp", add_text(wiring, text));
-    step_add_input(wiring->build, step, "unit.fatbin.c", wiring->fatbin);
+    graph_add_input(wiring->graph, step, "embed.cpp", add_text(wiring, text));
+    graph_add_input(wiring->graph, step, "unit.fatbin.c", wiring->fatbin);
     wiring->unit->device_object = declare_output(wiring, step, "-o", "device.o");
 }
 
 static void add_merge(Wiring *wiring, Strs host_argv) {
     UnitBuild *unit = wiring->unit;
-    Step *step = new_step(wiring, "merge", NULL, (Strs){0}, RANK_LAST);
+    Step *step = new_step(wiring, STEP_PACK, "merge", NULL, (Strs){0});
     EACH(i, host_argv) {
         if (!i || str_starts_any(host_argv.items[i], LIST("-m", "--target=", "--sysroot=", "-B")))
             strs_add(wiring->arena, &step->argv, host_argv.items[i]);
     }
     STRS_ADD(wiring->arena, &step->argv, "-r", "-nostdlib", "host.o", "device.o", "-o", "unit.o");
-    step_add_input(wiring->build, step, "host.o", unit->host_object);
-    step_add_input(wiring->build, step, "device.o", unit->device_object);
-    unit->host_object = step_add_output(wiring->build, step, "unit.o");
+    graph_add_input(wiring->graph, step, "host.o", unit->host_object);
+    graph_add_input(wiring->graph, step, "device.o", unit->device_object);
+    unit->host_object = graph_add_output(wiring->graph, step, "unit.o");
     unit->device_object = NULL;
 }
 
@@ -256,14 +253,14 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
             i != index_of(argv, "-o") + 1)
             strs_add(arena, &unit->host_command, argv.items[i]);
     }
-    Step *step = new_step(wiring, path_name(argv.items[0]), "host", argv, RANK_HOST);
+    Step *step = new_step(wiring, STEP_COMPILE_HOST, path_name(argv.items[0]), "host", argv);
     prepare_host_compile(unit, step);
     unit->host_object = declare_output(wiring, step, "-o", "unit.o");
     declare_inputs(wiring, step, "unit.cudafe1");
-    step_add_input(wiring->build, step, "unit.stub.c", stub);
+    graph_add_input(wiring->graph, step, "unit.stub.c", stub);
     // nvlink wants relocatable device code in the object itself, and a partial link would end LTO early.
     if (relocatable_device_code || unit->effects.lto) {
-        step_add_input(wiring->build, step, "unit.fatbin.c", wiring->fatbin);
+        graph_add_input(wiring->graph, step, "unit.fatbin.c", wiring->fatbin);
         return;
     }
     const char *symbol = str_format(arena, "__cuweld_fatbin%s", unit->module_id);
@@ -273,7 +270,7 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
                    "extern \"C\" __attribute__((visibility(\"hidden\"))) const __fatBinC_Wrapper_t %s;\n"
                    "#define __fatDeviceText %s\n",
                    symbol, symbol);
-    step_add_input(wiring->build, step, "unit.fatbin.c", add_text(wiring, declaration));
+    graph_add_input(wiring->graph, step, "unit.fatbin.c", add_text(wiring, declaration));
     add_device_object(wiring, argv, symbol);
     if (unit->unit->object) add_merge(wiring, argv);
 }
@@ -296,22 +293,15 @@ static void wire(Wiring *wiring) {
     if (!wiring->problem && !wiring->unit->host_object) wiring->problem = "nvcc would not compile host code";
 }
 
-static void dryrun_finished(Step *step) {
-    UnitBuild *unit = step->context;
-    if (step->state == STEP_FAILED) {
-        unit_step_finished(step);
-        return;
-    }
+const char *nvcc_steps_add(UnitBuild *unit, const Step *dryrun) {
     Run *run = unit->build->run;
-    Wiring wiring = {.unit = unit, .build = unit->build, .arena = run->arena};
-    wiring.problem = dryrun_parse(run->arena, step->output, run->machine->env, &wiring.dryrun);
-    step->output = "";
+    Wiring wiring = {.unit = unit, .graph = unit->build->graph, .arena = run->arena};
+    wiring.problem = dryrun_parse(run->arena, dryrun->result->output, run->machine->env, &wiring.dryrun);
     unit->warnings = wiring.dryrun.messages;
     if (!wiring.problem) wire(&wiring);
-    if (wiring.problem)
-        unit_fall_back(unit, wiring.problem);
-    else
-        EACH(i, wiring.pending) graph_submit(run->graph, wiring.pending.items[i]);
+    if (!wiring.problem)
+        EACH(i, wiring.pending) graph_submit(wiring.graph, wiring.pending.items[i]);
+    return wiring.problem;
 }
 
 // The graph does the work of --threads, which also breaks the dry run before CUDA 12.9.
@@ -331,18 +321,17 @@ static Strs without_threads(Arena *arena, Strs words) {
 void nvcc_steps_start(UnitBuild *unit) {
     Run *run = unit->build->run;
     Arena *arena = run->arena;
-    Step *step = unit_new_step(unit, "nvcc --dryrun", NULL, without_threads(arena, unit->unit->command));
+    Step *step =
+        unit_new_step(unit, STEP_DRYRUN, "nvcc --dryrun", NULL, without_threads(arena, unit->unit->command));
     STRS_ADD(arena, &step->argv, "--dryrun", "--keep", "--keep-dir", KEEP_DIR, "-c",
              unit_path_argument(unit, unit->unit->source), "-o", "unit.o");
-    step->auxiliary = step->in_cwd = true;
+    step->in_cwd = true;
     step->effects = &unit->effects;
-    step->rank = RANK_FIRST;
-    step->finished = dryrun_finished;
     // It prints these.
     Hasher settings = hash_begin();
     hash_str(&settings, "cwd", step->site->cwd);
     hash_str(&settings, "PATH", env_get(step->env, "PATH"));
     hash_str(&settings, "LD_LIBRARY_PATH", env_get(step->env, "LD_LIBRARY_PATH"));
     step->settings = hash_end(&settings);
-    graph_submit(run->graph, step);
+    graph_submit(unit->build->graph, step);
 }

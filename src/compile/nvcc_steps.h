@@ -8,4 +8,7 @@
 
 #include "compile/plan_build.h"
 
+// Adds the dry run.
 void nvcc_steps_start(UnitBuild *unit);
+// Once that is done. NULL, or why its commands cannot be steps.
+const char *nvcc_steps_add(UnitBuild *unit, const Step *dryrun);

@@ -1,8 +1,8 @@
 #include "compile/plan_build.h"
 
-#include "compile/msvc_steps.h"
+#include "compile/msvc_effects.h"
 
-Digest build_tools(const Build *build) {
+Digest build_tools(const PlanBuild *build) {
     Hasher hasher = hash_begin();
     hash_digest(&hasher, "programs", build->plan->tools);
     hash_digest(&hasher, "wrapped", build->wrapping.commands);
@@ -10,8 +10,8 @@ Digest build_tools(const Build *build) {
     return hash_end(&hasher);
 }
 
-Step *build_new_step(Build *build, const char *tool, const char *subject, Strs argv) {
-    Step *step = graph_new_step(build->run->graph);
+Step *build_new_step(PlanBuild *build, StepKind kind, const char *tool, const char *subject, Strs argv) {
+    Step *step = graph_new_step(build->graph, kind);
     step->tool = tool;
     step->subject = subject;
     step->owner = build->plan->name;
@@ -27,7 +27,7 @@ Step *build_new_step(Build *build, const char *tool, const char *subject, Strs a
     return step;
 }
 
-FlagEffects build_flag_effects(const Build *build, Strs command, bool is_nvcc) {
+FlagEffects build_flag_effects(const PlanBuild *build, Strs command, bool is_nvcc) {
     const Run *run = build->run;
     if (build->plan->msvc) return msvc_flag_effects(run->arena, build->plan, command, is_nvcc);
     FlagEffects effects = flag_effects(run->arena, command, is_nvcc, build->wrapping.flags, run->machine->env,
@@ -36,14 +36,10 @@ FlagEffects build_flag_effects(const Build *build, Strs command, bool is_nvcc) {
     return effects;
 }
 
-Artifact *step_add_output(Build *build, Step *step, const char *name) {
-    Artifact *artifact = NEW(build->run->arena, Artifact);
-    PUSH(build->run->arena, &step->outputs, (Port){name, artifact});
-    return artifact;
-}
-
-void step_add_input(Build *build, Step *step, const char *name, Artifact *artifact) {
-    PUSH(build->run->arena, &step->inputs, (Port){name, artifact});
+void build_track_portably(PlanBuild *build, Step *step, const PortablePaths *portable) {
+    if (!portable || !remote_cache_is_writable(build->run->remote)) return;
+    step->portable = portable;
+    graph_add_output(build->graph, step, PORTABLE_MANIFEST_NAME);
 }
 
 // NVIDIA's front end warns once for the host and once for each architecture. Blank lines part its messages.
@@ -57,15 +53,20 @@ static void add_new_messages(Arena *arena, Map *shown, const char *text, Buf *fr
     }
 }
 
-void build_show_output(Build *build, Steps steps, const char *more) {
+// A dry run prints commands. Its warnings are the unit's.
+static const char *messages_of(const Step *step) {
+    return step->kind == STEP_DRYRUN ? "" : step->result->output;
+}
+
+void build_show_output(PlanBuild *build, Steps steps, const char *more) {
     Run *run = build->run;
     Buf fresh = {.arena = run->arena};
     bool any_ran = run->options->replay_output;
-    EACH(i, steps) any_ran |= steps.items[i]->ran && !steps.items[i]->auxiliary;
+    EACH(i, steps) any_ran |= steps.items[i]->result->ran && !steps.items[i]->traits->auxiliary;
     if (more && any_ran) add_new_messages(run->arena, &run->shown, more, &fresh);
     EACH(i, steps) {
-        if (steps.items[i]->ran || run->options->replay_output)
-            add_new_messages(run->arena, &run->shown, steps.items[i]->output, &fresh);
+        if (steps.items[i]->result->ran || run->options->replay_output)
+            add_new_messages(run->arena, &run->shown, messages_of(steps.items[i]), &fresh);
     }
     if (fresh.size) emit(run->machine->events, EVENT_OUTPUT, buf_str(&fresh));
 }
@@ -74,23 +75,24 @@ const char *build_all_messages(Arena *arena, Steps steps, const char *more) {
     Buf all = {.arena = arena};
     Map shown = {0};
     if (more) add_new_messages(arena, &shown, more, &all);
-    EACH(i, steps) add_new_messages(arena, &shown, steps.items[i]->output, &all);
+    EACH(i, steps) add_new_messages(arena, &shown, messages_of(steps.items[i]), &all);
     return buf_str(&all);
 }
 
-void build_fail(Build *build, const Step *step, ErrorCode code, const char *message) {
+void build_fail(PlanBuild *build, const Step *step, ErrorCode code, const char *message) {
+    const StepResult *result = step->result;
     Run *run = build->run;
     Error *error = run->error;
-    if (step->error.code)
-        fail(error, step->error.code, "%s", step->error.message);
+    if (result->error.code)
+        fail(error, result->error.code, "%s", result->error.message);
     else
         fail(error, code, "%s", message);
-    error->causes = strs_copy(error->arena, step->error.causes);
-    error->hint = str_copy(error->arena, step->error.hint);
+    error->causes = strs_copy(error->arena, result->error.causes);
+    error->hint = str_copy(error->arena, result->error.hint);
     Buf output = {.arena = error->arena};
-    add_new_messages(run->arena, &(Map){0}, step->output, &output);
+    add_new_messages(run->arena, &(Map){0}, result->output, &output);
     error->output = buf_str(&output);
     build->failed = true;
-    if (!step->error.code) build->outcome->failed_status = step->status > 0 ? step->status : 1;
-    graph_abandon(run->graph);
+    if (!result->error.code) build->outcome->failed_status = result->status > 0 ? result->status : 1;
+    graph_abandon(build->graph);
 }

@@ -1,6 +1,7 @@
 // One plan, and each of its units, while the graph runs.
 #pragma once
 
+#include "compile/outcome.h"
 #include "compile/wrappers.h"
 #include "exec/graph.h"
 #include "exec/remote/remote_cache.h"
@@ -10,16 +11,15 @@ typedef struct {
     Arena *arena;
     const Machine *machine;
     const ExecuteOptions *options;
-    Graph *graph;
     RemoteCache *remote; // or NULL
     Error *error;        // the first failure
     Map shown;           // the messages already passed on
 } Run;
 
-typedef struct Build Build;
+typedef struct PlanBuild PlanBuild;
 
 typedef struct {
-    Build *build;
+    PlanBuild *build;
     const Unit *unit;
     UnitOutcome *outcome;
     const char *name; // for messages
@@ -42,8 +42,9 @@ typedef struct {
     bool done;
 } UnitBuild;
 
-struct Build {
+struct PlanBuild {
     Run *run;
+    Graph *graph;
     const Plan *plan;
     Outcome *outcome;
     Site site;
@@ -57,15 +58,15 @@ struct Build {
 };
 
 // The identities of its compilers, and of what their wrappers run.
-Digest build_tools(const Build *build);
+Digest build_tools(const PlanBuild *build);
 // A step of this build, with the fields that all have in common.
-Step *build_new_step(Build *build, const char *tool, const char *subject, Strs argv);
-FlagEffects build_flag_effects(const Build *build, Strs command, bool is_nvcc);
-Artifact *step_add_output(Build *build, Step *step, const char *name);
-void step_add_input(Build *build, Step *step, const char *name, Artifact *artifact);
+Step *build_new_step(PlanBuild *build, StepKind kind, const char *tool, const char *subject, Strs argv);
+FlagEffects build_flag_effects(const PlanBuild *build, Strs command, bool is_nvcc);
+// Makes a step that reads sources or libraries leave its portable manifest, if the shared cache takes it.
+void build_track_portably(PlanBuild *build, Step *step, const PortablePaths *portable);
 
 // Passes on what the steps printed, each message once.
-void build_show_output(Build *build, Steps steps, const char *more);
+void build_show_output(PlanBuild *build, Steps steps, const char *more);
 const char *build_all_messages(Arena *arena, Steps steps, const char *more);
 // Makes the step's failure that of the run, and stops all other steps.
-void build_fail(Build *build, const Step *step, ErrorCode code, const char *message);
+void build_fail(PlanBuild *build, const Step *step, ErrorCode code, const char *message);

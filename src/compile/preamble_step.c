@@ -2,8 +2,8 @@
 
 #include "base/pack.h"
 #include "base/path.h"
-#include "compile/preprocess.h"
-#include "compile/unit.h"
+#include "compile/unit_step.h"
+#include "exec/runner.h"
 #include "exec/step_key.h"
 #include "os/files.h"
 #include "source/code_digest.h"
@@ -66,13 +66,13 @@ static PushedMacros find_pushed_macros(Arena *arena, const Step *step) {
     return pushed;
 }
 
-static void pack_result(Arena *arena, Step *step, Bytes output, const char *messages, Buf *result) {
+static void pack_result(Arena *arena, const Step *step, Bytes output, const char *messages, Buf *result) {
     const char *seam = bytes_find(output, "\n" SEAM " ");
     if (!seam) return;
     PushedMacros pushed = find_pushed_macros(arena, step);
     MacroState state =
         macro_state_read(arena, (Bytes){output.data, (size_t)(seam + 1 - output.data)}, &pushed);
-    Bytes text = rename_marked_files(arena, state.text, name_for_any_source, step);
+    Bytes text = rename_marked_files(arena, state.text, name_for_any_source, (void *)step);
     if (bytes_find(text, PREAMBLE_NAME) || bytes_find(text, UNKNOWN_WORD)) return;
     messages = str_replace(arena, messages, step_path(arena, step, PREAMBLE_NAME), PREAMBLE_NAME);
     pack_digest(result, step->inputs.items[0].artifact->digest);
@@ -84,11 +84,12 @@ static void pack_result(Arena *arena, Step *step, Bytes output, const char *mess
     buf_add_char(result, '\0'); // for readers of the mapped file
 }
 
-static bool preprocess_preamble(Arena *scratch, Step *step, const Machine *machine, Completed *completed,
-                                Error *error) {
-    if (!step_spawn(scratch, step, machine, step->argv, completed, error)) return false;
+static bool preprocess_preamble(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+    if (!task_spawn(task, step->argv, completed, error)) return false;
     if (completed->signal) return true;
-    step_take_turn(step);
+    graph_take_turn(task);
     Buf result = {.arena = scratch};
     Bytes output;
     const char *path = step_path(scratch, step, OUTPUT_NAME);
@@ -114,7 +115,7 @@ static bool has_plain_flags(Strs argv) {
 }
 
 void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
-    Build *build = unit->build;
+    PlanBuild *build = unit->build;
     Arena *arena = build->run->arena;
     Preamble preamble;
     Digest digest;
@@ -123,11 +124,11 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     if (build->plan->clang || !has_plain_flags(step->argv) || !read_preamble(arena, unit, &preamble, &digest))
         return;
     Artifact *text =
-        graph_add_text(build->run->graph, str_format(arena, "%s\n" SEAM " __COUNTER__\n", preamble.text));
+        graph_add_text(build->graph, str_format(arena, "%s\n" SEAM " __COUNTER__\n", preamble.text));
     if (!text->ready) return;
     text->digest = digest;
 
-    Step *first = unit_new_step(unit, "headers", detail, step->argv);
+    Step *first = unit_new_step(unit, STEP_PREAMBLE, "headers", detail, step->argv);
     EACH(i, first->argv) {
         const char **word = &first->argv.items[i];
         if (str_equal(*word, unit->unit->source)) *word = step_path(arena, first, PREAMBLE_NAME);
@@ -144,14 +145,13 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     add_included_names(arena, preamble.own_text, &first->looked_for);
     first->shows_root = unit->relocatable && bytes_find(preamble.own_text, build->site.root);
     first->env = step->env;
-    first->rank = step->rank;
-    first->memory = step->memory;
+    first->priority = step->priority;
     first->relocatable = step->relocatable;
     first->shared = true;
     first->perform = preprocess_preamble;
-    step_add_input(build, first, PREAMBLE_NAME, text);
-    step_add_input(build, step, RESULT_NAME, step_add_output(build, first, RESULT_NAME));
-    graph_submit(build->run->graph, first);
+    graph_add_input(build->graph, first, PREAMBLE_NAME, text);
+    graph_add_input(build->graph, step, RESULT_NAME, graph_add_output(build->graph, first, RESULT_NAME));
+    graph_submit(build->graph, first);
 }
 
 static const char *name_for_this_source(Arena *arena, const char *file, void *context) {
@@ -200,8 +200,10 @@ static bool names_any_of(Arena *arena, const char *text, Strs names) {
 
 static bool enters_a_file(const char *output) { return strstr(output, "\" 1\n") || strstr(output, "\" 1 3"); }
 
-static bool preprocess_body(Arena *scratch, Step *step, const Machine *machine, Bytes result, Bytes *text,
-                            Completed *completed) {
+static bool preprocess_body(StepTask *task, Bytes result, Bytes *text, Completed *completed) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+
     UnitBuild *unit = step->context;
     Unpacker in = {.rest = result};
     Preamble preamble;
@@ -217,16 +219,15 @@ static bool preprocess_body(Arena *scratch, Step *step, const Machine *machine, 
     if (in.failed ||
         !step_write(scratch, step, BODY_NAME, body_text(scratch, step, macros, counter, &preamble),
                     &ignored) ||
-        !step_spawn(scratch, step, machine, body_command(scratch, step), completed, &ignored) ||
-        completed->status || completed->err.size ||
-        !step_read(scratch, step, WHOLE_TEXT_NAME, &body, &ignored))
+        !task_spawn(task, body_command(scratch, step), completed, &ignored) || completed->status ||
+        completed->err.size || !step_read(scratch, step, WHOLE_TEXT_NAME, &body, &ignored))
         return false;
     const char *rest = strstr(body.data, "\n" SEAM "\n");
     if (!rest || strlen(body.data) != body.size || enters_a_file(rest) || strstr(rest, UNKNOWN_WORD) ||
         strstr(rest, BODY_NAME))
         return false;
 
-    step_take_turn(step);
+    graph_take_turn(task);
     Buf whole = {.arena = scratch};
     buf_reserve(&whole, 2 * head.size + body.size);
     add_with_renamed_files(&whole, head, name_for_this_source, unit);
@@ -236,11 +237,11 @@ static bool preprocess_body(Arena *scratch, Step *step, const Machine *machine, 
     return true;
 }
 
-bool preprocess_after_preamble(Arena *scratch, Step *step, const Machine *machine, Bytes *text,
-                               Completed *completed) {
+bool preprocess_after_preamble(StepTask *task, Bytes *text, Completed *completed) {
     Bytes result;
-    if (!step->inputs.count || !os_map_file(step_path(scratch, step, RESULT_NAME), &result)) return false;
-    bool done = preprocess_body(scratch, step, machine, result, text, completed);
+    if (!task->step->inputs.count || !os_map_file(step_path(task->scratch, task->step, RESULT_NAME), &result))
+        return false;
+    bool done = preprocess_body(task, result, text, completed);
     os_unmap_file(result);
     return done;
 }

@@ -11,7 +11,6 @@
 void add_preamble_step(UnitBuild *unit, Step *step, const char *detail);
 
 // What the stock command would write and print. False if it has to run.
-bool preprocess_after_preamble(Arena *scratch, Step *step, const Machine *machine, Bytes *text,
-                               Completed *completed);
+bool preprocess_after_preamble(StepTask *task, Bytes *text, Completed *completed);
 // Whether a depfile's entry stands for the source.
 bool is_part_of_source(const char *file);

@@ -3,7 +3,8 @@
 #include "base/path.h"
 #include "compile/core_step.h"
 #include "compile/preamble_step.h"
-#include "compile/unit.h"
+#include "compile/unit_step.h"
+#include "exec/runner.h"
 #include "exec/step_key.h"
 #include "os/files.h"
 #include "source/line_markers.h"
@@ -11,18 +12,7 @@
 #include "source/narrow/narrow.h"
 #include "source/user_text.h"
 
-// The step's note: this, then each lost name and a space.
-#define NOTE_NARROWED "narrowed: "
 #define TEXT_NAME "unit.ii"
-
-static const uint64_t PREPROCESS_MEMORY = (uint64_t)400 * 1024 * 1024;
-
-const char *relocated_name(Arena *arena, const UnitBuild *unit, const char *file) {
-    const Site *site = &unit->build->site;
-    const char *relative =
-        unit->relocatable && !site_is_installed(site, file) ? path_below(file, site->root) : NULL;
-    return relative ? path_join(arena, ROOT_ALIAS, relative) : file;
-}
 
 typedef struct {
     const UnitBuild *unit;
@@ -67,89 +57,80 @@ static bool needs_every_warning(const UnitBuild *unit) {
 
 // Where only the libraries' macros have __FILE__, it is for messages, and is relative so that the result
 // can move with the sources. The user's own must find its file.
-static bool choose_names(Arena *arena, Step *step, UserText own, const Narrowed *narrowed, Naming *naming,
+static bool choose_names(StepTask *task, UserText own, const Narrowed *narrowed, Naming *naming,
                          Error *error) {
+    const Step *step = task->step;
     const UnitBuild *unit = step->context;
     const char *root = step->site->root;
-    bool hidden = step->variant == VIEW_CUDA_DEVICE && !narrowed->device_code_has_file && !own.asks_location;
-    step->shows_root = unit->relocatable && (own.names_file || unit->effects.names_file) && !hidden;
-    *naming = (Naming){unit, step->shows_root && own.asks_location,
-                       step->shows_root ? str_format(arena, "%s/", root) : "./"};
-    return !step->shows_root || !strpbrk(root, "\"\\\n") ||
+    bool hidden =
+        step->kind == STEP_PREPROCESS_DEVICE && !narrowed->device_code_has_file && !own.asks_location;
+    task->shows_root = unit->relocatable && (own.names_file || unit->effects.names_file) && !hidden;
+    *naming = (Naming){unit, task->shows_root && own.asks_location,
+                       task->shows_root ? str_format(task->scratch, "%s/", root) : "./"};
+    return !task->shows_root || !strpbrk(root, "\"\\\n") ||
            fail(error, ERR_UNSUPPORTED, "it uses __FILE__ in a folder whose name needs escapes");
 }
 
-static const char *obstacle_in(UserText own, View view) {
+static const char *obstacle_in(UserText own, StepKind kind) {
     if (own.asks_column) return "it may ask for a column of its source";
     if (own.quotes_marker) return "a raw string may hold a line marker";
     // nvcc itself compiles preprocessed text.
-    bool by_nvcc = view == VIEW_CUDA_HOST || view == VIEW_CUDA_DEVICE;
+    bool by_nvcc = kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_DEVICE;
     return own.sets_target && !by_nvcc ? "#pragma GCC target or optimize changes its macros" : NULL;
 }
 
-static bool preprocess(Arena *scratch, Step *step, const Machine *machine, Completed *completed,
-                       Error *error) {
+static bool preprocess(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
     UnitBuild *unit = step->context;
     const Plan *plan = unit->build->plan;
     Bytes text;
-    if (!preprocess_after_preamble(scratch, step, machine, &text, completed)) {
-        if (!step_spawn(scratch, step, machine, step->argv, completed, error)) return false;
+    if (!preprocess_after_preamble(task, &text, completed)) {
+        if (!task_spawn(task, step->argv, completed, error)) return false;
         if (completed->status) return true;
-        step_take_turn(step);
+        graph_take_turn(task);
         if (!step_read(scratch, step, WHOLE_TEXT_NAME, &text, error)) return false;
     }
     os_remove_tree(scratch, step_path(scratch, step, WHOLE_TEXT_NAME));
-    View view = (View)step->variant;
+    StepKind kind = step->kind;
     UserText own = user_text_read(scratch, text, plan->narrowable_dirs, plan->cwd);
-    const char *obstacle = obstacle_in(own, view);
+    const char *obstacle = obstacle_in(own, kind);
     if (obstacle) return fail(error, ERR_UNSUPPORTED, "%s", obstacle);
     NarrowOptions options = {.library_dirs = plan->narrowable_dirs,
                              .cwd = plan->cwd,
-                             .cuda = view != VIEW_CXX,
-                             .device_only = view == VIEW_CUDA_DEVICE,
+                             .cuda = kind != STEP_PREPROCESS_CXX,
+                             .device_only = kind == STEP_PREPROCESS_DEVICE,
                              .separate_compilation = strs_contain(step->argv, "-D__CUDACC_RDC__"),
-                             .parts_binding_core = parts_binding_core(step),
+                             .parts_binding_core = kind != STEP_PREPROCESS_DEVICE && unit->binding_core,
                              .keeps_user_code = needs_every_warning(unit)};
     Narrowed narrowed = {
         .text = text, .bodies = {"", 0}, .binding_core = {"", 0}, .device_code_has_file = true};
     // What gcc inlines, and which functions it calls unasked, depend on all that is declared.
-    bool stays_whole = view == VIEW_C || (unit->effects.loose_math && view != VIEW_CUDA_DEVICE);
+    bool stays_whole =
+        kind == STEP_PREPROCESS_C || (unit->effects.loose_math && kind != STEP_PREPROCESS_DEVICE);
     if (!stays_whole && narrow(scratch, text, &options, &narrowed))
-        step->note =
-            str_format(step->arena, NOTE_NARROWED "%s ", strs_join(scratch, narrowed.lost_names, " "));
+        step->result->notes =
+            (StepNotes){.narrowed = true, .lost_names = strs_copy(step->result->arena, narrowed.lost_names)};
     // The compile would be keyed on this text alone.
     if (reads_unlisted_files(narrowed.text) || reads_unlisted_files(narrowed.bodies))
         return fail(error, ERR_UNSUPPORTED, "the assembler includes a file");
     Naming naming;
-    if (!choose_names(scratch, step, own, &narrowed, &naming, error)) return false;
+    if (!choose_names(task, own, &narrowed, &naming, error)) return false;
     if (options.parts_binding_core &&
         !write_binding_core(scratch, step, with_file_root(scratch, narrowed.binding_core, "./"), error))
         return false;
-    if (view == VIEW_CUDA_HOST &&
+    if (kind == STEP_PREPROCESS_HOST &&
         !step_write(scratch, step, BODIES_NAME, with_names(scratch, narrowed.bodies, &naming), error))
         return false;
     return step_write(scratch, step, TEXT_NAME, with_names(scratch, narrowed.text, &naming), error);
 }
 
-bool step_narrowed(const Step *step) {
-    return step->state == STEP_DONE && step->note && str_starts(step->note, NOTE_NARROWED);
-}
-
-bool step_lost_name(Arena *arena, const Step *step, const char *name) {
-    return step_narrowed(step) && strstr(step->note, str_format(arena, " %s ", name));
-}
-
-Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, View view, const char *detail) {
-    Build *build = unit->build;
+Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, StepKind kind, const char *detail) {
+    PlanBuild *build = unit->build;
     Arena *arena = build->run->arena;
-    Step *step = unit_new_step(unit, "preprocess", detail, argv);
+    Step *step = unit_new_step(unit, kind, "preprocess", detail, argv);
     step->env = env;
     step->perform = preprocess;
-    step->variant = (int)view;
-    step->rank = view == VIEW_CUDA_DEVICE ? RANK_DEVICE_SOURCE
-                 : view == VIEW_CUDA_HOST ? RANK_HOST_SOURCE
-                                          : RANK_CXX;
-    step->memory = PREPROCESS_MEMORY;
     // The depfile names the root as it was.
     step->relocatable = unit->relocatable && !build->run->options->list_headers;
     Hasher settings = hash_begin();
@@ -164,45 +145,12 @@ Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, View view, c
                  str_format(arena, "-fmacro-prefix-map=%s/=" FILE_MARK, build->site.root));
     // gcc goes on after an error, so two unguarded includes in a circle would take it 2^200 rounds.
     if (!build->plan->clang) strs_add(arena, &step->argv, "-fmax-errors=1");
-    if (view != VIEW_C) add_preamble_step(unit, step, detail);
+    if (kind != STEP_PREPROCESS_C) add_preamble_step(unit, step, detail);
     unit_track_sources(unit, step);
     STRS_ADD(arena, &step->argv, "-o", step_path(arena, step, WHOLE_TEXT_NAME));
-    Artifact *text = step_add_output(build, step, TEXT_NAME);
-    if (view == VIEW_CUDA_HOST) unit->bodies = step_add_output(build, step, BODIES_NAME);
-    if (view == VIEW_CXX || view == VIEW_CUDA_HOST) expect_binding_core(unit, step);
-    graph_submit(build->run->graph, step);
+    Artifact *text = graph_add_output(build->graph, step, TEXT_NAME);
+    if (kind == STEP_PREPROCESS_HOST) unit->bodies = graph_add_output(build->graph, step, BODIES_NAME);
+    if (kind == STEP_PREPROCESS_CXX || kind == STEP_PREPROCESS_HOST) expect_binding_core(unit, step);
+    graph_submit(build->graph, step);
     return text;
-}
-
-Strs without_preprocessor_flags(Arena *arena, Strs argv) {
-    const char *const *names =
-        LIST("-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-x");
-    Strs kept = {0};
-    EACH(i, argv) {
-        if (str_in(argv.items[i], names))
-            i++;
-        else if (str_starts(argv.items[i], "-X") && i + 1 < argv.count)
-            strs_add_list(arena, &kept, LIST(argv.items[i], argv.items[i + 1])), i++;
-        else if (!str_starts_any(argv.items[i], names) && !str_starts(argv.items[i], "-Wp,"))
-            strs_add(arena, &kept, argv.items[i]);
-    }
-    return kept;
-}
-
-void prepare_host_compile(UnitBuild *unit, Step *step) {
-    Arena *arena = unit->build->run->arena;
-    step->effects = &unit->effects;
-    step->keeps_failure = step->compiles = true;
-    // A warning quotes its source line, so the compiler must find the file where the text says it is.
-    step->in_cwd = !unit->relocatable;
-    EACH(i, step->argv) {
-        const char *file = str_after(step->argv.items[i], "@");
-        if (file) step->argv.items[i] = str_format(arena, "@%s", path_absolute(arena, step->site->cwd, file));
-    }
-    if (unit->relocatable) strs_add(arena, &step->argv, "-fmacro-prefix-map=" ROOT_ALIAS "/=./");
-    if (unit->effects.debug_info)
-        strs_add(arena, &step->argv,
-                 str_format(arena, "-fdebug-prefix-map=%s=%s", step->folder, step->site->cwd));
-    // With -pipe the assembler works beside the compiler.
-    strs_add(arena, &step->argv, unit->build->plan->clang ? "-Qunused-arguments" : "-pipe");
 }

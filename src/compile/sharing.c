@@ -1,25 +1,26 @@
 #include "compile/sharing.h"
 
 #include "base/path.h"
-#include "compile/unit.h"
-#include "exec/cached_result.h"
+#include "compile/unit_step.h"
+#include "exec/runner.h"
 #include "exec/step_key.h"
 #include "os/files.h"
 
 // One key of the shared cache, and the step that asks for it.
 struct Sharing {
-    Build *build;
+    PlanBuild *build;
     UnitBuild *unit; // NULL for a link
     PortablePaths portable;
     Step *asker;
     Digest key;          // set on the asker's thread
     bool asked, fetched; // likewise
-    StepResult result;   // to offer, but for its manifest
+    CachedResult result; // to offer, but for its manifest
     Steps behind;
 };
 
-static Transfer transfer_for(Arena *scratch, const Step *step) {
-    return (Transfer){step->share->build->run->remote, scratch, step->folder, &step->kill_switch};
+static RemoteAccess access_for(StepTask *task) {
+    const Step *step = task->step;
+    return (RemoteAccess){step->share->build->run->remote, task->scratch, step->folder, &task->kill_switch};
 }
 
 static const char *portable_path(Arena *arena, const Sharing *share, const char *path) {
@@ -78,36 +79,42 @@ static Digest shared_key(Arena *arena, const Sharing *share) {
     return hash_end(&key);
 }
 
-static bool fetch_files(Arena *scratch, Step *step, const Cache *cache, StepResult result) {
+static bool fetch_files(StepTask *task, CachedResult result) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+
     if (result.status || result.files.count > step->outputs.count) return false;
     EACH(i, step->outputs) {
         const char *path = step_path(scratch, step, step->outputs.items[i].name);
         StoredFile file = i < result.files.count ? result.files.items[i] : (StoredFile){0};
         if (!file.size ? !os_write_file(path, bytes_of(""))
-                       : !cache_get_file(scratch, cache, file.digest, path, &(uint64_t){0}) &&
-                             !remote_get_file(transfer_for(scratch, step), file, path))
+                       : !cache_get_file(scratch, &task->machine->cache, file.digest, path, &(uint64_t){0}) &&
+                             !remote_get_file(access_for(task), file, path))
             return false;
     }
     return true;
 }
 
-static bool fetch(Arena *scratch, Step *step, const Machine *machine) {
+static bool fetch(StepTask *task) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+
     Sharing *share = step->share;
     share->key = shared_key(scratch, share);
     share->asked = true;
     Bytes record;
-    if (!remote_get_record(transfer_for(scratch, step), share->key, &record)) return false;
-    StepResults results = results_read(scratch, record);
+    if (!remote_get_record(access_for(task), share->key, &record)) return false;
+    CachedResults results = results_read(scratch, record);
     EACH(i, results) {
-        StepResult result = results.items[i];
+        CachedResult result = results.items[i];
         Buf manifest = {.arena = scratch};
         ManifestQuality quality;
         if (!manifest_adopt(scratch, step->site, &share->portable, result.manifest, &manifest, &quality))
             continue;
-        if (quality == MANIFEST_OVERTAKEN || !fetch_files(scratch, step, &machine->cache, result)) break;
+        if (quality == MANIFEST_OVERTAKEN || !fetch_files(task, result)) break;
         result.manifest = buf_bytes(&manifest);
-        step_take_result(scratch, step, result);
-        step->quality = quality;
+        task_take_result(task, result);
+        step->result->quality = quality;
         return share->fetched = true;
     }
     step_remove_outputs(scratch, step);
@@ -121,9 +128,9 @@ static Bytes joined_manifest(Arena *arena, Steps steps, bool portable) {
     Map seen = {0};
     EACH(i, steps) {
         const Step *step = steps.items[i];
-        Bytes manifest = step->manifest;
-        if (step->quality != MANIFEST_SOUND || step->uncached) return (Bytes){0};
-        if (step->reads == READS_INPUTS) continue;
+        Bytes manifest = step->result->manifest;
+        if (step->result->quality != MANIFEST_SOUND || step->result->uncached) return (Bytes){0};
+        if (step->traits->reads == READS_INPUTS) continue;
         if (portable && (!os_read_file(arena, step_path(arena, step, PORTABLE_MANIFEST_NAME), &manifest) ||
                          !manifest.size))
             return (Bytes){0};
@@ -134,57 +141,59 @@ static Bytes joined_manifest(Arena *arena, Steps steps, bool portable) {
 }
 
 // The files go first, so that whoever finds the result finds them too.
-static void upload(Arena *scratch, Step *step, StepResult result) {
-    Transfer transfer = transfer_for(scratch, step);
+static void upload(StepTask *task, CachedResult result) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+
+    RemoteAccess access = access_for(task);
     EACH(i, result.files) {
         StoredFile file = result.files.items[i];
-        if (file.size && !remote_put_file(transfer, file, step->inputs.items[i].artifact->path)) return;
+        if (file.size && !remote_put_file(access, file, step->inputs.items[i].artifact->path)) return;
     }
     Bytes earlier = {0};
-    remote_get_record(transfer, step->share->key, &earlier);
-    remote_put_record(transfer, step->share->key,
+    remote_get_record(access, step->share->key, &earlier);
+    remote_put_record(access, step->share->key,
                       results_record(scratch, result, results_read(scratch, earlier)));
 }
 
-static bool offer(Arena *scratch, Step *step, const Machine *machine, Completed *completed, Error *error) {
+static bool offer(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
     (void)error;
     const Sharing *share = step->share;
-    StepResult result = share->result;
+    CachedResult result = share->result;
     // So that the server is not asked about this unit again at each edit of another.
     result.manifest = share->unit ? joined_manifest(scratch, share->behind, false) : (Bytes){0};
     if (result.manifest.size)
-        step->bytes_stored += result_store(scratch, &machine->cache, share->asker->key, result);
+        step->result->bytes_stored +=
+            result_store(scratch, &task->machine->cache, share->asker->result->key, result);
     if (remote_cache_is_writable(share->build->run->remote)) {
         result.manifest = joined_manifest(scratch, share->behind, true);
-        if (result.manifest.size) upload(scratch, step, result);
+        if (result.manifest.size) upload(task, result);
     }
     *completed = (Completed){.out = {"", 0}, .err = {"", 0}};
     return true;
 }
 
-static void ignore_end(Step *step) { (void)step; }
-
 // The share is copied, since a unit that falls back after a failed link is offered a second time.
 static void submit_offer(Sharing share, Artifact *const *files, size_t count) {
-    Build *build = share.build;
+    PlanBuild *build = share.build;
     Arena *arena = build->run->arena;
-    Step *step = build_new_step(build, "upload", share.asker->subject, (Strs){0});
+    Step *step = build_new_step(build, STEP_UPLOAD, "upload", share.asker->subject, (Strs){0});
     static Artifact absent = {.ready = true};
     for (size_t i = 0; i < count; i++) {
         Artifact *file = files[i] ? files[i] : &absent;
         PUSH(arena, &share.result.files, (StoredFile){file->digest, file->size});
-        step_add_input(build, step, "", file);
+        graph_add_input(build->graph, step, "", file);
     }
     step->share = NEW(arena, Sharing);
     *step->share = share;
-    step->auxiliary = step->uncached = step->in_process = true;
-    step->memory = 1;
+    step->uncached = true;
     step->perform = offer;
-    step->finished = ignore_end;
-    graph_submit(build->run->graph, step);
+    graph_submit(build->graph, step);
 }
 
-static Sharing *new_share(Build *build, Step *asker) {
+static Sharing *new_share(PlanBuild *build, Step *asker) {
     Run *run = build->run;
     asker->share = NEW(run->arena, Sharing);
     *asker->share = (Sharing){.build = build, .asker = asker};
@@ -192,44 +201,19 @@ static Sharing *new_share(Build *build, Step *asker) {
     return asker->share;
 }
 
-void sharing_track(Build *build, Step *step, const PortablePaths *portable) {
-    if (!portable || !remote_cache_is_writable(build->run->remote)) return;
-    step->portable = portable;
-    step_add_output(build, step, PORTABLE_MANIFEST_NAME);
-}
-
-// A unit's note has lines: whether it was narrowed, why it fell back, and the files that it read.
-static const char *note_of(Arena *arena, const UnitOutcome *outcome) {
-    return str_format(arena, "%d\n-%s\n%s", outcome->narrowed,
-                      str_replace(arena, outcome->fallback ? outcome->fallback : "", "\n", " "),
-                      strs_join(arena, outcome->files_read, "\n"));
-}
-
-static void read_note(Arena *arena, const char *note, UnitOutcome *outcome) {
-    Strs lines = str_split(arena, note, "\n");
-    if (lines.count < 2) return;
-    *outcome = (UnitOutcome){.narrowed = *lines.items[0] == '1',
-                             .fallback = lines.items[1][1] ? lines.items[1] + 1 : NULL,
-                             .files_read = {lines.items + 2, lines.count - 2, lines.count - 2}};
-}
-
 static Artifact *unless_empty(const Step *step, size_t output) {
     Artifact *artifact = step->outputs.items[output].artifact;
     return artifact->size ? artifact : NULL;
 }
 
-static void lookup_finished(Step *step) {
-    UnitBuild *unit = step->context;
-    if (step->state != STEP_DONE) {
-        unit->steps = (Steps){0};
-        unit_compile(unit);
-        return;
-    }
+void sharing_take_unit(UnitBuild *unit, const Step *step) {
     unit->host_object = step->outputs.items[0].artifact;
     unit->device_object = unless_empty(step, 1);
     unit->core_object = unless_empty(step, 2);
-    read_note(unit->build->run->arena, step->note, unit->outcome);
-    unit_finish(unit);
+    Arena *arena = unit->build->run->arena;
+    StepNotes notes = step->result->notes;
+    *unit->outcome =
+        (UnitOutcome){str_copy(arena, notes.fallback), notes.narrowed, strs_copy(arena, notes.files_read)};
 }
 
 static PortablePaths portable_paths_of_unit(const UnitBuild *unit) {
@@ -245,7 +229,7 @@ static PortablePaths portable_paths_of_unit(const UnitBuild *unit) {
     return portable_paths_of(arena, folders, site->root);
 }
 
-// What the objects and the note depend on, besides the command and the files that it reads.
+// What the objects and the notes depend on, besides the command and the files that it reads.
 static Digest settings_of(const UnitBuild *unit) {
     const Plan *plan = unit->build->plan;
     const ExecuteOptions *options = unit->build->run->options;
@@ -259,9 +243,9 @@ static Digest settings_of(const UnitBuild *unit) {
 }
 
 bool sharing_look_up(UnitBuild *unit) {
-    Build *build = unit->build;
+    PlanBuild *build = unit->build;
     if (!build->run->remote || build->plan->keep_dir || unit->effects.uncached) return false;
-    Step *step = unit_new_step(unit, "download", NULL, unit->unit->command);
+    Step *step = unit_new_step(unit, STEP_DOWNLOAD, "download", NULL, unit->unit->command);
     Sharing *share = unit->share = new_share(build, step);
     share->unit = unit;
     share->portable = portable_paths_of_unit(unit);
@@ -272,17 +256,12 @@ bool sharing_look_up(UnitBuild *unit) {
     hash_str(&settings, "root", build->site.root);
     hash_str(&settings, "cwd", build->site.root ? NULL : build->site.cwd);
     step->settings = hash_end(&settings);
-    step->auxiliary = step->in_cwd = step->only_fetches = true;
-    step->reads = READS_SOURCES;
     step->source = unit->unit->source;
     step->effects = &unit->effects;
     step->relocatable = unit->relocatable;
-    step->rank = RANK_FIRST;
-    step->memory = 1;
-    step->finished = lookup_finished;
     for (const char *const *name = LIST("unit.o", "device.o", "core.o"); *name; name++)
-        step_add_output(build, step, *name);
-    graph_submit(build->run->graph, step);
+        graph_add_output(build->graph, step, *name);
+    graph_submit(build->graph, step);
     return true;
 }
 
@@ -291,20 +270,22 @@ void sharing_offer_unit(UnitBuild *unit) {
     Arena *arena = unit->build->run->arena;
     Sharing share = *unit->share;
     const char *messages = build_all_messages(arena, unit->steps, unit->warnings);
-    share.result = (StepResult){.output = alias_root(arena, &unit->build->site, messages),
-                                .note = note_of(arena, unit->outcome)};
+    share.result = (CachedResult){
+        .output = alias_root(arena, &unit->build->site, messages),
+        .notes = {unit->outcome->narrowed, {0}, unit->outcome->fallback, unit->outcome->files_read}};
     share.behind = unit->steps;
     submit_offer(share, (Artifact *[]){unit->host_object, unit->device_object, unit->core_object}, 3);
 }
 
-void sharing_prepare_link(Build *build, Step *step) {
-    if (build->run->remote && !step->uncached) sharing_track(build, step, &new_share(build, step)->portable);
+void sharing_prepare_link(PlanBuild *build, Step *step) {
+    if (build->run->remote && !step->uncached)
+        build_track_portably(build, step, &new_share(build, step)->portable);
 }
 
-void sharing_offer_link(Build *build, Step *step) {
+void sharing_offer_link(PlanBuild *build, Step *step) {
     if (!step->portable || !step->share->asked || step->share->fetched) return;
     Sharing share = *step->share;
-    share.result = (StepResult){.output = alias_root(build->run->arena, step->site, step->output)};
+    share.result = (CachedResult){.output = alias_root(build->run->arena, step->site, step->result->output)};
     PUSH(build->run->arena, &share.behind, step);
     submit_offer(share, &step->outputs.items[0].artifact, 1);
 }

@@ -7,15 +7,13 @@
 
 #include "compile/plan_build.h"
 
-// Asks the caches for the unit's objects, and calls unit_finish if they have them, else unit_compile.
-// False if the unit cannot be shared.
+// Adds a step that asks the caches for the unit's objects. False if the unit cannot be shared.
 bool sharing_look_up(UnitBuild *unit);
+// Once that step has found them.
+void sharing_take_unit(UnitBuild *unit, const Step *step);
 // For a unit that was compiled after that.
 void sharing_offer_unit(UnitBuild *unit);
 
 // For a link, before it is submitted and after it is done.
-void sharing_prepare_link(Build *build, Step *step);
-void sharing_offer_link(Build *build, Step *step);
-
-// Makes a step that reads sources or libraries leave its portable manifest as an output.
-void sharing_track(Build *build, Step *step, const PortablePaths *portable);
+void sharing_prepare_link(PlanBuild *build, Step *step);
+void sharing_offer_link(PlanBuild *build, Step *step);

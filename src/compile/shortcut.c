@@ -10,7 +10,7 @@ static bool mentions_native(Strs words) {
     return false;
 }
 
-Digest shortcut_key(Arena *arena, const Build *build) {
+Digest shortcut_key(Arena *arena, const PlanBuild *build) {
     const Plan *plan = build->plan;
     Hasher hasher = cache_key("plan");
     hash_str(&hasher, "name", plan->name);
@@ -37,7 +37,7 @@ Digest shortcut_key(Arena *arena, const Build *build) {
 }
 
 // The record has no object files and no messages.
-static bool applies(const Build *build) {
+static bool applies(const PlanBuild *build) {
     const ExecuteOptions *options = build->run->options;
     EACH(i, build->plan->units) {
         if (build->plan->units.items[i].object) return false;
@@ -46,7 +46,7 @@ static bool applies(const Build *build) {
            !options->replay_output;
 }
 
-bool shortcut_take(Build *build, Digest key) {
+bool shortcut_take(PlanBuild *build, Digest key) {
     Arena *arena = build->run->arena;
     Unpacker in = {0};
     if (!applies(build) || !cache_get_record(arena, &build->run->machine->cache, key, &in.rest)) return false;
@@ -72,7 +72,7 @@ bool shortcut_take(Build *build, Digest key) {
     return true;
 }
 
-static Steps steps_behind(const Build *build) {
+static Steps steps_behind(const PlanBuild *build) {
     Arena *arena = build->run->arena;
     Steps steps = {0};
     EACH(i, build->plan->units) {
@@ -82,7 +82,7 @@ static Steps steps_behind(const Build *build) {
     return steps;
 }
 
-static void write_record(Build *build, Digest key, bool uses_cwd) {
+static void write_record(PlanBuild *build, Digest key, bool uses_cwd) {
     Arena *arena = build->run->arena;
     const Outcome *outcome = build->outcome;
     Buf record = {.arena = arena};
@@ -100,7 +100,7 @@ static void write_record(Build *build, Digest key, bool uses_cwd) {
     cache_put_record(arena, &build->run->machine->cache, key, buf_bytes(&record));
 }
 
-const char *shortcut_leave(Build *build, Digest key) {
+const char *shortcut_leave(PlanBuild *build, Digest key) {
     Arena *arena = build->run->arena;
     Steps steps = steps_behind(build);
     bool sound = true, uses_cwd = false;
@@ -108,12 +108,13 @@ const char *shortcut_leave(Build *build, Digest key) {
     ManifestUnion all = {.joined = {.arena = arena}};
     EACH(i, steps) {
         const Step *step = steps.items[i];
-        if (step->quality == MANIFEST_OVERTAKEN) return str_format(arena, "%s changed", step->quality_detail);
-        Bytes added = manifest_add(&all, step->manifest);
-        bool holds = step->quality <= MANIFEST_DATED;
+        if (step->result->quality == MANIFEST_OVERTAKEN)
+            return str_format(arena, "%s changed", step->result->quality_detail);
+        Bytes added = manifest_add(&all, step->result->manifest);
+        bool holds = step->result->quality <= MANIFEST_DATED;
         const char *change = holds ? manifest_broken(arena, &build->site, added, &seen) : NULL;
         if (change) return change;
-        sound &= holds && !step->uncached;
+        sound &= holds && !step->result->uncached;
         if (step->effects) uses_cwd |= step->effects->uses_cwd || step->effects->debug_info;
         // Behind an option file or a variable, the key has not seen it.
         if (step->effects && step->effects->native_cpu && step->source)

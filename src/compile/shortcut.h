@@ -4,10 +4,10 @@
 
 #include "compile/plan_build.h"
 
-Digest shortcut_key(Arena *arena, const Build *build);
+Digest shortcut_key(Arena *arena, const PlanBuild *build);
 // Fills in the outcome if the record holds.
-bool shortcut_take(Build *build, Digest key);
+bool shortcut_take(PlanBuild *build, Digest key);
 
 // Checks a finished build's manifests once more. Returns the file that changed under it, or else NULL,
 // after leaving a record if every step could be cached.
-const char *shortcut_leave(Build *build, Digest key);
+const char *shortcut_leave(PlanBuild *build, Digest key);

@@ -1,7 +1,6 @@
 #include "compile/source_errors.h"
 
 #include "base/path.h"
-#include "compile/preprocess.h"
 
 typedef struct {
     const char *file, *text;
@@ -52,11 +51,11 @@ bool is_source_error(const UnitBuild *unit, const Step *step) {
     const Plan *plan = unit->build->plan;
     Message message;
     // The host compile of a CUDA unit reads generated text.
-    bool reads_source = unit->unit->kind == UNIT_NVCC ? str_in(step->tool, LIST("cudafe++", "cicc"))
-                                                      : step->reads == READS_INPUTS;
+    bool reads_source = unit->unit->kind == UNIT_NVCC ? step->kind == STEP_CUDAFE || step->kind == STEP_CICC
+                                                      : step->kind == STEP_COMPILE;
     // nvcc stops at cudafe++, with another status and maybe more errors than cicc gives.
-    if (unit->build->run->options->replay_output && str_equal(step->tool, "cicc")) return false;
-    if (step->error.code || !read_first_error(arena, step->output, &message)) return false;
+    if (unit->build->run->options->replay_output && step->kind == STEP_CICC) return false;
+    if (step->result->error.code || !read_first_error(arena, step->result->output, &message)) return false;
     // The stock command might never end.
     if (str_starts(message.text, "#include nested ")) return true;
     if (!reads_source ||
@@ -66,7 +65,8 @@ bool is_source_error(const UnitBuild *unit, const Step *step) {
     const char *name = undeclared_name(arena, message.text);
     if (!name || *name == '_') return false;
     EACH(i, unit->steps) {
-        if (step_lost_name(arena, unit->steps.items[i], name)) return false;
+        const StepResult *result = unit->steps.items[i]->result;
+        if (result->state == STEP_DONE && strs_contain(result->notes.lost_names, name)) return false;
     }
     return true;
 }
@@ -76,6 +76,6 @@ bool has_doubtful_warning(const Step *step) {
              LIST("[-Wimplicit-fallthrough", "[-Wtautological-compare", "[-Wparentheses-equality",
                   "[-Wself-assign", "[-Wmisleading-indentation", "[-Wduplicated-branches");
          *name; name++)
-        if (strstr(step->output, *name)) return true;
+        if (strstr(step->result->output, *name)) return true;
     return false;
 }

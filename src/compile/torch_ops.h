@@ -1,7 +1,7 @@
 // Whether an object file registers torch ops when it is loaded, judged by its symbols' names.
 #pragma once
 
-#include "compile/execute.h"
+#include "compile/outcome.h"
 
 // Adds to `registers_ops` and `op_namespaces`.
 // False if the object cannot be read.

@@ -1,6 +1,7 @@
 #include "compile/unit.h"
 
 #include "base/path.h"
+#include "compile/core_step.h"
 #include "compile/link.h"
 #include "compile/msvc_steps.h"
 #include "compile/nvcc_steps.h"
@@ -9,12 +10,11 @@
 #include "compile/preprocess.h"
 #include "compile/sharing.h"
 #include "compile/source_errors.h"
+#include "compile/unit_step.h"
+#include "exec/runner.h"
 #include "exec/step_faults.h"
 #include "os/files.h"
 #include "source/depfile.h"
-
-// What a stock compile of torch's headers takes.
-static const uint64_t STOCK_MEMORY = (uint64_t)2048 * 1024 * 1024;
 
 // nvcc names anonymous namespaces after this id, and the linker would silently merge two that share it.
 // So it comes from what tells two units apart, and never from content, which they may share.
@@ -39,7 +39,7 @@ static const char *make_module_id(const UnitBuild *unit) {
     return str_format(arena, "_%.8s_%zu_%s_%.8s", hex, strlen(file), file, hex + 8);
 }
 
-void unit_describe(Build *build, size_t index) {
+void unit_describe(PlanBuild *build, size_t index) {
     Run *run = build->run;
     const Plan *plan = build->plan;
     UnitBuild *unit = &build->units[index];
@@ -54,38 +54,13 @@ void unit_describe(Build *build, size_t index) {
     unit->module_id = make_module_id(unit);
 }
 
-Step *unit_new_step(UnitBuild *unit, const char *tool, const char *detail, Strs argv) {
-    Arena *arena = unit->build->run->arena;
-    const char *subject = detail ? str_format(arena, "%s (%s)", unit->name, detail) : unit->name;
-    Step *step = build_new_step(unit->build, tool, subject, argv);
-    step->context = unit;
-    step->finished = unit_step_finished;
-    PUSH(arena, &unit->steps, step);
-    return step;
-}
-
-void unit_track_sources(UnitBuild *unit, Step *step) {
-    Build *build = unit->build;
-    Arena *arena = build->run->arena;
-    step->in_cwd = true;
-    step->reads = READS_SOURCES;
-    step->source = unit->unit->source;
-    step->effects = &unit->effects;
-    step->search_dirs = build->plan->system_include_dirs;
-    step->weight = os_file_info(path_join(arena, build->plan->cwd, step->source)).size;
-    if (!build->plan->msvc)
-        STRS_ADD(arena, &step->argv, "-MD", "-MF", step_path(arena, step, DEPFILE_NAME), "-MT", "unit");
-    if (build->run->options->list_headers) step_add_output(build, step, DEPFILE_NAME);
-    sharing_track(build, step, unit->portable);
-}
-
 static void list_files_read(UnitBuild *unit) {
     Arena *arena = unit->build->run->arena;
     Map listed = {0};
     EACH(i, unit->steps) {
         Bytes depfile;
         const Step *step = unit->steps.items[i];
-        if (step->reads != READS_SOURCES ||
+        if (step->traits->reads != READS_SOURCES ||
             !os_read_file(arena, step_path(arena, step, DEPFILE_NAME), &depfile))
             continue;
         Strs files = depfile_prerequisites(arena, depfile.data);
@@ -100,10 +75,11 @@ static bool deliver_object(UnitBuild *unit, const char *destination) {
     Run *run = unit->build->run;
     const char *path = path_absolute(run->arena, unit->build->plan->cwd, destination);
     EACH(i, unit->steps) {
-        if (!manifest_names_file(run->arena, unit->build->site.root, unit->steps.items[i]->manifest, path))
+        if (!manifest_names_file(run->arena, unit->build->site.root, unit->steps.items[i]->result->manifest,
+                                 path))
             continue;
         refuse_to_overwrite(destination, run->error);
-        graph_abandon(run->graph);
+        graph_abandon(unit->build->graph);
         return false;
     }
     Arena *scratch = arena_new();
@@ -115,14 +91,14 @@ static bool deliver_object(UnitBuild *unit, const char *destination) {
                                 os_replace_file(scratch, path, object, false));
     if (!delivered) {
         fail(run->error, ERR_IO, "cannot write %s: %s", path, os_last_error(scratch));
-        graph_abandon(run->graph);
+        graph_abandon(unit->build->graph);
     }
     arena_free(scratch);
     return delivered;
 }
 
-void unit_finish(UnitBuild *unit) {
-    Build *build = unit->build;
+static void finish(UnitBuild *unit) {
+    PlanBuild *build = unit->build;
     unit->done = true;
     build_show_output(build, unit->steps, unit->warnings);
     if (unit->unit->object && !deliver_object(unit, unit->unit->object)) return;
@@ -131,26 +107,14 @@ void unit_finish(UnitBuild *unit) {
 
 static void complete(UnitBuild *unit) {
     if (unit->build->run->options->list_headers) list_files_read(unit);
-    EACH(i, unit->steps) unit->outcome->narrowed |= step_narrowed(unit->steps.items[i]);
+    EACH(i, unit->steps) unit->outcome->narrowed |= unit->steps.items[i]->result->notes.narrowed;
     sharing_offer_unit(unit);
-    unit_finish(unit);
-}
-
-static void fail_unit(UnitBuild *unit, const Step *step) {
-    build_fail(unit->build, step, ERR_COMPILE_FAILED,
-               str_format(unit->build->run->arena, "cannot compile %s", unit->name));
-}
-
-static void stock_finished(Step *step) {
-    if (step->state == STEP_DONE)
-        complete(step->context);
-    else
-        fail_unit(step->context, step);
+    finish(unit);
 }
 
 // Sources of one name in different folders would overwrite each other's files.
 static const char *keep_folder(const UnitBuild *unit) {
-    const Build *build = unit->build;
+    const PlanBuild *build = unit->build;
     Arena *arena = build->run->arena;
     const char *folder = path_absolute(arena, build->plan->cwd, build->plan->keep_dir),
                *stem = path_stem(arena, unit->name);
@@ -173,25 +137,15 @@ static void keep_intermediates(UnitBuild *unit, Step *step) {
 }
 
 // Files that come with the object, such as coverage notes, are named after it and must land beside it.
-static bool compile_in_place(Arena *scratch, Step *step, const Machine *machine, Completed *completed,
-                             Error *error) {
+static bool compile_in_place(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
     const char *object = step->argv.items[step->argv.count - 1];
     os_make_folders(scratch, path_parent(scratch, path_join(scratch, step->site->cwd, object)));
-    if (!step_spawn(scratch, step, machine, step->argv, completed, error)) return false;
+    if (!task_spawn(task, step->argv, completed, error)) return false;
     Bytes content = {"", 0};
     os_read_file(scratch, path_join(scratch, step->site->cwd, object), &content);
     return step_write(scratch, step, "unit.o", content, error);
-}
-
-const char *unit_path_argument(const UnitBuild *unit, const char *path) {
-    if (ON_WINDOWS || unit->unit->kind != UNIT_NVCC || !strpbrk(path, "$`")) return path;
-    Buf escaped = {.arena = unit->build->run->arena};
-    const char *name = path_name(path);
-    for (const char *at = path; *at; at++) {
-        if (at < name && strchr("$`\\", *at)) buf_add_char(&escaped, '\\');
-        buf_add_char(&escaped, *at);
-    }
-    return buf_str(&escaped);
 }
 
 // nvcc names its own files after the source, and opens them both with and without a shell.
@@ -203,15 +157,11 @@ static bool name_reaches_shell(const UnitBuild *unit) {
 }
 
 static void start_stock(UnitBuild *unit) {
-    Build *build = unit->build;
+    PlanBuild *build = unit->build;
     Arena *arena = build->run->arena;
     Strs command = unit->unit->command;
-    Step *step = unit_new_step(unit, path_name(command.items[0]), NULL, command);
-    step->finished = stock_finished;
-    step->rank = RANK_FIRST;
-    step->memory = STOCK_MEMORY;
+    Step *step = unit_new_step(unit, STEP_STOCK, path_name(command.items[0]), NULL, command);
     step->uncached = unit->effects.uncached != NULL;
-    step->assembles = true;
     unit_track_sources(unit, step);
     if (build->plan->keep_dir) keep_intermediates(unit, step);
     bool in_place = step->uncached && unit->unit->object;
@@ -222,13 +172,13 @@ static void start_stock(UnitBuild *unit) {
     else
         STRS_ADD(arena, &step->argv, "-c", unit_path_argument(unit, unit->unit->source), "-o",
                  in_place ? unit->unit->object : unit_path_argument(unit, step_path(arena, step, "unit.o")));
-    unit->host_object = step_add_output(build, step, "unit.o");
-    graph_submit(build->run->graph, step);
+    unit->host_object = graph_add_output(build->graph, step, "unit.o");
+    graph_submit(build->graph, step);
 }
 
 void unit_fall_back(UnitBuild *unit, const char *reason) {
     Run *run = unit->build->run;
-    EACH(i, unit->steps) graph_cancel(run->graph, unit->steps.items[i]);
+    EACH(i, unit->steps) graph_cancel(unit->build->graph, unit->steps.items[i]);
     unit->steps = (Steps){0};
     unit->warnings = NULL;
     unit->device_object = unit->core_object = NULL;
@@ -240,64 +190,38 @@ void unit_fall_back(UnitBuild *unit, const char *reason) {
 }
 
 static const char *first_complaint(Arena *arena, const Step *step) {
-    if (step->error.code) return step->error.message;
-    Strs lines = str_split(arena, step->output, "\n");
+    if (step->result->error.code) return step->result->error.message;
+    Strs lines = str_split(arena, step->result->output, "\n");
     EACH(i, lines) {
         if (strstr(lines.items[i], "error")) return lines.items[i];
     }
-    return lines.count ? lines.items[0] : str_format(arena, "exit status %d", step->status);
-}
-
-void unit_step_finished(Step *step) {
-    UnitBuild *unit = step->context;
-    Arena *arena = unit->build->run->arena;
-    // The stock command would only need more memory and more room; and the cluster's errors are the user's.
-    if (step->state == STEP_FAILED &&
-        (is_machine_fault(step->error.code) || step->error.code == ERR_PACKAGE_NOT_FOUND ||
-         is_source_error(unit, step))) {
-        fail_unit(unit, step);
-        return;
-    }
-    if (step->state == STEP_FAILED) {
-        unit_fall_back(unit, str_format(arena, "%s failed on the tuned path: %s", step->tool,
-                                        first_complaint(arena, step)));
-        return;
-    }
-    if (unit->unit->kind != UNIT_NVCC && has_doubtful_warning(step)) {
-        unit_fall_back(unit, "it draws a warning that depends on comments or macros");
-        return;
-    }
-    EACH(i, unit->steps) {
-        if (unit->steps.items[i]->state != STEP_DONE) return;
-    }
-    complete(unit);
+    return lines.count ? lines.items[0] : str_format(arena, "exit status %d", step->result->status);
 }
 
 static void start_host_only(UnitBuild *unit) {
-    Build *build = unit->build;
+    PlanBuild *build = unit->build;
     Arena *arena = build->run->arena;
     Strs command = unit->unit->command, preprocess = {0};
     bool is_c = unit->unit->kind == UNIT_C;
     unit->host_command = command;
     strs_extend(arena, &preprocess, command);
     STRS_ADD(arena, &preprocess, "-E", unit->unit->source);
-    Artifact *text =
-        add_preprocess_step(unit, preprocess, build->run->machine->env, is_c ? VIEW_C : VIEW_CXX, NULL);
+    Artifact *text = add_preprocess_step(unit, preprocess, build->run->machine->env,
+                                         is_c ? STEP_PREPROCESS_C : STEP_PREPROCESS_CXX, NULL);
 
     // g++ reads a .c file as C++.
     bool as_cxx = !is_c || strstr(path_name(command.items[0]), "++");
-    Step *step =
-        unit_new_step(unit, path_name(command.items[0]), NULL, without_preprocessor_flags(arena, command));
-    step->rank = RANK_CXX;
+    Step *step = unit_new_step(unit, STEP_COMPILE, path_name(command.items[0]), NULL,
+                               without_preprocessor_flags(arena, command));
     prepare_host_compile(unit, step);
     STRS_ADD(arena, &step->argv, "-c", "-x", as_cxx ? "c++-cpp-output" : "cpp-output",
              step_argument(arena, step, "unit.ii"), "-o", step_argument(arena, step, "unit.o"));
-    step_add_input(build, step, "unit.ii", text);
-    unit->host_object = step_add_output(build, step, "unit.o");
-    graph_submit(build->run->graph, step);
+    graph_add_input(build->graph, step, "unit.ii", text);
+    unit->host_object = graph_add_output(build->graph, step, "unit.o");
+    graph_submit(build->graph, step);
 }
 
-void unit_compile(UnitBuild *unit) {
+static void compile(UnitBuild *unit) {
     const Plan *plan = unit->build->plan;
     Arena *arena = unit->build->run->arena;
     const char *flag = unit->effects.uncached ? unit->effects.uncached : unit->effects.stock_only;
@@ -320,6 +244,54 @@ void unit_compile(UnitBuild *unit) {
         start_host_only(unit);
 }
 
+static void step_failed(UnitBuild *unit, const Step *step) {
+    Arena *arena = unit->build->run->arena;
+    ErrorCode code = step->result->error.code;
+    if (step->kind == STEP_DOWNLOAD) {
+        unit->steps = (Steps){0};
+        compile(unit);
+    } else if (step->kind == STEP_STOCK || is_machine_fault(code) || code == ERR_PACKAGE_NOT_FOUND ||
+               is_source_error(unit, step)) {
+        // The stock command would only need more memory and more room; and the cluster's errors are the
+        // user's.
+        build_fail(unit->build, step, ERR_COMPILE_FAILED, str_format(arena, "cannot compile %s", unit->name));
+    } else {
+        unit_fall_back(unit, str_format(arena, "%s failed on the tuned path: %s", step->tool,
+                                        first_complaint(arena, step)));
+    }
+}
+
+// Adds the steps that follow from one that is done. NULL, or why the unit must leave the tuned path.
+static const char *follow_up(UnitBuild *unit, const Step *step) {
+    if (step->kind == STEP_DRYRUN) return nvcc_steps_add(unit, step);
+    if (step->kind == STEP_PREPROCESS_CXX || step->kind == STEP_PREPROCESS_HOST) add_core_step(unit);
+    bool is_doubtful =
+        step->kind != STEP_STOCK && unit->unit->kind != UNIT_NVCC && has_doubtful_warning(step);
+    return is_doubtful ? "it draws a warning that depends on comments or macros" : NULL;
+}
+
+static bool has_steps_left(const UnitBuild *unit) {
+    EACH(i, unit->steps) {
+        if (unit->steps.items[i]->result->state != STEP_DONE) return true;
+    }
+    return false;
+}
+
+void unit_step_finished(Step *step) {
+    UnitBuild *unit = step->context;
+    const char *obstacle = NULL;
+    if (step->result->state == STEP_FAILED) {
+        step_failed(unit, step);
+    } else if (step->kind == STEP_DOWNLOAD) {
+        sharing_take_unit(unit, step);
+        finish(unit);
+    } else if ((obstacle = follow_up(unit, step))) {
+        unit_fall_back(unit, obstacle);
+    } else if (!has_steps_left(unit)) {
+        complete(unit);
+    }
+}
+
 static bool writes_over_source(const UnitBuild *unit) {
     Arena *arena = unit->build->run->arena;
     const char *cwd = unit->build->plan->cwd;
@@ -333,11 +305,11 @@ void unit_start(UnitBuild *unit) {
         fail(run->error, ERR_UNSUPPORTED, "nvcc cannot compile a file with $ or ` in its name: %s",
              unit->name);
         error_hint(run->error, "rename the file; its folders may have any name");
-        graph_abandon(run->graph);
+        graph_abandon(unit->build->graph);
     } else if (writes_over_source(unit)) {
         refuse_to_overwrite(unit->unit->object, run->error);
-        graph_abandon(run->graph);
+        graph_abandon(unit->build->graph);
     } else if (!sharing_look_up(unit)) {
-        unit_compile(unit);
+        compile(unit);
     }
 }

@@ -4,13 +4,22 @@
 
 enum { RESULTS_PER_KEY = 4 };
 
-StepResults results_read(Arena *arena, Bytes record) {
-    StepResults results = {0};
+static Strs unpack_names(Arena *arena, Unpacker *in) {
+    Strs names = unpack_strs(arena, in);
+    EACH(i, names) in->failed |= !names.items[i];
+    return names;
+}
+
+CachedResults results_read(Arena *arena, Bytes record) {
+    CachedResults results = {0};
     for (Unpacker in = {.rest = record}; in.rest.size;) {
-        StepResult result = {.manifest = unpack_bytes(&in)};
+        CachedResult result = {.manifest = unpack_bytes(&in)};
         result.status = (int)unpack_number(&in);
         result.output = unpack_str(&in);
-        result.note = unpack_str(&in);
+        result.notes.narrowed = unpack_number(&in);
+        result.notes.lost_names = unpack_names(arena, &in);
+        result.notes.fallback = unpack_str(&in);
+        result.notes.files_read = unpack_names(arena, &in);
         for (uint64_t left = unpack_number(&in); left && !in.failed; left--) {
             Digest digest = unpack_digest(&in);
             PUSH(arena, &result.files, (StoredFile){digest, unpack_number(&in)});
@@ -21,11 +30,14 @@ StepResults results_read(Arena *arena, Bytes record) {
     return results;
 }
 
-static void pack_result(Buf *record, StepResult result) {
+static void pack_result(Buf *record, CachedResult result) {
     pack_bytes(record, result.manifest);
     pack_number(record, (uint64_t)result.status);
     pack_str(record, result.output);
-    pack_str(record, result.note);
+    pack_number(record, result.notes.narrowed);
+    pack_strs(record, result.notes.lost_names);
+    pack_str(record, result.notes.fallback);
+    pack_strs(record, result.notes.files_read);
     pack_number(record, result.files.count);
     EACH(i, result.files) {
         pack_digest(record, result.files.items[i].digest);
@@ -33,7 +45,7 @@ static void pack_result(Buf *record, StepResult result) {
     }
 }
 
-Bytes results_record(Arena *arena, StepResult newest, StepResults earlier) {
+Bytes results_record(Arena *arena, CachedResult newest, CachedResults earlier) {
     Buf record = {.arena = arena};
     pack_result(&record, newest);
     for (size_t i = 0, kept = 1; i < earlier.count && kept < RESULTS_PER_KEY; i++) {
@@ -47,7 +59,7 @@ Bytes results_record(Arena *arena, StepResult newest, StepResults earlier) {
     return buf_bytes(&record);
 }
 
-uint64_t result_store(Arena *arena, const Cache *cache, Digest key, StepResult result) {
+uint64_t result_store(Arena *arena, const Cache *cache, Digest key, CachedResult result) {
     Bytes before = {0};
     cache_get_record(arena, cache, key, &before);
     Bytes after = results_record(arena, result, results_read(arena, before));

@@ -11,13 +11,13 @@
 typedef struct {
     uint32_t hash; // first, for compare_name_hashes
     const char *name;
-} Listed;
+} HashedName;
 
 typedef struct {
     uint64_t stamp;
     Digest digest;
-    VEC(Listed) listing; // by hash
-} Answer;
+    VEC(HashedName) listing; // by hash
+} Memo;
 
 struct DiskMemo {
     Monitor *monitor;
@@ -60,42 +60,42 @@ int compare_name_hashes(const void *a, const void *b) {
 }
 
 // False if there is none; `answer` then has the stamp to remember it under.
-static bool recall(DiskMemo *memo, const char *question, const char *path, Answer *answer) {
+static bool recall(DiskMemo *memo, const char *question, const char *path, Memo *answer) {
     int64_t last_tick = os_file_clock() - 1;
     FileInfo info = os_file_info(path);
-    *answer = (Answer){.stamp = may_postdate(info, last_tick) ? UNTRUSTED_STAMP : stamp_of(info)};
+    *answer = (Memo){.stamp = may_postdate(info, last_tick) ? UNTRUSTED_STAMP : stamp_of(info)};
     os_monitor_enter(memo->monitor);
-    const Answer *known = map_get(&memo->answers, question);
+    const Memo *known = map_get(&memo->answers, question);
     os_monitor_leave(memo->monitor);
     if (!known || known->stamp != answer->stamp) return false;
     *answer = *known;
     return true;
 }
 
-static void remember(DiskMemo *memo, const char *question, Answer answer) {
+static void remember(DiskMemo *memo, const char *question, Memo answer) {
     if (answer.stamp == UNTRUSTED_STAMP) return;
     os_monitor_enter(memo->monitor);
     Arena *arena = memo->arena;
-    Answer *kept = NEW(arena, Answer);
-    *kept = (Answer){.stamp = answer.stamp, .digest = answer.digest};
+    Memo *kept = NEW(arena, Memo);
+    *kept = (Memo){.stamp = answer.stamp, .digest = answer.digest};
     EACH(i, answer.listing) {
-        Listed entry = answer.listing.items[i];
-        PUSH(arena, &kept->listing, (Listed){entry.hash, str_copy(arena, entry.name)});
+        HashedName entry = answer.listing.items[i];
+        PUSH(arena, &kept->listing, (HashedName){entry.hash, str_copy(arena, entry.name)});
     }
     map_put(arena, &memo->answers, str_copy(arena, question), kept);
     os_monitor_leave(memo->monitor);
 }
 
-static Answer listing_of(Arena *arena, DiskMemo *memo, const char *folder, const char *prefix) {
+static Memo listing_of(Arena *arena, DiskMemo *memo, const char *folder, const char *prefix) {
     const char *question = str_format(arena, "%zu %s %s", strlen(prefix), prefix, folder);
-    Answer answer;
+    Memo answer;
     if (recall(memo, question, folder, &answer)) return answer;
     Strs all = os_list_folder(arena, folder);
     EACH(i, all) {
         const char *name = path_folded(arena, path_join(arena, prefix, all.items[i]));
-        PUSH(arena, &answer.listing, (Listed){quick_hash(name, strlen(name)), all.items[i]});
+        PUSH(arena, &answer.listing, (HashedName){quick_hash(name, strlen(name)), all.items[i]});
     }
-    if (all.count) qsort(answer.listing.items, all.count, sizeof(Listed), compare_name_hashes);
+    if (all.count) qsort(answer.listing.items, all.count, sizeof(HashedName), compare_name_hashes);
     remember(memo, question, answer);
     return answer;
 }
@@ -104,8 +104,8 @@ Strs memo_relevant_entries(Arena *arena, DiskMemo *memo, Names names, const char
                            const char *prefix) {
     Strs relevant = {0};
     if (!names.count) return relevant;
-    Answer answer = listing_of(arena, memo, folder, prefix);
-    const Listed *first = answer.listing.items;
+    Memo answer = listing_of(arena, memo, folder, prefix);
+    const HashedName *first = answer.listing.items;
     size_t count = answer.listing.count;
     // The shorter list is searched for in the longer.
     for (size_t i = 0; count <= names.count && i < count; i++)
@@ -113,7 +113,7 @@ Strs memo_relevant_entries(Arena *arena, DiskMemo *memo, Names names, const char
             strs_add(arena, &relevant, first[i].name);
     for (size_t i = 0; count > names.count && i < names.count; i++) {
         const char *hash = names.hashes + i * sizeof(uint32_t);
-        const Listed *at = bsearch(hash, first, count, sizeof(Listed), compare_name_hashes);
+        const HashedName *at = bsearch(hash, first, count, sizeof(HashedName), compare_name_hashes);
         while (at && at > first && !compare_name_hashes(hash, at - 1)) at--;
         for (; at && at < first + count && !compare_name_hashes(hash, at); at++)
             strs_add(arena, &relevant, at->name);
@@ -142,7 +142,7 @@ static Digest digest_for_linker(Bytes file) {
 }
 
 Digest memo_digest(DiskMemo *memo, const char *path) {
-    Answer answer;
+    Memo answer;
     Bytes content;
     if (recall(memo, path, path, &answer) || !os_is_file(path) || !os_map_file(path, &content))
         return answer.digest;

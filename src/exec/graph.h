@@ -1,31 +1,56 @@
 // The scheduler. A step starts when its inputs are ready and there is a core and memory for it, longest
-// path first. The graph may grow while it runs: a step's `finished` can add and cancel steps.
-// A step that is killed for memory, or that the cluster hands back, runs again.
+// path first. A step that is killed for memory, or that the cluster hands back, runs again.
 #pragma once
 
-#include "compile/execute.h"
 #include "exec/step.h"
 
-typedef struct Graph Graph;
 typedef VEC(Step *) Steps;
 
-// Steps get their folders below `folder`. `cluster` may be NULL.
-Graph *graph_new(Arena *arena, const Machine *machine, const ExecuteOptions *options, int jobs,
-                 Cluster *cluster, const char *folder);
+enum { TURN_COUNT = 4 };
+
+// All that the scheduler knows of commands, the cache and the cluster. Tests give it a runner of their own.
+typedef struct {
+    bool (*run)(StepTask *task); // on the task's thread; whether the outputs are there
+    Cluster *cluster;            // or NULL, and then the next two are not called
+    int (*cluster_slots)(Cluster *cluster);
+    bool (*cluster_suits)(const Step *step);
+} StepRunner;
+
+typedef struct {
+    StepRunner runner;
+    // On the scheduler's thread, for each step that is done or has failed. It may add and cancel steps.
+    void (*finished)(Step *step);
+    const char *folder; // steps get theirs below it
+    int jobs;
+    uint64_t memory; // bytes, for the steps that run at once; one alone may exceed it
+    // As in ExecuteOptions.
+    bool verbose;
+    Strs notes;
+    bool (*take_token)(void *context);
+    void (*return_token)(void *context);
+    void *token_context;
+} GraphOptions;
+
+Graph *graph_new(Arena *arena, const Machine *machine, GraphOptions options);
 void graph_free(Graph *graph);
 
 // A step to fill in and then submit.
-Step *graph_new_step(Graph *graph);
-void graph_submit(Graph *graph, Step *step);
-void graph_cancel(Graph *graph, Step *step);
-// Cancels every step.
-void graph_abandon(Graph *graph);
-
+Step *graph_new_step(Graph *graph, StepKind kind);
+Artifact *graph_add_output(Graph *graph, Step *step, const char *name);
+void graph_add_input(Graph *graph, Step *step, const char *name, Artifact *artifact);
 // An artifact that no step makes. It stays unready if the file cannot be written.
 Artifact *graph_add_text(Graph *graph, const char *text);
-// Makes `artifact` ready, as another name for `made`.
-void graph_provide(Graph *graph, Artifact *artifact, const Artifact *made);
+void graph_submit(Graph *graph, Step *step);
+void graph_cancel(Graph *graph, Step *step);
+// Cancels every step, and any that is submitted later.
+void graph_abandon(Graph *graph);
 
 // Returns when no step can run any more.
 void graph_run(Graph *graph);
 Steps graph_steps(const Graph *graph);
+
+// On a task's thread: its step is about to really run.
+void graph_announce(const StepTask *task, const char *why);
+// On a task's thread: waits for one of TURN_COUNT turns, which the task keeps to its end. Rewriting a unit's
+// whole text takes 100 MB or more inside this process, so only a few steps do it at once.
+void graph_take_turn(StepTask *task);

@@ -30,7 +30,7 @@ typedef struct {
     uint64_t check, stamp;
     const char *path, *prefix;
     Digest digest;
-} Entry;
+} ManifestEntry;
 
 bool site_is_installed(const Site *site, const char *path) {
     // Debian's compilers search /usr/local/include, but people keep their own headers there.
@@ -60,7 +60,7 @@ static const char *target_of(Arena *arena, const Site *site, const char *path) {
     return real && root && path_below(real, root) ? path_below(real, root) : real;
 }
 
-static bool target_matches(Arena *arena, const Site *site, const char *path, const Entry *entry) {
+static bool target_matches(Arena *arena, const Site *site, const char *path, const ManifestEntry *entry) {
     const char *target = target_of(arena, site, path);
     return target && digest_equal(entry->digest, digest_of(bytes_of(target)));
 }
@@ -80,8 +80,8 @@ static void pack_names(Buf *out, Names names) {
 }
 
 // False if it is unreadable. An entry of names goes to `names`.
-static bool unpack_entry(Unpacker *in, Entry *entry, Names *names) {
-    *entry = (Entry){.check = unpack_number(in), .path = "", .prefix = ""};
+static bool unpack_entry(Unpacker *in, ManifestEntry *entry, Names *names) {
+    *entry = (ManifestEntry){.check = unpack_number(in), .path = "", .prefix = ""};
     if (entry->check == NAMES) {
         Bytes hashes = unpack_bytes(in);
         *names = (Names){hashes.data, hashes.size / sizeof(uint32_t)};
@@ -94,7 +94,7 @@ static bool unpack_entry(Unpacker *in, Entry *entry, Names *names) {
     return !in->failed && entry->path && entry->prefix;
 }
 
-static bool content_matches(const char *path, const Entry *entry) {
+static bool content_matches(const char *path, const ManifestEntry *entry) {
     Arena *scratch = arena_new();
     Bytes content;
     bool same =
@@ -431,7 +431,7 @@ Bytes manifest_of_own_file(Arena *arena, const char *path, Digest content) {
 
 // Adopting
 
-static bool adopt_entry(Writer *writer, const PortablePaths *portable, const Entry *entry) {
+static bool adopt_entry(Writer *writer, const PortablePaths *portable, const ManifestEntry *entry) {
     if (entry->check == SAME_PLACES) return digest_equal(entry->digest, location_digest(portable));
     if (entry->check == SAME_ROOT) {
         pack_entry(&writer->entries, SAME_ROOT, "", NULL, 0, entry->digest);
@@ -469,7 +469,7 @@ static bool adopt_entry(Writer *writer, const PortablePaths *portable, const Ent
 bool manifest_adopt(Arena *arena, const Site *site, const PortablePaths *portable, Bytes recorded,
                     Buf *manifest, ManifestQuality *quality) {
     Writer writer = {.arena = arena, .site = site, .entries = *manifest};
-    Entry entry;
+    ManifestEntry entry;
     for (Unpacker in = {.rest = recorded}; in.rest.size;)
         if (!unpack_entry(&in, &entry, &writer.names) || !adopt_entry(&writer, portable, &entry))
             return false;
@@ -484,7 +484,7 @@ Bytes manifest_add(ManifestUnion *all, Bytes manifest) {
     Arena *arena = all->joined.arena;
     size_t before = all->joined.size;
     if (!map_add(arena, &all->manifests, digest_hex(arena, digest_of(manifest)))) return (Bytes){"", 0};
-    Entry entry;
+    ManifestEntry entry;
     for (Unpacker in = {.rest = manifest}; in.rest.size && !in.failed;) {
         const char *start = in.rest.data;
         bool stamped = unpack_entry(&in, &entry, &(Names){0}) && entry.check == BY_STAMP;
@@ -505,7 +505,7 @@ Bytes manifest_add(ManifestUnion *all, Bytes manifest) {
 
 bool manifest_names_file(Arena *arena, const char *root, Bytes manifest, const char *path) {
     FileInfo file = os_file_info(path);
-    Entry entry;
+    ManifestEntry entry;
     for (Unpacker in = {.rest = manifest};
          file.kind == FILE_REGULAR && in.rest.size && unpack_entry(&in, &entry, &(Names){0});) {
         // An installed file's stamp was checked a moment ago.
@@ -532,8 +532,8 @@ static uint64_t current_stamp(Arena *arena, const char *path, Map *seen, FolderC
     return *stamp;
 }
 
-static const char *entry_broken(Arena *arena, const Site *site, Names names, const Entry *entry, Map *seen,
-                                FolderCursor *cursor) {
+static const char *entry_broken(Arena *arena, const Site *site, Names names, const ManifestEntry *entry,
+                                Map *seen, FolderCursor *cursor) {
     if (entry->check == SAME_ROOT)
         return digest_equal(entry->digest, root_digest(site)) ? NULL
                                                               : "its sources have moved, and use __FILE__";
@@ -555,7 +555,7 @@ static const char *entry_broken(Arena *arena, const Site *site, Names names, con
 
 const char *manifest_broken(Arena *arena, const Site *site, Bytes manifest, Map *seen) {
     Names names = {0};
-    Entry entry;
+    ManifestEntry entry;
     FolderCursor cursor = {0};
     const char *change = NULL;
     for (Unpacker in = {.rest = manifest}; in.rest.size && !change;) {

@@ -47,16 +47,16 @@ PortablePaths portable_paths_of(Arena *arena, Strs installed_folders, const char
         while (!path_below(real.items[i], outermost.items[number])) number++;
         const char *name = below_name(arena, str_format(arena, "<%zu>", number),
                                       path_below(real.items[i], outermost.items[number]));
-        PUSH(arena, &portable.spellings, (Place){spelled.items[i], name});
-        PUSH(arena, &portable.spellings, (Place){real.items[i], name});
+        PUSH(arena, &portable.spellings, (FolderAlias){spelled.items[i], name});
+        PUSH(arena, &portable.spellings, (FolderAlias){real.items[i], name});
     }
     return portable;
 }
 
 const char *portable_paths_hide(Arena *arena, const PortablePaths *portable, const char *path) {
-    const Place *best = NULL;
+    const FolderAlias *best = NULL;
     EACH(i, portable->spellings) {
-        const Place *place = &portable->spellings.items[i];
+        const FolderAlias *place = &portable->spellings.items[i];
         if (path_below(path, place->folder) && (!best || strlen(place->folder) > strlen(best->folder)))
             best = place;
     }

@@ -6,11 +6,11 @@
 
 typedef struct {
     const char *folder, *name; // "/opt/env/lib/python3.12/site-packages", "<2>"
-} Place;
+} FolderAlias;
 
 // With no items, no path changes.
 typedef struct {
-    VEC(Place) spellings; // every one known, links resolved and not
+    VEC(FolderAlias) spellings; // every one known, links resolved and not
     Strs numbered;
     const char *root; // of the sources, whose paths are relative; or NULL
 } PortablePaths;

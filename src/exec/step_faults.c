@@ -1,7 +1,6 @@
 #include "exec/step_faults.h"
 
 #include "binary/bytes.h"
-#include "diagnose/explain/diagnose.h"
 #include "os/files.h"
 
 enum { SIGNAL_KILL = 9, SHELL_STATUS_KILLED = 128 + SIGNAL_KILL, SPARE_ROOM = 16384 };
@@ -13,15 +12,18 @@ bool is_machine_fault(ErrorCode code) {
     return code == ERR_OUT_OF_MEMORY || code == ERR_IO || code == ERR_CACHE_UNUSABLE;
 }
 
-// Indented lines quote the user's source.
-static bool says(Arena *arena, const Completed *completed, ErrorCode code) {
+// Indented lines quote the user's source, and gcc may colour its own words.
+static bool says(Arena *arena, const Completed *completed, const char *messages) {
     if (!completed->status) return false;
-    Strs lines = str_split(arena, completed->err.data, "\n");
-    Buf own_words = {.arena = arena};
+    Strs lines = str_split(arena, completed->err.data, "\n"), wanted = str_split(arena, messages, "\n");
     EACH(i, lines) {
-        if (!is_space(*lines.items[i])) buf_format(&own_words, "%s\n", lines.items[i]);
+        if (is_space(*lines.items[i])) continue;
+        const char *line = str_replace(arena, lines.items[i], "\033[m\033[K", "");
+        EACH(j, wanted) {
+            if (strstr(line, wanted.items[j])) return true;
+        }
     }
-    return diagnose_shows(arena, buf_bytes(&own_words), code);
+    return false;
 }
 
 // A cubin ends with its tables of sections and segments.
@@ -63,17 +65,17 @@ static bool has_its_files(Arena *arena, const Step *step) {
     return os_is_folder(step->folder);
 }
 
-bool step_was_undisturbed(Arena *scratch, Step *step, const Completed *completed, Error *error) {
+bool step_was_undisturbed(Arena *scratch, const Step *step, const Completed *completed, Error *error) {
     if (!has_its_files(scratch, step))
         return fail(error, ERR_CACHE_UNUSABLE, "%s was removed during the build", step->folder);
     const char *trouble = has_room(scratch, step) ? NULL : os_last_error(scratch);
     const char *cut = trouble || completed->status ? NULL : cut_output(scratch, step);
     if (cut) trouble = str_format(scratch, "%s was cut short, as on a full disk", cut);
-    bool unwritten = trouble || says(scratch, completed, ERR_IO);
+    bool unwritten = trouble || says(scratch, completed, FULL_DISK_MESSAGES "\n" STALE_FILE_MESSAGE);
     if (!unwritten && completed->status != SHELL_STATUS_KILLED &&
-        !says(scratch, completed, ERR_OUT_OF_MEMORY))
+        !says(scratch, completed, OUT_OF_MEMORY_MESSAGES))
         return true;
-    step->output = str_copy(step->arena, completed->err.data);
+    step->result->output = str_copy(step->result->arena, completed->err.data);
     if (!unwritten)
         return fail(error, ERR_OUT_OF_MEMORY, "%s was killed or ran out of memory on %s", step->tool,
                     step->subject);

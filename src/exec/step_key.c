@@ -88,7 +88,7 @@ StepKey step_key(Arena *arena, const Step *step) {
         PUSH(arena, &key.parts, (KeyPart){"the processor", processor_digest(arena)});
     if (step->source) PUSH(arena, &key.parts, (KeyPart){path_name(step->source), source_digest(arena, step)});
     // A step with a manifest has these files in it.
-    if (step->effects && step->reads == READS_INPUTS) {
+    if (step->effects && step->traits->reads == READS_INPUTS) {
         EACH(i, step->effects->named_files) {
             const char *path = step->effects->named_files.items[i];
             PUSH(arena, &key.parts, (KeyPart){path_name(path), file_digest(arena, path, false)});

@@ -25,24 +25,24 @@ Bytes trace_json(Arena *arena, Steps steps, int64_t began) {
     json_begin_array(&json, "traceEvents");
     EACH(i, steps) {
         const Step *step = steps.items[i];
-        if (!step->ended) continue;
+        if (!step->result->ended) continue;
         json_begin_object(&json, NULL);
         json_str(&json, "name", str_format(arena, "%s %s", step->tool, step->subject));
         json_str(&json, "cat", step->tool);
         json_str(&json, "ph", "X");
-        json_int(&json, "ts", (step->began - began) / 1000);
-        json_int(&json, "dur", (step->ended - step->began) / 1000);
+        json_int(&json, "ts", (step->result->began - began) / 1000);
+        json_int(&json, "dur", (step->result->ended - step->result->began) / 1000);
         json_int(&json, "pid", 1);
-        json_int(&json, "tid", step->lane + 1);
+        json_int(&json, "tid", step->result->lane + 1);
         json_begin_object(&json, "args");
-        json_bool(&json, "cached", !step->ran);
-        json_bool(&json, "succeeded", step->state == STEP_DONE);
+        json_bool(&json, "cached", !step->result->ran);
+        json_bool(&json, "succeeded", step->result->state == STEP_DONE);
         json_str(&json, "id", path_name(step->folder));
         json_strs(&json, "needs", steps_needed(arena, step));
         json_bool(&json, "suits_cluster", cluster_suits(step));
-        json_str(&json, "worker", step->worker);
-        json_int(&json, "peak_memory", (int64_t)step->peak_memory);
-        json_seconds(&json, "cpu_seconds", step->cpu_time);
+        json_str(&json, "worker", step->result->worker);
+        json_int(&json, "peak_memory", (int64_t)step->result->peak_memory);
+        json_seconds(&json, "cpu_seconds", step->result->cpu_time);
         json_strs(&json, "command", step->argv);
         json_end_object(&json);
         json_end_object(&json);
@@ -72,11 +72,11 @@ const char *trace_summary(Arena *arena, Steps steps) {
     VEC(Share) shares = {0};
     EACH(i, steps) {
         const Step *step = steps.items[i];
-        if (!step->ran || step->auxiliary) continue;
+        if (!step->result->ran || step->traits->auxiliary) continue;
         size_t at = 0;
         while (at < shares.count && !str_equal(shares.items[at].tool, step->tool)) at++;
         if (at == shares.count) PUSH(arena, &shares, (Share){step->tool, 0});
-        shares.items[at].time += step->ended - step->began;
+        shares.items[at].time += step->result->ended - step->result->began;
     }
     if (shares.count) qsort(shares.items, shares.count, sizeof(Share), largest_first);
     Strs parts = {0};

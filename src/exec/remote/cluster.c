@@ -6,10 +6,11 @@
 #include "host/folders.h"
 #include "os/files.h"
 #include "os/system.h"
+#include "os/threads.h"
 
 #include <stdlib.h>
 
-enum { GUESSED_SLOTS = 8, CONNECT_SECONDS = 60, STEP_SECONDS = 1800 };
+enum { GUESSED_SLOTS = 8, MOST_SLOTS = 1024, CONNECT_SECONDS = 60, STEP_SECONDS = 1800 };
 
 // Where the script leaves what the tool printed, and each header that it read with its digest.
 #define OUTPUT_NAME "worker-output"
@@ -78,9 +79,9 @@ int cluster_slots(Cluster *cluster) {
 // their times in debug information, and cicc can quote them.
 bool cluster_suits(const Step *step) {
     const FlagEffects *effects = step->effects;
-    if (!step->compiles || effects->named_files.count || effects->native_cpu || effects->maps_paths)
+    if (!step->traits->compiles || effects->named_files.count || effects->native_cpu || effects->maps_paths)
         return false;
-    return !(effects->debug_info && str_equal(step->tool, "ptxas")) && !strs_contain(step->argv, "-show-src");
+    return !(effects->debug_info && step->kind == STEP_PTXAS) && !strs_contain(step->argv, "-show-src");
 }
 
 static bool give_up(Arena *arena, Cluster *cluster, const char *why) {
@@ -95,9 +96,9 @@ static bool give_up(Arena *arena, Cluster *cluster, const char *why) {
 }
 
 // False for any answer but "done".
-static bool ask(Arena *arena, Step *step, Strs request, int64_t timeout, Strs *answer) {
-    Cluster *cluster = step->cluster;
-    *answer = helper_ask(arena, cluster->helper, request, timeout, &step->kill_switch);
+static bool ask(Arena *arena, StepTask *task, Strs request, int64_t timeout, Strs *answer) {
+    Cluster *cluster = task->cluster;
+    *answer = helper_ask(arena, cluster->helper, request, timeout, &task->kill_switch);
     const char *kind = answer->items[0];
     if (str_equal(kind, "late"))
         give_up(arena, cluster,
@@ -110,14 +111,14 @@ static bool ask(Arena *arena, Step *step, Strs request, int64_t timeout, Strs *a
 }
 
 // Steps sent to a cluster that others have filled would only queue.
-static bool connect_once(Arena *arena, Step *step, Error *error) {
-    Cluster *cluster = step->cluster;
+static bool connect_once(Arena *arena, StepTask *task, Error *error) {
+    Cluster *cluster = task->cluster;
     os_monitor_enter(cluster->monitor);
     bool connected = cluster->connected;
     os_monitor_leave(cluster->monitor);
     Strs answer;
     if (connected) return true;
-    if (!ask(arena, step, (Strs){(const char *[]){"cores"}, 1, 1}, cluster->connect_timeout, &answer)) {
+    if (!ask(arena, task, (Strs){(const char *[]){"cores"}, 1, 1}, cluster->connect_timeout, &answer)) {
         if (!str_equal(answer.items[0], "no-ray")) return false;
         fail(error, ERR_PACKAGE_NOT_FOUND, "CUWELD_CLUSTER is set, but %s has no Ray", answer.items[1]);
         return error_hint(error,
@@ -127,7 +128,7 @@ static bool connect_once(Arena *arena, Step *step, Error *error) {
     long cores = strtol(answer.items[1], NULL, 10);
     if (cores <= 0) return give_up(arena, cluster, "has no free core");
     os_monitor_enter(cluster->monitor);
-    if (cluster->slots) cluster->slots = cores < MOST_CLUSTER_SLOTS ? (int)cores : MOST_CLUSTER_SLOTS;
+    if (cluster->slots) cluster->slots = cores < MOST_SLOTS ? (int)cores : MOST_SLOTS;
     cluster->connected = true;
     os_monitor_leave(cluster->monitor);
     return true;
@@ -149,32 +150,33 @@ static void add_field(Arena *arena, Strs *request, const char *name, const char 
 }
 
 // Of the user's environment, which may hold secrets, only what compilers read is sent.
-static void add_environment(Arena *arena, const Step *step, Strs *request) {
+static void add_environment(Arena *arena, const Cluster *cluster, const Step *step, Strs *request) {
     EACH(i, step->env) {
         const char *variable = step->env.items[i], *name = str_slice(arena, variable, strcspn(variable, "="));
-        if (!strs_contain(step->cluster->machine->env, variable) || is_compiler_variable(name) ||
+        if (!strs_contain(cluster->machine->env, variable) || is_compiler_variable(name) ||
             str_in(name, LIST("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES")))
             add_field(arena, request, "env", variable);
     }
 }
 
-static Strs request_for(Arena *arena, const Step *step, Strs argv) {
+static Strs request_for(Arena *arena, const Cluster *cluster, const Step *step, Strs argv) {
     Strs request = {0};
     strs_add(arena, &request, "run");
     add_field(arena, &request, "folder", step->folder);
     EACH(i, argv) add_field(arena, &request, "argument", argv.items[i]);
     // The stub that nvcc's host compile includes has headers of its own.
-    if (step->rank == RANK_HOST) STRS_ADD(arena, &request, "argument=-MD", "argument=-MF" HEADERS_NAME);
-    add_environment(arena, step, &request);
+    if (step->kind == STEP_COMPILE_HOST)
+        STRS_ADD(arena, &request, "argument=-MD", "argument=-MF" HEADERS_NAME);
+    add_environment(arena, cluster, step, &request);
     EACH(i, step->inputs) add_field(arena, &request, "input", step->inputs.items[i].name);
     EACH(i, step->outputs) add_field(arena, &request, "output", step->outputs.items[i].name);
     EACH(i, step->programs)
         add_field(
             arena, &request, "tool",
             str_format(arena, "%s %s", digest_hex(arena, step->program_digests[i]), step->programs.items[i]));
-    os_monitor_enter(step->cluster->monitor);
-    EACH(i, step->cluster->unfit) add_field(arena, &request, "avoid", step->cluster->unfit.items[i]);
-    os_monitor_leave(step->cluster->monitor);
+    os_monitor_enter(cluster->monitor);
+    EACH(i, cluster->unfit) add_field(arena, &request, "avoid", cluster->unfit.items[i]);
+    os_monitor_leave(cluster->monitor);
     return request;
 }
 
@@ -189,12 +191,16 @@ static const char *differing_header(Arena *arena, const Step *step) {
     return NULL;
 }
 
-bool cluster_run(Arena *scratch, Step *step, Strs argv, Completed *completed, Error *error) {
-    Cluster *cluster = step->cluster;
-    if (!connect_once(scratch, step, error)) return false;
+bool cluster_run(StepTask *task, Strs argv, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+
+    Cluster *cluster = task->cluster;
+    if (!connect_once(scratch, task, error)) return false;
     while (cluster_slots(cluster)) {
         Strs answer;
-        bool done = ask(scratch, step, request_for(scratch, step, argv), cluster->step_timeout, &answer);
+        bool done =
+            ask(scratch, task, request_for(scratch, cluster, step, argv), cluster->step_timeout, &answer);
         const char *differing = done                                  ? differing_header(scratch, step)
                                 : str_equal(answer.items[0], "unfit") ? answer.items[2]
                                                                       : NULL;
@@ -209,7 +215,7 @@ bool cluster_run(Arena *scratch, Step *step, Strs argv, Completed *completed, Er
             const char *path = step_path(scratch, step, step->outputs.items[i].name);
             if (!os_rename(str_format(scratch, "%s" ARRIVING_SUFFIX, path), path)) return false;
         }
-        step->worker = str_copy(step->arena, answer.items[1]);
+        step->result->worker = str_copy(step->result->arena, answer.items[1]);
         return true;
     }
     return false;

@@ -16,8 +16,7 @@ void cluster_prepare(Cluster *cluster);
 
 // How many steps it can take at once: a guess until it is connected, and 0 once it has been given up.
 int cluster_slots(Cluster *cluster);
-enum { MOST_CLUSTER_SLOTS = 1024 };
 bool cluster_suits(const Step *step);
 
-// As step_spawn. False without an error if the step has to run here.
-bool cluster_run(Arena *scratch, Step *step, Strs argv, Completed *completed, Error *error);
+// As task_spawn. False without an error if the step has to run here.
+bool cluster_run(StepTask *task, Strs argv, Completed *completed, Error *error);

@@ -95,69 +95,67 @@ void remote_cache_close(RemoteCache *remote) {
 bool remote_cache_is_writable(const RemoteCache *remote) { return remote && remote->writable; }
 
 // Sets the flag, and warns if it was not set.
-static void warn_once(Transfer transfer, bool *flag, const char *what) {
-    RemoteCache *remote = transfer.remote;
+static void warn_once(RemoteAccess access, bool *flag, const char *what) {
+    RemoteCache *remote = access.remote;
     os_monitor_enter(remote->monitor);
     bool told = *flag || remote->closed;
     *flag = true;
     os_monitor_leave(remote->monitor);
-    EACH(i, remote->secrets) what = str_replace(transfer.arena, what, remote->secrets.items[i], "***");
+    EACH(i, remote->secrets) what = str_replace(access.arena, what, remote->secrets.items[i], "***");
     if (!told)
         emit(remote->machine->events, EVENT_WARNING,
-             str_format(transfer.arena, "the shared cache at %s %s", remote->shown, what));
+             str_format(access.arena, "the shared cache at %s %s", remote->shown, what));
 }
 
-static void give_up(Transfer transfer, const char *why) {
-    warn_once(transfer, &transfer.remote->closed, str_format(transfer.arena, "%s; building without it", why));
+static void give_up(RemoteAccess access, const char *why) {
+    warn_once(access, &access.remote->closed, str_format(access.arena, "%s; building without it", why));
 }
 
-static bool report_damage(Transfer transfer) {
-    warn_once(transfer, &transfer.remote->told_of_damage, "gave a damaged entry; building that part here");
+static bool report_damage(RemoteAccess access) {
+    warn_once(access, &access.remote->told_of_damage, "gave a damaged entry; building that part here");
     return false;
 }
 
-static bool was_slow_just_now(Transfer transfer) {
+static bool was_slow_just_now(RemoteAccess access) {
     Unpacker in = {0};
-    if (!cache_get_record(transfer.arena, &transfer.remote->machine->cache, transfer.remote->slow_key,
-                          &in.rest))
+    if (!cache_get_record(access.arena, &access.remote->machine->cache, access.remote->slow_key, &in.rest))
         return false;
     int64_t age = os_wall_time() - (int64_t)unpack_number(&in);
     return age >= 0 && age < (int64_t)RESPITE_SECONDS * NANOSECONDS_PER_SECOND;
 }
 
-static void give_up_waiting(Transfer transfer) {
-    Buf now = {.arena = transfer.arena};
+static void give_up_waiting(RemoteAccess access) {
+    Buf now = {.arena = access.arena};
     pack_number(&now, (uint64_t)os_wall_time());
-    cache_put_record(transfer.arena, &transfer.remote->machine->cache, transfer.remote->slow_key,
-                     buf_bytes(&now));
-    give_up(transfer, "is too slow (CUWELD_REMOTE_TIMEOUT sets the wait)");
+    cache_put_record(access.arena, &access.remote->machine->cache, access.remote->slow_key, buf_bytes(&now));
+    give_up(access, "is too slow (CUWELD_REMOTE_TIMEOUT sets the wait)");
 }
 
-static void explain_status(Transfer transfer, bool upload, int status) {
+static void explain_status(RemoteAccess access, bool upload, int status) {
     const char *advice = status == 401 || status == 403 ? " (check CUWELD_REMOTE_TOKEN)" : "";
     if (upload)
-        warn_once(transfer, &transfer.remote->refuses_uploads,
-                  str_format(transfer.arena,
+        warn_once(access, &access.remote->refuses_uploads,
+                  str_format(access.arena,
                              "answered an upload with HTTP %d%s; CUWELD_REMOTE_READ_ONLY=1 only reads",
                              status, advice));
     else if (status != 404 && status != 403) // S3's word for a missing key, to those who may not list them
-        give_up(transfer, str_format(transfer.arena, "answered HTTP %d%s", status, advice));
+        give_up(access, str_format(access.arena, "answered HTTP %d%s", status, advice));
 }
 
 // `size` is what is expected, or 0 for a record that is yet to come.
-static bool exchange(Transfer transfer, const char *method, Digest name, const char *path, uint64_t size) {
-    RemoteCache *remote = transfer.remote;
-    Arena *arena = transfer.arena;
+static bool exchange(RemoteAccess access, const char *method, Digest name, const char *path, uint64_t size) {
+    RemoteCache *remote = access.remote;
+    Arena *arena = access.arena;
     bool upload = str_equal(method, "PUT");
     os_monitor_enter(remote->monitor);
     bool first = !remote->asked_before;
     remote->asked_before = true;
-    bool slow = first && was_slow_just_now(transfer);
+    bool slow = first && was_slow_just_now(access);
     bool open = !remote->closed && !slow && !(upload && remote->refuses_uploads);
     int64_t patience = remote->patience;
     remote->patience = slow ? 0 : patience;
     os_monitor_leave(remote->monitor);
-    if (slow) give_up(transfer, "was too slow less than a minute ago");
+    if (slow) give_up(access, "was too slow less than a minute ago");
     if (!open || !patience) return false;
 
     // 64 digits, as ccache sends to servers that are made for Bazel.
@@ -166,7 +164,7 @@ static bool exchange(Transfer transfer, const char *method, Digest name, const c
              str_format(arena, "%llu", (unsigned long long)(size ? size : LARGEST_RECORD)));
     int64_t allowed = NANOSECONDS_PER_SECOND + (int64_t)(size % ((uint64_t)1 << 40)) * NANOSECONDS_PER_BYTE;
     int64_t began = os_monotonic_time();
-    Strs answer = helper_ask(arena, remote->helper, request, allowed + patience, transfer.kill_switch);
+    Strs answer = helper_ask(arena, remote->helper, request, allowed + patience, access.kill_switch);
     int64_t excess = os_monotonic_time() - began - allowed;
     os_monitor_enter(remote->monitor);
     if (excess > 0) remote->patience = remote->patience > excess ? remote->patience - excess : 0;
@@ -176,42 +174,41 @@ static bool exchange(Transfer transfer, const char *method, Digest name, const c
     const char *kind = answer.items[0];
     if (str_equal(kind, "stopped")) return false;
     if (exhausted || str_equal(kind, "late"))
-        give_up_waiting(transfer);
+        give_up_waiting(access);
     else if (str_equal(kind, "damaged"))
-        report_damage(transfer);
+        report_damage(access);
     else if (str_equal(kind, "status"))
-        explain_status(transfer, upload, (int)strtol(answer.items[1], NULL, 10));
+        explain_status(access, upload, (int)strtol(answer.items[1], NULL, 10));
     else if (!str_equal(kind, "done"))
-        give_up(transfer, str_format(arena, "cannot be used: %s", answer.items[1]));
+        give_up(access, str_format(arena, "cannot be used: %s", answer.items[1]));
     return str_equal(kind, "done");
 }
 
-bool remote_get_record(Transfer transfer, Digest key, Bytes *record) {
-    const char *path = path_join(transfer.arena, transfer.folder, "received");
+bool remote_get_record(RemoteAccess access, Digest key, Bytes *record) {
+    const char *path = path_join(access.arena, access.folder, "received");
     Bytes sealed;
-    if (!exchange(transfer, "GET", key, path, 0) || !os_read_file(transfer.arena, path, &sealed))
-        return false;
-    os_remove_tree(transfer.arena, path);
-    return record_unseal(key, sealed, record) || report_damage(transfer);
+    if (!exchange(access, "GET", key, path, 0) || !os_read_file(access.arena, path, &sealed)) return false;
+    os_remove_tree(access.arena, path);
+    return record_unseal(key, sealed, record) || report_damage(access);
 }
 
-bool remote_put_record(Transfer transfer, Digest key, Bytes record) {
-    const char *path = path_join(transfer.arena, transfer.folder, "sent");
-    Bytes sealed = record_seal(transfer.arena, key, record);
-    bool sent = os_write_file(path, sealed) && exchange(transfer, "PUT", key, path, sealed.size);
-    os_remove_tree(transfer.arena, path);
+bool remote_put_record(RemoteAccess access, Digest key, Bytes record) {
+    const char *path = path_join(access.arena, access.folder, "sent");
+    Bytes sealed = record_seal(access.arena, key, record);
+    bool sent = os_write_file(path, sealed) && exchange(access, "PUT", key, path, sealed.size);
+    os_remove_tree(access.arena, path);
     return sent;
 }
 
-bool remote_get_file(Transfer transfer, StoredFile file, const char *path) {
-    const char *arriving = str_format(transfer.arena, "%s" ARRIVING_SUFFIX, path);
+bool remote_get_file(RemoteAccess access, StoredFile file, const char *path) {
+    const char *arriving = str_format(access.arena, "%s" ARRIVING_SUFFIX, path);
     StoredFile found;
-    if (!exchange(transfer, "GET", file.digest, arriving, file.size) ||
+    if (!exchange(access, "GET", file.digest, arriving, file.size) ||
         !digest_of_file(arriving, &found.digest, &found.size))
         return false;
-    return digest_equal(found.digest, file.digest) ? os_rename(arriving, path) : report_damage(transfer);
+    return digest_equal(found.digest, file.digest) ? os_rename(arriving, path) : report_damage(access);
 }
 
-bool remote_put_file(Transfer transfer, StoredFile file, const char *path) {
-    return exchange(transfer, "PUT", file.digest, path, file.size);
+bool remote_put_file(RemoteAccess access, StoredFile file, const char *path) {
+    return exchange(access, "PUT", file.digest, path, file.size);
 }

@@ -20,9 +20,9 @@ typedef struct {
     Arena *arena;
     const char *folder; // for the files in transit
     const KillSwitch *kill_switch;
-} Transfer;
+} RemoteAccess;
 
-bool remote_get_record(Transfer transfer, Digest key, Bytes *record);
-bool remote_put_record(Transfer transfer, Digest key, Bytes record);
-bool remote_get_file(Transfer transfer, StoredFile file, const char *path);
-bool remote_put_file(Transfer transfer, StoredFile file, const char *path);
+bool remote_get_record(RemoteAccess access, Digest key, Bytes *record);
+bool remote_put_record(RemoteAccess access, Digest key, Bytes record);
+bool remote_get_file(RemoteAccess access, StoredFile file, const char *path);
+bool remote_put_file(RemoteAccess access, StoredFile file, const char *path);

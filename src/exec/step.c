@@ -1,0 +1,32 @@
+#include "exec/step.h"
+
+#include "base/path.h"
+#include "os/files.h"
+
+const char *step_path(Arena *arena, const Step *step, const char *name) {
+    return path_join(arena, step->folder, name);
+}
+
+const char *step_argument(Arena *arena, const Step *step, const char *name) {
+    return step->in_cwd ? step_path(arena, step, name) : name;
+}
+
+bool step_fail_to_read(Arena *arena, const Step *step, const char *name, Error *error) {
+    return fail(error, ERR_IO, "cannot read %s, which %s should have written: %s", name, step->tool,
+                os_last_error(arena));
+}
+
+bool step_read(Arena *arena, const Step *step, const char *name, Bytes *content, Error *error) {
+    return os_read_file(arena, step_path(arena, step, name), content) ||
+           step_fail_to_read(arena, step, name, error);
+}
+
+bool step_write(Arena *arena, const Step *step, const char *name, Bytes content, Error *error) {
+    const char *path = step_path(arena, step, name);
+    return os_write_file(path, content) ||
+           fail(error, ERR_IO, "cannot write %s: %s", path, os_last_error(arena));
+}
+
+void step_remove_outputs(Arena *arena, const Step *step) {
+    EACH(i, step->outputs) os_remove_tree(arena, step_path(arena, step, step->outputs.items[i].name));
+}

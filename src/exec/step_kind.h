@@ -1,0 +1,53 @@
+// The kinds of step, and what all steps of a kind have in common.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    STEP_STOCK,    // a unit's own command, from source to object
+    STEP_PREAMBLE, // preprocesses the includes that a source starts with
+    STEP_PREPROCESS_C,
+    STEP_PREPROCESS_CXX,
+    STEP_PREPROCESS_HOST, // nvcc's pass for the host
+    STEP_PREPROCESS_DEVICE,
+    STEP_COMPILE, // preprocessed C or C++
+    STEP_DRYRUN,  // asks nvcc for the commands of the next five
+    STEP_CUDAFE,
+    STEP_CICC,
+    STEP_PTXAS,
+    STEP_FATBINARY,
+    STEP_COMPILE_HOST, // what cudafe++ wrote
+    STEP_PACK,         // puts device code in an object, or merges two objects
+    STEP_LINK,         // or links device code
+    STEP_DOWNLOAD,     // from the shared cache. It has no command, and fails where `fetch` does
+    STEP_UPLOAD        // `perform` is all of it
+} StepKind;
+
+typedef enum {
+    READS_INPUTS,   // and the tools' own files
+    READS_SOURCES,  // lists them in DEPFILE_NAME
+    READS_LIBRARIES // lists them on standard output
+} Reads;
+
+// Where a step stands on the longest path: higher priorities start first.
+typedef enum {
+    PRIORITY_LAST,
+    PRIORITY_HOST,
+    PRIORITY_HOST_SOURCE,
+    PRIORITY_CXX,
+    PRIORITY_DEVICE,
+    PRIORITY_DEVICE_SOURCE,
+    PRIORITY_FIRST
+} Priority;
+
+typedef struct {
+    Priority priority;
+    Reads reads;
+    uint64_t memory;    // bytes; 0 to judge by the inputs' size
+    bool auxiliary;     // neither compiles nor links: not counted or shown
+    bool keeps_failure; // a failure only leads to the stock command, so it is worth caching
+    bool compiles;      // reads only its inputs, and takes long enough to be worth another machine
+} StepTraits;
+
+extern const StepTraits STEP_TRAITS[]; // by kind
