@@ -141,8 +141,8 @@ static const char *find_source_root(Reader *self, Strs own_dirs) {
     Arena *arena = self->arena;
     const char *root = path_parent(arena, self->inputs->sources.items[0].path);
     EACH(i, self->inputs->sources) root = common_folder(arena, root, self->inputs->sources.items[i].path);
-    const char *project = own_dirs.count && !self->request->texts.count ? project_around(self, root) : NULL;
-    for (size_t i = 0; project && !str_equal(project, "/") && i < own_dirs.count; i++)
+    const char *project = own_dirs.count && !self->request->texts.count ? project_around(self, root) : "/";
+    for (size_t i = 0; !str_equal(project, "/") && i < own_dirs.count; i++)
         if (path_below(own_dirs.items[i], project)) root = common_folder(arena, root, own_dirs.items[i]);
     // -fmacro-prefix-map has no way to quote a '='.
     return str_equal(root, "/") || strchr(root, '=') ? NULL : root;

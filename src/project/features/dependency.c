@@ -56,26 +56,28 @@ bool dependency_needs_cuda(const Dependency *dependency) {
 }
 
 void finder_begin(DependencyFinder *finder) {
-    if (finder->survey) return;
-    Survey *survey = finder->survey = NEW(finder->arena, Survey);
+    if (finder->discovery) return;
+    Discovery *discovery = finder->discovery = NEW(finder->arena, Discovery);
     // The build reports a choice that cannot be read.
-    survey_begin(finder->arena, finder->machine, &finder->needs, survey, &(Error){.arena = finder->arena});
-    survey_python(survey);
-    Wishes wishes = survey->wishes;
-    Solution solution = survey_solve(survey, &wishes);
-    if (solution.answer == SOLVED && wishes.uses_cuda)
-        finder->toolkit = survey->inventory.toolkits.items[solution.toolkit].facts;
+    discovery_begin(finder->arena, finder->machine, &finder->needs, discovery,
+                    &(Error){.arena = finder->arena});
+    discovery_python(discovery);
+    Constraints constraints = discovery->constraints;
+    Solution solution = discovery_solve(discovery, &constraints);
+    if (solution.answer == SOLVED && constraints.uses_cuda)
+        finder->toolkit = discovery->inventory.toolkits.items[solution.toolkit].facts;
     if (solution.answer != SOLVED) {
-        wishes.uses_cuda = wishes.compiles_cuda = false;
-        solution = survey_solve(survey, &wishes);
+        constraints.uses_cuda = constraints.compiles_cuda = false;
+        solution = discovery_solve(discovery, &constraints);
     }
-    if (solution.answer == SOLVED) finder->host = survey->inventory.compilers.items[solution.compiler].facts;
+    if (solution.answer == SOLVED)
+        finder->host = discovery->inventory.compilers.items[solution.compiler].facts;
 }
 
 // The command for the package manager that this Python or this system uses, or NULL.
 static const char *install_command(DependencyFinder *finder, const KnownLibrary *known) {
     Arena *arena = finder->arena;
-    const Python *python = finder->survey->inventory.python;
+    const Python *python = finder->discovery->inventory.python;
     const char *root = system_root(arena, finder->machine);
     if (known->conda && python && os_is_folder(path_join(arena, python->prefix, "conda-meta")))
         return str_format(arena, "run `conda install -c conda-forge %s`", known->conda);
@@ -101,29 +103,29 @@ static bool hint_package(DependencyFinder *finder, const Dependency *dependency,
 
 // A toolkit that is there but does not work must stop the build, not quietly leave the kernels out.
 static bool find_cuda(DependencyFinder *finder, Linkage *linkage, Error *error) {
-    Survey *survey = finder->survey;
+    Discovery *discovery = finder->discovery;
     if (finder->toolkit) {
         linkage->version = release_text(finder->arena, finder->toolkit->version);
         linkage->place = finder->toolkit->root;
     }
-    if (survey->inventory.toolkits.count || survey->wishes.toolkit.origin) return true;
+    if (discovery->inventory.toolkits.count || discovery->constraints.toolkit.origin) return true;
     fail(error, ERR_TOOLKIT_NOT_FOUND, "no CUDA toolkit was found");
     return error_hint(error, "set CUDA_HOME, or run `cuweld toolchain install`");
 }
 
 static bool find_by_discovery(DependencyFinder *finder, const char *name, Linkage *linkage, Error *error) {
     Arena *arena = finder->arena;
-    const CudaLibrary *library = linkage->library = library_choose(finder->survey, finder->toolkit, name);
+    const CudaLibrary *library = linkage->library = library_choose(finder->discovery, finder->toolkit, name);
     if (!library) {
-        Pin pin = library_choice(finder->survey, name);
-        CudaLibraries others = libraries_find(finder->survey, finder->toolkit, name);
+        Pin pin = library_choice(finder->discovery, name);
+        CudaLibraries others = libraries_find(finder->discovery, finder->toolkit, name);
         fail(error, ERR_LIBRARY_NOT_FOUND, "%s was not found", linkage->dependency.name);
         if (pin.origin && !others.count) error_cause(error, "%s is %s", pin.origin, pin.value);
         EACH(i, others)
             error_cause(error, "not %s: %s", others.items[i].file,
-                        library_objection(finder->survey, finder->toolkit, &others.items[i]));
+                        library_objection(finder->discovery, finder->toolkit, &others.items[i]));
         return hint_package(finder, &linkage->dependency,
-                            library_remedy(arena, finder->toolkit, finder->survey->inventory.python, name),
+                            library_remedy(arena, finder->toolkit, finder->discovery->inventory.python, name),
                             error);
     }
     linkage->version = library->version.major ? version_text(arena, library->version) : NULL;
@@ -137,7 +139,7 @@ static bool find_by_discovery(DependencyFinder *finder, const char *name, Linkag
 
 static Strs environment_prefixes(DependencyFinder *finder) {
     Strs prefixes = setting_folders(finder->arena, finder->machine, "CONDA_PREFIX");
-    const Python *python = finder->survey->inventory.python;
+    const Python *python = finder->discovery->inventory.python;
     if (python && !str_equal(python->prefix, "/usr")) strs_add_new(finder->arena, &prefixes, python->prefix);
     return prefixes;
 }
@@ -308,7 +310,7 @@ bool dependency_find(DependencyFinder *finder, const Dependency *dependency, Lin
         return find_by_discovery(finder, discovered_as(dependency), linkage, error);
     if (dependency_needs_cuda(dependency)) return find_cuda(finder, linkage, error);
     if (!finder->host) {
-        conflict_explain(finder->survey, error);
+        conflict_explain(finder->discovery, error);
         return false;
     }
     const KnownLibrary *known = known_library(dependency->name);

@@ -26,7 +26,7 @@ typedef struct {
     Arena *arena;
     const Machine *machine;
     Needs needs; // the user's choices, and whether CUDA is used
-    Survey *survey;
+    Discovery *discovery;
     const Toolkit *toolkit; // or NULL
     const HostCompiler *host;
 } DependencyFinder;
