@@ -12,7 +12,3 @@ void nvcc_add_host_flag(Arena *arena, ShellSyntax shell, Strs *command, const ch
 void nvcc_add_host_flags(Arena *arena, ShellSyntax shell, Strs *command, Flags flags);
 // The words, in which every way to ask for separate compilation is spelled -rdc=true.
 Strs nvcc_spell_rdc(Arena *arena, Flags flags);
-
-// TEMPORARY: for configure/emit.c
-#define nvcc_add_cflags(arena, command, words)                                                               \
-    nvcc_add_host_flags(arena, THIS_SHELL, command, flags_parse(arena, words, DIALECT_GCC))

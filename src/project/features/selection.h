@@ -76,11 +76,3 @@ static inline Wish feature_standing_wish(const FeatureState *state) {
 const char *feature_state_text(Arena *arena, const FeatureState *state);
 // The CPU flags, split into arguments.
 bool selection_cpu_flags(Arena *arena, Ranked cpu_flags, Strs *flags, Error *error);
-
-// TEMPORARY: the old names, for src/configure
-#define Declarations FeatureCatalog
-#define Selection FeatureSelection
-#define Rank ChoiceRank
-#define Finder DependencyFinder
-#define declarations_add_presets catalog_add_presets
-#define project_declarations project_catalog
