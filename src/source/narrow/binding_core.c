@@ -11,12 +11,12 @@ static bool says(const TokenList *tokens, const Decl *decl, const char *const *w
     return false;
 }
 
-static bool can_move(const Outline *outline, const Decl *decl, Symbol library) {
+static bool can_move(const Outline *outline, const Decl *decl) {
     const uint32_t obstacles =
         IS_USER | IS_TEMPLATE | IS_SPECIALISATION | IS_CONSTEXPR | IS_AUTO | IS_VIRTUAL;
     if (decl->kind != DECL_FUNCTION || !decl->statements || decl->statements != decl->body || decl->outside ||
         (decl->flags & (obstacles | IS_DEVICE)) || outline->scopes.items[decl->scope].internal ||
-        outermost_namespace(outline, decl->scope) != library)
+        !has_role(outline->tokens, outermost_namespace(outline, decl->scope), ROLE_BINDING_NAMESPACE))
         return false;
     if (decl->parent ? outline->decls.items[decl->parent].flags & obstacles
                      : (decl->flags & (IS_INLINE | IS_STATIC)) != IS_INLINE)
@@ -30,12 +30,13 @@ static bool can_move(const Outline *outline, const Decl *decl, Symbol library) {
             says(outline->tokens, decl, LIST("noinline")));
 }
 
-// pybind11's own functions know no library but C++'s. The core leaves the others out, since some, such as
+// The binding's functions know no library but C++'s. The core leaves the others out, since some, such as
 // CCCL, do not compile without their device functions.
 static bool is_foreign(const Outline *outline, ScopeIndex scope) {
     Symbol name = outermost_namespace(outline, scope);
     return name && outline->tokens->spellings.items[name].data[0] != '_' &&
-           !is_spelled(outline->tokens, name, LIST("pybind11", "std"));
+           !has_role(outline->tokens, name, ROLE_BINDING_NAMESPACE) &&
+           !has_role(outline->tokens, name, ROLE_STANDARD_NAMESPACE);
 }
 
 // By symbol: the names that can only mean a foreign namespace.
@@ -80,10 +81,9 @@ static bool stands_alone(const Reach *core, TokenIndex end, const bool *foreign_
 bool part_binding_core(const Reach *whole, Selection selection, bool cuda, Parting *parting) {
     const Outline *outline = whole->outline;
     size_t count = outline->decls.count;
-    Symbol library = find_symbol(outline->tokens, bytes_of("pybind11"));
     bool *moved = parting->moved = NEW_ARRAY(outline->arena, bool, count), any = false;
-    for (DeclIndex i = 1; library && i < count; i++)
-        any |= moved[i] = whole->decls[i].horizon && can_move(outline, &outline->decls.items[i], library);
+    for (DeclIndex i = 1; i < count; i++)
+        any |= moved[i] = whole->decls[i].horizon && can_move(outline, &outline->decls.items[i]);
     if (!any) return false;
     parting->rest = reach_from(
         outline, (Selection){.roots = selection.roots, .whole = selection.whole, .hollow = moved}, cuda);

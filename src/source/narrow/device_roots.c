@@ -311,8 +311,7 @@ HiddenBodies find_hidden_bodies(const Reach *reach, bool keeps_user_code) {
 // The file in a failed assertion's message is only for people.
 static bool is_in_assertion(const TokenList *tokens, TokenIndex at) {
     while (symbol_at(tokens, at - 1) == SYM_LITERAL || symbol_at(tokens, at - 1) == ',') at--;
-    return symbol_at(tokens, at - 1) == '(' &&
-           is_spelled(tokens, symbol_at(tokens, at - 2), LIST("__assert_fail", "__assertfail"));
+    return symbol_at(tokens, at - 1) == '(' && has_role(tokens, symbol_at(tokens, at - 2), ROLE_ASSERTION);
 }
 
 bool device_code_has_file(const Reach *reach, const bool *hollow) {

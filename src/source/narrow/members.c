@@ -2,17 +2,16 @@
 
 #include "source/narrow/syntax.h"
 
-// at::Tensor has a member for each operator, and so for most short words. No other class comes near.
+// A tensor has a member for each operator. No other class of its namespace has so many.
 enum { OPERATOR_CLASS_MEMBERS = 500, MAX_BASE_DEPTH = 8 };
 
-// Generic code: torch's own additions to these namespaces are specialisations for its types.
+// Generic code, which a tensor's library adds to only by specialising it.
 static bool is_foreign(const Outline *outline, const Decl *user) {
     if (user->flags & IS_USER) return false;
     if (user->range.begin < outline->tensor_known_from) return true;
     uint32_t flags = user->flags | outline->decls.items[user->parent].flags;
     return (flags & (IS_SPECIALISATION | IS_TEMPLATE)) != IS_SPECIALISATION &&
-           is_spelled(outline->tokens, outermost_namespace(outline, user->scope),
-                      LIST("std", "__gnu_cxx", "pybind11", "cuda", "thrust", "cub"));
+           has_role(outline->tokens, outermost_namespace(outline, user->scope), ROLE_GENERIC_NAMESPACE);
 }
 
 MemberUse member_use(const Outline *outline, const Decl *user, TokenIndex at) {
@@ -42,7 +41,7 @@ bool serves(const Outline *outline, const Decl *member, MemberUse use) {
     if (use == USE_TYPE || use == USE_VALUE) return use == USE_VALUE && (member->flags & IS_STATIC);
     bool is_operator =
         outline->decls.items[member->parent].members_end - member->parent >= OPERATOR_CLASS_MEMBERS &&
-        outermost_namespace(outline, member->scope) == find_symbol(outline->tokens, bytes_of("at"));
+        has_role(outline->tokens, outermost_namespace(outline, member->scope), ROLE_TENSOR_NAMESPACE);
     return !is_operator || (use == USE_EMPTY_CALL && !needs_arguments(outline, member));
 }
 

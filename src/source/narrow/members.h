@@ -8,8 +8,8 @@ typedef enum {
     USE_ANY,
     USE_VALUE,      // `x.name` with no call: not a function that needs an object
     USE_TYPE,       // `name::`
-    USE_EMPTY_CALL, // `x.name()`: not an at::Tensor operator that needs arguments
-    USE_FOREIGN,    // by a library that knows nothing of torch: not one of at::Tensor's operators
+    USE_EMPTY_CALL, // `x.name()`: not a tensor's operator that needs arguments
+    USE_FOREIGN,    // by a library that knows nothing of tensors: not one of their operators
     USE_COUNT
 } MemberUse;
 

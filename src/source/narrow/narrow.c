@@ -14,12 +14,10 @@ static bool instantiates_kernel(const Outline *outline, const Decl *decl, const 
     return false;
 }
 
-// CCCL's constants are device variables in the device pass only, and the stub names them on the host.
 static bool may_be_device_constant(const Outline *outline, const Decl *decl) {
     return decl->kind == DECL_VARIABLE && !decl->parent &&
            !(decl->flags & (IS_TEMPLATE | IS_SPECIALISATION)) &&
-           is_spelled(outline->tokens, outermost_namespace(outline, decl->scope),
-                      LIST("cuda", "thrust", "cub"));
+           has_role(outline->tokens, outermost_namespace(outline, decl->scope), ROLE_DEVICE_CONSTANTS);
 }
 
 static bool *find_roots(const Outline *outline, bool cuda) {
@@ -141,22 +139,21 @@ static bool is_message_argument(const TokenList *tokens, const Decl *decl, Token
     TokenIndex call = at;
     while (call > decl->range.begin && (symbol_at(tokens, call) != '(' || tokens->closer[call] < at)) call--;
     Symbol callee = symbol_at(tokens, call - 1);
-    return is_spelled(tokens, callee, LIST("__assert_fail", "__assertfail")) ||
-           (is_spelled(tokens, callee, LIST("printf")) && has_device_code(tokens, decl));
+    return has_role(tokens, callee, ROLE_ASSERTION) ||
+           (has_role(tokens, callee, ROLE_DEVICE_PRINT) && has_device_code(tokens, decl));
 }
 
 // Compilers spell a type in a function's signature as its first user did, which may be code that is dropped.
 static bool reads_signatures(const Outline *outline) {
     const TokenList *tokens = outline->tokens;
     Symbol pretty = find_symbol(tokens, bytes_of("__PRETTY_FUNCTION__"));
-    Symbol by_location = find_symbol(tokens, bytes_of("__builtin_source_location"))
-                             ? find_symbol(tokens, bytes_of("function_name"))
-                             : SYM_END;
+    bool has_locations = find_symbol(tokens, bytes_of("__builtin_source_location"));
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
         for (TokenIndex at = decl->range.begin; (decl->flags & IS_USER) && at < decl->range.end; at++) {
             Symbol symbol = symbol_at(tokens, at);
-            if (symbol == by_location || (symbol == pretty && !is_message_argument(tokens, decl, at)))
+            if ((has_locations && has_role(tokens, symbol, ROLE_READS_SIGNATURE)) ||
+                (symbol == pretty && !is_message_argument(tokens, decl, at)))
                 return true;
         }
     }

@@ -103,7 +103,7 @@ typedef struct {
     VEC(Scope) scopes;
     VEC(Block) blocks; // inner ones first
     VEC(NameEntry) entries;
-    TokenIndex tensor_known_from; // the first declaration of a class called Tensor, or 0
+    TokenIndex tensor_known_from; // the first declaration of a name with ROLE_TENSOR, or 0
     bool converts_to_anything;    // the user has a conversion function that is a template
     NameInfo *names;              // by symbol
 } Outline;

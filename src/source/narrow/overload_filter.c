@@ -152,10 +152,8 @@ static Horizon type_horizon(Query query, const Decl *user, TokenIndex at, Need n
     if (next == '(' || next == '{' || (next == '*' && need != AS_IS)) return EVERYWHERE;
     bool is_class;
     Horizon horizon = name_horizon(query, user, path.last, need, &is_class);
-    // Nothing converts to a list of a class without naming that class.
-    bool exact =
-        need == AS_IS || need == AS_OPERAND ||
-        (need == OR_CONVERTED && is_spelled(query.outline->tokens, path.name, LIST("vector", "ArrayRef")));
+    bool exact = need == AS_IS || need == AS_OPERAND ||
+                 (need == OR_CONVERTED && has_role(query.outline->tokens, path.name, ROLE_LIST));
     return is_class && path.arguments && horizon && exact
                ? lower(horizon, arguments_horizon(query, user, path.arguments))
                : horizon;
@@ -229,10 +227,10 @@ static bool may_name_member_type(const Outline *outline, Range range) {
     return false;
 }
 
-static bool is_standard(const Query *query, const Path *path, const char *name) {
+static bool is_standard(const Query *query, const Path *path, Role role) {
     const TokenList *tokens = query->outline->tokens;
-    return path->previous && is_spelled(tokens, at_token(query, path->previous), LIST("std")) &&
-           is_spelled(tokens, path->name, LIST(name));
+    return path->previous && has_role(tokens, at_token(query, path->previous), ROLE_STANDARD_NAMESPACE) &&
+           has_role(tokens, path->name, role);
 }
 
 // That of the types that the class's constructors convert from. A second conversion cannot come before.
@@ -249,7 +247,7 @@ static Horizon conversion_horizon(Query query, DeclIndex index) {
         Range range = {at, skip_list_item(outline, at, outline->tokens->closer[member->parameters])};
         Path path;
         if (!read_path(outline, skip_qualifiers(&query, at), &path)) return EVERYWHERE;
-        if (query.strings_have_own && is_standard(&query, &path, "string") &&
+        if (query.strings_have_own && is_standard(&query, &path, ROLE_STRING) &&
             !read_parameter(&query, member, range).pointer)
             continue;
         if (may_name_member_type(outline, (Range){path.begin, path.end}) ||
@@ -259,12 +257,12 @@ static Horizon conversion_horizon(Query query, DeclIndex index) {
     return 0;
 }
 
-// std::string's own operators for these need no conversion, and so win.
+// A string's own operators for these need no conversion, and so win.
 static bool prints_or_compares(const Query *query, const Decl *decl) {
     TokenIndex at = decl->parameters + 1, end = query->outline->tokens->closer[decl->parameters];
     Path first, second;
     if (!read_path(query->outline, skip_qualifiers(query, at), &first)) return false;
-    if (decl->name == SYM_SHIFT) return is_standard(query, &first, "ostream");
+    if (decl->name == SYM_SHIFT) return is_standard(query, &first, ROLE_STREAM);
     return (decl->name == SYM_EQUAL || decl->name == SYM_UNEQUAL) &&
            read_path(query->outline, skip_qualifiers(query, skip_list_item(query->outline, at, end) + 1),
                      &second) &&

@@ -293,7 +293,13 @@ bool outline_parse(Arena *arena, const TokenList *tokens, Outline *outline) {
     EACH(i, outline->decls) {
         if (outline->decls.items[i].flags & IS_USER) note_users_types(outline, &outline->decls.items[i]);
     }
-    EACH_ENTRY(entry, outline, outline->names[find_symbol(tokens, bytes_of("Tensor"))].entries)
-    outline->tensor_known_from = outline->decls.items[entry->decl].range.begin; // the list runs backwards
+    Symbols tensors = symbols_with_role(tokens, ROLE_TENSOR);
+    EACH(i, tensors) {
+        EACH_ENTRY(entry, outline, outline->names[tensors.items[i]].entries) {
+            TokenIndex begin = outline->decls.items[entry->decl].range.begin;
+            if (!outline->tensor_known_from || begin < outline->tensor_known_from)
+                outline->tensor_known_from = begin;
+        }
+    }
     return !parser.too_deep;
 }

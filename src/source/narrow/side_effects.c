@@ -6,11 +6,9 @@ static bool only_literals(const TokenList *tokens, Range range) {
     return true;
 }
 
-// Python's tables are C structs, so filling one runs no code unless its values do.
-static bool is_python_table(const TokenList *tokens, const Decl *decl) {
-    if (!decl->body || !is_spelled(tokens, symbol_at(tokens, decl->path - 1),
-                                   LIST("PyType_Spec", "PyType_Slot", "PyMethodDef", "PyGetSetDef")))
-        return false;
+// Filling a C struct runs no code unless its values do.
+static bool is_plain_table(const TokenList *tokens, const Decl *decl) {
+    if (!decl->body || !has_role(tokens, symbol_at(tokens, decl->path - 1), ROLE_PLAIN_STRUCT)) return false;
     for (TokenIndex at = decl->body; at < decl->range.end; at++) {
         Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
         if (symbol == SYM_NEW || symbol == '[' ||
@@ -33,7 +31,7 @@ static bool variable_has_effect(const Outline *outline, const Decl *decl) {
     }
     bool local =
         !decl->outside && !(decl->flags & IS_EXTERN) && (is_const || (decl->flags & (IS_STATIC | IS_INLINE)));
-    if (local && is_python_table(outline->tokens, decl)) return false;
+    if (local && is_plain_table(outline->tokens, decl)) return false;
     return !local || !(decl->flags & HAS_BUILTIN_TYPE) ||
            (decl->body && !only_literals(outline->tokens, (Range){decl->body, decl->range.end}));
 }
@@ -67,10 +65,9 @@ bool has_effect(const Outline *outline, const Decl *decl) {
 static bool may_construct(const Outline *outline, const Decl *decl) {
     const TokenList *tokens = outline->tokens;
     Symbol last = symbol_at(tokens, decl->path - 1);
-    // A facet's id is a zero, and every stream leads to one.
     if ((decl->flags & HAS_BUILTIN_TYPE) || last == '*' ||
-        (is_spelled(tokens, last, LIST("id")) &&
-         is_spelled(tokens, symbol_at(tokens, decl->path - 3), LIST("locale"))))
+        (has_role(tokens, last, ROLE_ZERO_TYPE) &&
+         has_role(tokens, symbol_at(tokens, decl->path - 3), ROLE_ZERO_OWNER)))
         return false;
     bool is_const = false;
     for (TokenIndex at = decl->heads_end; at < decl->path; at++)

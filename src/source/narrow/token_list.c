@@ -78,6 +78,33 @@ bool is_spelled(const TokenList *tokens, Symbol symbol, const char *const *words
     return false;
 }
 
+Strs names_with_role(const TokenList *tokens, Role role) {
+    Strs names = {0};
+    for (size_t i = 0; i < library_names_count; i++)
+        if (library_names[i].role == role)
+            strs_extend(tokens->arena, &names, str_split(tokens->arena, library_names[i].names, " "));
+    return names;
+}
+
+Symbols symbols_with_role(const TokenList *tokens, Role role) {
+    Strs names = names_with_role(tokens, role);
+    Symbols symbols = {0};
+    EACH(i, names) {
+        Symbol symbol = find_symbol(tokens, bytes_of(names.items[i]));
+        if (symbol) PUSH(tokens->arena, &symbols, symbol);
+    }
+    return symbols;
+}
+
+static void assign_roles(TokenList *tokens) {
+    _Static_assert(ROLE_COUNT <= 32, "each role needs a bit");
+    tokens->roles = NEW_ARRAY(tokens->arena, uint32_t, tokens->spellings.count);
+    for (Role role = 0; role < ROLE_COUNT; role++) {
+        Symbols symbols = symbols_with_role(tokens, role);
+        EACH(i, symbols) tokens->roles[symbols.items[i]] |= 1U << role;
+    }
+}
+
 static Symbol intern(TokenList *tokens, Bytes word) {
     Symbol *slot = find_slot(tokens, word), symbol = *slot;
     if (symbol) return symbol;
@@ -272,6 +299,7 @@ bool tokenize(Arena *arena, Budget *budget, Bytes text, LibraryDirs libraries, c
     }
     tokens->end = (TokenIndex)tokens->tokens.count;
     for (int i = 0; i < END_PADDING; i++) PUSH(arena, &tokens->tokens, (Token){(uint32_t)text.size, SYM_END});
+    assign_roles(tokens);
     return at == text.data + text.size && (match_brackets(&lexer) || ignore_last_brackets(&lexer));
 }
 

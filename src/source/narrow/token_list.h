@@ -2,6 +2,7 @@
 #pragma once
 
 #include "source/libraries.h"
+#include "source/narrow/library_names.h"
 
 #include <setjmp.h>
 
@@ -60,6 +61,7 @@ typedef struct {
     VEC(Directive) directives;
     VEC(Range) user_ranges; // the tokens from outside the library folders
     VEC(Bytes) spellings;   // by symbol
+    uint32_t *roles;        // by symbol: a bit for each Role
     Symbol *table;
     size_t table_size;
     bool unbalanced; // the brackets after the last header do not match, and were made other tokens
@@ -72,6 +74,13 @@ bool tokenize(Arena *arena, Budget *budget, Bytes text, LibraryDirs libraries, c
 // SYM_END if the word is not in the text.
 Symbol find_symbol(const TokenList *tokens, Bytes word);
 bool is_spelled(const TokenList *tokens, Symbol symbol, const char *const *words);
+// In the table's order, whether or not the text has them.
+Strs names_with_role(const TokenList *tokens, Role role);
+// Those that the text has.
+Symbols symbols_with_role(const TokenList *tokens, Role role);
+static inline bool has_role(const TokenList *tokens, Symbol symbol, Role role) {
+    return tokens->roles[symbol] >> role & 1;
+}
 bool has_user_tokens(const TokenList *tokens, Range range);
 
 static inline void spend(const TokenList *tokens, size_t steps) {
