@@ -21,7 +21,7 @@ const char *program_named(Arena *arena, const Machine *machine, const char *sett
 }
 
 static const char *compiler_in(Arena *arena, const char *folder) {
-    if (ON_WINDOWS) return visual_studio_compiler_in(arena, folder);
+    if (THIS_PLATFORM->uses_msvc) return visual_studio_compiler_in(arena, folder);
     for (const char *const *name = LIST("g++", "bin/g++", "*-conda-linux-gnu-g++",
                                         "bin/*-conda-linux-gnu-g++", "clang++", "bin/clang++", "c++");
          *name; name++) {
@@ -62,7 +62,7 @@ static bool read_toolset(const char *text, Pin *pin) {
 // "gcc-13", "gcc 13" or "clang" for one that is installed under another name or off PATH.
 static bool read_family_and_version(Arena *arena, Pin *pin) {
     const char *text = str_lower(arena, pin->value);
-    if (ON_WINDOWS) return read_toolset(text, pin);
+    if (THIS_PLATFORM->uses_msvc) return read_toolset(text, pin);
     for (const char *const *name = LIST("clang++", "clang", "gcc", "g++"); *name; name++) {
         const char *rest = str_after(text, *name);
         if (!rest || rest[strspn(rest, " -=@0123456789.")]) continue;
@@ -88,7 +88,7 @@ static void add_named(Arena *arena, const Machine *machine, Inventory *inventory
 }
 
 static void add_defaults(Arena *arena, const Machine *machine, Inventory *inventory, bool one) {
-    if (ON_WINDOWS) {
+    if (THIS_PLATFORM->uses_msvc) {
         add(arena, inventory, visual_studio_active_compiler(arena, machine), "the developer prompt", false);
         if (one && inventory->compilers.count) return;
         Strs found = visual_studio_compilers(arena, visual_studio_roots(arena, machine));
@@ -185,7 +185,7 @@ static CompilerFolders compiler_places(Arena *arena, const Machine *machine, con
 void search_all_compilers(Arena *arena, const Machine *machine, Inventory *inventory) {
     add_defaults(arena, machine, inventory, false);
     inventory->has_all_compilers = true;
-    if (ON_WINDOWS) return;
+    if (THIS_PLATFORM->uses_msvc) return;
     CompilerFolders places = compiler_places(arena, machine, inventory);
     Probe *probes = NEW_ARRAY(arena, Probe, places.folders.count);
     EACH(i, places.folders) {
