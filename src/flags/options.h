@@ -94,7 +94,8 @@ enum {
     TRAIT_TARGET = 1 << 10,        // chooses the processor or the tools, also for a link
     TRAIT_NVRTC = 1 << 11,         // NVRTC takes it as nvcc does
     TRAIT_NVRTC_IMPLIED = 1 << 12, // NVRTC has no need of it
-    TRAIT_FMA = 1 << 13            // may bring fused multiply-add instructions
+    TRAIT_FMA = 1 << 13,           // may bring fused multiply-add instructions
+    TRAIT_ALSO_LINKS = 1 << 14     // given for a compile, it is needed for the link too
 };
 
 typedef struct {

@@ -193,10 +193,9 @@ static Strs link_command(const Planning *p, const Plan *plan) {
         strs_add(
             arena, &command,
             str_format(arena, "-Wl,--defsym=PyInit_%s=PyInit_%s", p->inputs->name, p->inputs->defined_name));
-    EACH(i, request->cflags) {
-        if (str_starts_any(request->cflags.items[i],
-                           LIST("-fopenmp", "-fsanitize=", "-pthread", "--coverage", "-flto", "-stdlib=")))
-            strs_add(arena, &command, request->cflags.items[i]);
+    Flags cflags = p->inputs->flags.host;
+    EACH(i, cflags) {
+        if (cflags.items[i].traits & TRAIT_ALSO_LINKS) strs_extend(arena, &command, cflags.items[i].words);
     }
     return command;
 }
