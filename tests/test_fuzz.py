@@ -107,5 +107,5 @@ def test_the_text_reader_survives(warm_box, text_fuzzer, reader):
 
 def test_the_reader_of_declarations_survives(warm_box):
     warm_box.write("seeds/odd.cu", ODD_DECLARATIONS)
-    fuzzer = build_fuzzer(warm_box, "declarations", "source/bare/*.c", "source/tokens.c")
+    fuzzer = build_fuzzer(warm_box, "declarations", "source/*.c", "source/bare/*.c")
     fuzz(warm_box, fuzzer, "declarations", runs=10000)

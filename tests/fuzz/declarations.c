@@ -1,7 +1,7 @@
 // libFuzzer's entry for the readers of bare sources: macros, conditions and declarations.
 #include "source/bare/declarations.h"
 #include "os/files.h"
-#include "source/bare/expand.h"
+#include "source/preprocessor.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

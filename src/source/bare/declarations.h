@@ -2,7 +2,7 @@
 // whether a declaration under a guard exists, is left to the compiler.
 #pragma once
 
-#include "source/bare/words.h"
+#include "source/words.h"
 
 typedef enum { OFFERS_KERNEL, OFFERS_FUNCTION, OFFERS_VARIABLE } OfferKind;
 

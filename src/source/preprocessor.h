@@ -2,7 +2,7 @@
 // preprocessor to ask, and this is on the path of every warm load.
 #pragma once
 
-#include "source/bare/macros.h"
+#include "source/macro_table.h"
 
 typedef struct {
     Strs include_dirs; // the user's own, absolute

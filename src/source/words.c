@@ -1,4 +1,4 @@
-#include "source/bare/words.h"
+#include "source/words.h"
 
 bool word_is(Words words, size_t at, const char *text) {
     return at < words.count && words.items[at].text[0] == text[0] && !strcmp(words.items[at].text, text);

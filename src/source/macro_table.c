@@ -1,4 +1,4 @@
-#include "source/bare/macros.h"
+#include "source/macro_table.h"
 
 #include <stdlib.h>
 

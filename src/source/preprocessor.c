@@ -1,4 +1,4 @@
-#include "source/bare/expand.h"
+#include "source/preprocessor.h"
 
 #include "base/path.h"
 #include "os/files.h"

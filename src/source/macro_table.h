@@ -1,7 +1,7 @@
 // Expands the macros of the user's own files. A library's macros are unknown here, and stay as they are.
 #pragma once
 
-#include "source/bare/words.h"
+#include "source/words.h"
 #include "source/conditions.h"
 
 // Start with `MacroTable table = {.arena = arena}`.
