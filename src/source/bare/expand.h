@@ -1,0 +1,2 @@
+// TEMPORARY
+#include "source/preprocessor.h"
