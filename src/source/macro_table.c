@@ -2,12 +2,16 @@
 
 #include <stdlib.h>
 
-// Macros that double at each level would never end.
-enum { MOST_WORDS_MADE = 4000000, DEEPEST = 200 };
+// Macros that double at each level would never end. Work is counted in words that are read or made.
+enum { MOST_WORK = 8000000, DEEPEST = 200 };
+
+// Each use expands the macros of its own rank, and those of the ranks before it.
+typedef enum { FOR_CONDITIONS = 1, FOR_CODE, FOR_GUESSES } Purpose;
 
 typedef struct {
     Truth defined;
-    bool expands, takes_arguments, variadic;
+    Purpose expands; // 0 if it has no definition
+    bool takes_arguments, variadic;
     bool active; // its expansion is being read
     Strs parameters;
     Words body;
@@ -15,12 +19,11 @@ typedef struct {
 
 static size_t read_parameters(Arena *arena, Words line, Definition *macro) {
     size_t end = words_step(line, 1);
-    WordLists items = words_split(arena, words_part(line, 2, end - 1));
-    EACH(i, items) {
-        Words item = items.items[i];
-        macro->variadic = words_have(item, ".");
-        bool named = item.count && item.items[0].kind == SCAN_NAME;
-        strs_add(arena, &macro->parameters, named ? item.items[0].text : "__VA_ARGS__");
+    for (size_t at = 2; at + 1 < end; at++) {
+        if (at == 2 || word_is(line, at - 1, ","))
+            strs_add(arena, &macro->parameters,
+                     line.items[at].kind == SCAN_NAME ? line.items[at].text : "__VA_ARGS__");
+        macro->variadic |= word_is(line, at, ".");
     }
     return end;
 }
@@ -41,7 +44,9 @@ void macro_table_define(MacroTable *table, Words line, bool certain) {
     size_t body = macro->takes_arguments ? read_parameters(table->arena, line, macro) : 1;
     macro->body = words_part(line, body, line.count);
     // A type or number that may be either of two is left for the compiler to fill in.
-    macro->expands = certain || macro->takes_arguments || marks_cuda_code(macro->body);
+    macro->expands = certain                                                  ? FOR_CONDITIONS
+                     : macro->takes_arguments || marks_cuda_code(macro->body) ? FOR_CODE
+                                                                              : FOR_GUESSES;
     const Definition *rival = map_get(&table->by_name, line.items[0].text);
     if (!certain && rival && marks_cuda_code(rival->body) && !marks_cuda_code(macro->body)) return;
     map_put(table->arena, &table->by_name, line.items[0].text, macro);
@@ -63,14 +68,15 @@ typedef struct {
 
 typedef VEC(Pending) Input;
 
-static void expand(MacroTable *table, Words words, Words *expanded, int depth);
+static void expand(MacroTable *table, Words words, Words *expanded, Purpose purpose, int depth);
 
 static void put_back(Arena *arena, Input *input, Words words) {
     for (size_t i = words.count; i--;) PUSH(arena, input, (Pending){.word = words.items[i]});
 }
 
 // Leaves the input alone unless a whole list of arguments follows.
-static bool take_arguments(Arena *arena, Input *input, const Definition *macro, WordLists *arguments) {
+static bool take_arguments(MacroTable *table, Input *input, const Definition *macro, WordLists *arguments) {
+    Arena *arena = table->arena;
     Words argument = {0};
     int open = 0;
     size_t at = input->count;
@@ -93,6 +99,7 @@ static bool take_arguments(Arena *arena, Input *input, const Definition *macro, 
         }
         return true;
     }
+    table->work += 16 * input->count; // all of it was copied in vain
     return false;
 }
 
@@ -120,17 +127,18 @@ static void add_piece(Arena *arena, Words *result, Words piece, bool pasted, boo
     }
 }
 
-static Words substitute(MacroTable *table, const Definition *macro, WordLists arguments, int depth) {
+static Words substitute(MacroTable *table, const Definition *macro, WordLists arguments, Purpose purpose,
+                        int depth) {
     Arena *arena = table->arena;
     Words body = macro->body, result = {0};
     bool pasted = false, left_is_empty = false;
-    for (size_t at = 0; at < body.count; at++) {
+    for (size_t at = 0; at < body.count && table->work < MOST_WORK; at++) {
         if (pastes_at(body, at)) {
             pasted = true;
             at++;
             continue;
         }
-        Words piece = words_part(body, at, at + 1), argument;
+        Words piece = words_part(body, at, at + 1), argument = {0};
         Word quoted = {.kind = SCAN_LITERAL};
         bool spaced = body.items[at].spaced;
         if (word_is(body, at, "#") && at + 1 < body.count &&
@@ -141,18 +149,20 @@ static Words substitute(MacroTable *table, const Definition *macro, WordLists ar
         } else if (argument_for(macro, arguments, body.items[at].text, &argument)) {
             bool as_written = pasted || pastes_at(body, at + 1);
             piece = as_written ? argument : (Words){0};
-            if (!as_written) expand(table, argument, &piece, depth + 1);
+            if (!as_written) expand(table, argument, &piece, purpose, depth + 1);
             if (pasted && !piece.count && macro->variadic && word_is(result, result.count - 1, ","))
                 result.count--;
         }
         add_piece(arena, &result, piece, pasted && !left_is_empty, spaced);
+        table->work += 1 + piece.count + argument.count + macro->parameters.count / 16;
+        if (pasted && result.count) table->work += strlen(result.items[result.count - 1].text) / 16;
         left_is_empty = !piece.count && (!pasted || left_is_empty);
         pasted = false;
     }
     return result;
 }
 
-static void expand(MacroTable *table, Words words, Words *expanded, int depth) {
+static void expand(MacroTable *table, Words words, Words *expanded, Purpose purpose, int depth) {
     Arena *arena = table->arena;
     Input input = {0};
     for (size_t next = 0; input.count || next < words.count;) {
@@ -164,32 +174,31 @@ static void expand(MacroTable *table, Words words, Words *expanded, int depth) {
         Word word = item.word;
         Definition *macro = word.kind == SCAN_NAME ? map_get(&table->by_name, word.text) : NULL;
         word.settled |= macro && macro->active;
-        bool expands = macro && macro->expands && !word.settled && depth < DEEPEST &&
-                       table->words_made < MOST_WORDS_MADE;
+        bool expands = macro && macro->expands && macro->expands <= purpose && !word.settled &&
+                       depth < DEEPEST && table->work < MOST_WORK;
         WordLists arguments = {0};
         if (expands && macro->takes_arguments) {
-            bool only_marks = true;
-            EACH(i, input) only_marks &= input.items[i].ends != NULL;
-            if (only_marks && word_is(words, next, "(")) {
+            size_t unread = input.count;
+            while (unread && input.items[unread - 1].ends) unread--;
+            if (!unread && word_is(words, next, "(")) {
                 EACH(i, input) input.items[i].ends->active = false;
                 input.count = 0;
                 size_t end = words_step(words, next);
                 put_back(arena, &input, words_part(words, next, end));
                 next = end;
             }
-            expands = take_arguments(arena, &input, macro, &arguments);
+            expands = take_arguments(table, &input, macro, &arguments);
         }
         if (!expands) {
             PUSH(arena, expanded, word);
             continue;
         }
-        Words result = substitute(table, macro, arguments, depth);
+        Words result = substitute(table, macro, arguments, purpose, depth);
         EACH(i, result) {
             result.items[i].file = word.file;
             result.items[i].guard = word.guard;
         }
         if (result.count) result.items[0].spaced = word.spaced;
-        table->words_made += result.count + 1;
         macro->active = true;
         PUSH(arena, &input, (Pending){.ends = macro});
         put_back(arena, &input, result);
@@ -197,7 +206,13 @@ static void expand(MacroTable *table, Words words, Words *expanded, int depth) {
 }
 
 void macro_table_expand(MacroTable *table, Words words, Words *expanded) {
-    expand(table, words, expanded, 0);
+    expand(table, words, expanded, FOR_CODE, 0);
+}
+
+Words macro_table_guess(MacroTable *table, Words words) {
+    Words expanded = {0};
+    expand(table, words, &expanded, FOR_GUESSES, 0);
+    return expanded;
 }
 
 // Conditions
@@ -206,9 +221,9 @@ void macro_table_expand(MacroTable *table, Words words, Words *expanded) {
 static Truth is_defined(const MacroTable *table, const char *name) {
     const Definition *macro = map_get(&table->by_name, name);
     if (macro) return macro->defined;
-    bool foreign = str_starts_any(name, LIST("_", "CUDA", "CUB_", "CCCL", "THRUST_", "NV_", "NVRTC", "M_")) ||
+    bool foreign = str_starts_any(name, LIST("CUDA", "CUB_", "CCCL", "THRUST_", "NV_", "NVRTC", "M_")) ||
                    str_ends(name, "_MAX") || str_ends(name, "_VERSION");
-    return foreign ? TRUTH_MAYBE : TRUTH_NO;
+    return *name == '_' || (foreign && !table->presumes) ? TRUTH_MAYBE : TRUTH_NO;
 }
 
 typedef struct {
@@ -227,12 +242,14 @@ static Value read_binary(Reader *reader, size_t level, int depth);
 static Value read_operand(Reader *reader, int depth) {
     Words words = reader->words;
     if (reader->at >= words.count || depth > DEEPEST) return (Value){0};
-    Word word = words.items[reader->at++];
+    size_t first = reader->at++;
+    Word word = words.items[first];
     if (word.kind == SCAN_SYMBOL && strchr("(!-", *word.text)) {
         Value value = *word.text == '(' ? read_binary(reader, 0, depth + 1) : read_operand(reader, depth + 1);
-        if (*word.text == '(' && !word_is(words, reader->at++, ")")) reader->at = words.count + 1;
-        if (*word.text != '(') value.number = *word.text == '!' ? !value.number : -value.number;
-        return value;
+        if (*word.text != '(') return (Value){value.known, *word.text == '!' ? !value.number : -value.number};
+        if (word_is(words, reader->at++, ")")) return value;
+        reader->at = words_step(words, first);
+        return (Value){0};
     }
     if (word.kind == SCAN_NUMBER) {
         char *end;
@@ -261,9 +278,16 @@ static Value apply(const char *operation, Value left, Value right) {
     return (Value){known, *operation == '!' ? a != b : holds};
 }
 
-// Logic and comparisons only. Any other operator stops the reader, and the compiler then decides.
+// `?` and `or` bind less tightly than `&&`. They stop the reader, and the compiler then decides.
+static bool ends_term(const Reader *reader) {
+    return reader->at >= reader->words.count ||
+           str_in(reader->words.items[reader->at].text, LIST("&&", "||", ")", "?", "or"));
+}
+
+// Logic and comparisons only. A term with any other operator is unknown.
 static Value read_binary(Reader *reader, size_t level, int depth) {
     static const char *const levels[][5] = {{"||"}, {"&&"}, {"==", "!="}, {"<=", ">=", "<", ">"}};
+    enum { TERM = 2 };
     if (level == COUNT_OF(levels)) return read_operand(reader, depth);
     Value value = read_binary(reader, level + 1, depth);
     for (const char *const *operation = levels[level]; *operation;) {
@@ -276,8 +300,11 @@ static Value read_binary(Reader *reader, size_t level, int depth) {
         }
         reader->at += 1 + (size_t)with_equals;
         value = apply(*operation, value, read_binary(reader, level + 1, depth));
+        value.known &= level < TERM || !reader->table->presumes;
         operation = levels[level];
     }
+    for (; level == TERM && !ends_term(reader); value.known = false)
+        reader->at = words_step(reader->words, reader->at);
     return value;
 }
 
@@ -302,10 +329,11 @@ static Words fill_in_defined(MacroTable *table, Words condition) {
 
 Truth macro_table_decide(MacroTable *table, Words condition, const char **rest) {
     Reader reader = {.table = table};
-    macro_table_expand(table, fill_in_defined(table, condition), &reader.words);
+    expand(table, fill_in_defined(table, condition), &reader.words, FOR_CONDITIONS, 0);
     reader.words = fill_in_defined(table, reader.words);
     Value value = read_binary(&reader, 0, 0);
-    if (value.known && reader.at == reader.words.count) return value.number ? TRUTH_YES : TRUTH_NO;
-    *rest = words_text(table->arena, reader.words);
+    if (value.known && reader.at == reader.words.count && table->work < MOST_WORK)
+        return value.number ? TRUTH_YES : TRUTH_NO;
+    if (!table->presumes) *rest = words_text(table->arena, reader.words);
     return TRUTH_MAYBE;
 }

@@ -2,25 +2,28 @@
 
 #include "base/path.h"
 #include "os/files.h"
+#include "os/locale.h"
+#include "source/source_limits.h"
 
-enum { DEEPEST_INCLUDE = 64, MOST_READS_OF_A_FILE = 64 };
+enum { MOST_READS_OF_A_FILE = 64 };
 
 typedef struct {
     Arena *arena;
     const ExpandOptions *options;
     Expansion *expansion;
     MacroTable macros;
-    Map files; // by real path
+    Map files; // by real path, and by each path that led there
+    Map other_headers;
 } Expander;
 
 typedef struct {
     Bytes text;
     int reads;
-    bool once;
+    bool once, too_large;
     const char *guard_macro;
 } KnownFile;
 
-// Whether code is compiled. With TRUTH_MAYBE, `guard` is the condition.
+// Whether code is compiled. With TRUTH_MAYBE, `guard` is the condition, unless the pass only skims.
 typedef struct {
     Truth truth;
     const char *guard;
@@ -55,27 +58,28 @@ const char *find_included(Arena *arena, const char *name, const char *includer, 
 }
 
 static Liveness both(Arena *arena, Liveness a, Liveness b) {
-    Truth truth = truth_and(a.truth, b.truth);
+    Truth truth = a.truth < b.truth ? a.truth : b.truth;
     if (truth != TRUTH_MAYBE) return (Liveness){truth, NULL};
-    if (!a.guard || !b.guard) return a.guard ? a : b;
+    if (!a.guard || !b.guard) return (Liveness){truth, a.guard ? a.guard : b.guard};
     return (Liveness){truth, str_format(arena, "(%s) && (%s)", a.guard, b.guard)};
 }
 
 static Liveness opposite(Arena *arena, Liveness a) {
-    return (Liveness){truth_not(a.truth), a.guard ? str_format(arena, "!(%s)", a.guard) : NULL};
+    return (Liveness){(Truth)(TRUTH_YES - a.truth), a.guard ? str_format(arena, "!(%s)", a.guard) : NULL};
+}
+
+static Word word_of(Expander *self, const OpenFile *file, ScanToken token, const char *before) {
+    return (Word){.text = str_slice(self->arena, token.text.data, token.text.size),
+                  .kind = token.kind,
+                  .spaced = token.text.data != before,
+                  .file = file->path,
+                  .guard = file->live.guard};
 }
 
 static bool next_word(Expander *self, OpenFile *file, Word *word) {
     const char *before = file->tokens.at;
-    ScanToken token = tokens_next(&file->tokens);
-    *word = (Word){.text = file->live.truth == TRUTH_NO && !file->tokens.in_directive
-                               ? ""
-                               : str_slice(self->arena, token.text.data, token.text.size),
-                   .kind = token.kind,
-                   .spaced = token.text.data != before,
-                   .file = file->path,
-                   .guard = file->live.guard};
-    return token.kind != SCAN_END && token.kind != SCAN_LINE_END;
+    *word = word_of(self, file, tokens_next(&file->tokens), before);
+    return word->kind != SCAN_LINE_END;
 }
 
 static Words rest_of_line(Expander *self, OpenFile *file) {
@@ -86,11 +90,15 @@ static Words rest_of_line(Expander *self, OpenFile *file) {
 }
 
 static void read_include(Expander *self, OpenFile *file) {
+    const Skimmer *skimmer = self->options->skimmer;
     Bytes written;
     bool quoted;
     if (!tokens_header_name(&file->tokens, &written, &quoted)) {
-        Words expanded = {0};
-        macro_table_expand(&self->macros, rest_of_line(self, file), &expanded);
+        Words line = rest_of_line(self, file), expanded = {0};
+        if (skimmer)
+            expanded = macro_table_guess(&self->macros, line);
+        else
+            macro_table_expand(&self->macros, line, &expanded);
         Tokens again = tokens_begin(self->arena, bytes_of(words_text(self->arena, expanded)));
         if (!tokens_header_name(&again, &written, &quoted)) {
             self->expansion->hides_includes = true;
@@ -101,10 +109,15 @@ static void read_include(Expander *self, OpenFile *file) {
     if (self->options->on_include) self->options->on_include(self->options->context, name, &self->macros);
     const char *path =
         find_included(self->arena, name, quoted ? file->path : NULL, self->options->include_dirs);
-    if (path && file->depth < DEEPEST_INCLUDE)
+    if (skimmer && !skimmer->enters(self->options->context, name, path)) return;
+    if (path && file->depth == DEEPEST_INCLUDE_CHAIN) {
+        self->expansion->too_deep = path;
+        self->expansion->hides_includes = true;
+    } else if (path) {
         read_file(self, path, file->live, file->depth + 1);
-    else if (file->live.truth == TRUTH_YES)
-        strs_add_new(self->arena, &self->expansion->other_headers, name);
+    } else if (file->live.truth == TRUTH_YES && map_add(self->arena, &self->other_headers, name)) {
+        strs_add(self->arena, &self->expansion->other_headers, name);
+    }
 }
 
 // `#ifndef NAME` with `#define NAME` right after it: an include guard, or a default for a setting.
@@ -123,8 +136,7 @@ static Liveness read_condition(Expander *self, OpenFile *file, const char *keywo
         line = words_of(self->arena, str_format(self->arena, "%sdefined(%s)", negated ? "!" : "", name));
     Liveness condition = {0};
     condition.truth = macro_table_decide(&self->macros, line, &condition.guard);
-    if (condition.truth != TRUTH_MAYBE || !negated || line.count > 5 || !defines_next(file, name))
-        return condition;
+    if (!condition.guard || !negated || line.count > 5 || !defines_next(file, name)) return condition;
     // The compiler could not be asked later, since by then the name is defined either way.
     bool is_repeat = str_equal(file->known->guard_macro, name);
     if (!file->known->guard_macro) file->known->guard_macro = name;
@@ -151,7 +163,9 @@ static void read_directive(Expander *self, OpenFile *file) {
     } else if (str_equal(keyword, "include")) {
         read_include(self, file);
     } else if (str_equal(keyword, "define")) {
-        macro_table_define(&self->macros, rest_of_line(self, file), certain);
+        Words line = rest_of_line(self, file);
+        if (self->options->skimmer) self->options->skimmer->on_definition(self->options->context, line);
+        macro_table_define(&self->macros, line, certain);
     } else if (str_equal(keyword, "undef") && next_word(self, file, &first)) {
         macro_table_undefine(&self->macros, first.text, certain);
     } else if (str_equal(keyword, "pragma") && next_word(self, file, &first)) {
@@ -160,44 +174,62 @@ static void read_directive(Expander *self, OpenFile *file) {
 }
 
 static KnownFile *know_file(Expander *self, const char *path) {
-    const char *real = os_real_path(self->arena, path);
-    KnownFile *known = real ? map_get(&self->files, real) : NULL;
-    if (known || !real) return known;
-    known = NEW(self->arena, KnownFile);
-    if (!os_read_file(self->arena, path, &known->text)) return NULL;
-    map_put(self->arena, &self->files, real, known);
-    strs_add(self->arena, &self->expansion->files, path);
+    Arena *arena = self->arena;
+    KnownFile *known = map_get(&self->files, path);
+    if (known) return known;
+    const char *real = os_real_path(arena, path);
+    if (!real) real = path;
+    if (!(known = map_get(&self->files, real))) {
+        known = NEW(arena, KnownFile);
+        *known = (KnownFile){.text = {"", 0}, .too_large = is_too_large(os_file_info(path))};
+        if (!known->too_large && !os_read_file(arena, path, &known->text)) return NULL;
+        known->text = os_decode_source(arena, known->text);
+        map_put(arena, &self->files, real, known);
+        strs_add(arena, &self->expansion->files, path);
+        strs_add(arena, &self->expansion->real_paths, real);
+    }
+    map_put(arena, &self->files, path, known);
     return known;
 }
 
 static bool read_file(Expander *self, const char *path, Liveness live, int depth) {
+    const Skimmer *skimmer = self->options->skimmer;
     KnownFile *known = know_file(self, path);
-    if (!known || known->once || known->reads++ == MOST_READS_OF_A_FILE) return known;
-    known->once = known->reads == MOST_READS_OF_A_FILE;
+    if (!known) return false;
+    self->expansion->hides_includes |= known->too_large;
+    if (known->too_large && live.truth == TRUTH_YES) self->expansion->too_large = path;
+    if (known->once) return true;
+    known->once = skimmer || ++known->reads == MOST_READS_OF_A_FILE;
     OpenFile file = {.path = path,
                      .known = known,
                      .depth = depth,
                      .tokens = tokens_begin(self->arena, known->text),
                      .live = live};
-    for (bool more = true; more;) {
-        Word word;
-        more = next_word(self, &file, &word);
-        if (more && word.kind != SCAN_DIRECTIVE) {
-            if (file.live.truth != TRUTH_NO) PUSH(self->arena, &file.run, word);
-            continue;
+    for (;;) {
+        const char *before = file.tokens.at;
+        ScanToken token = tokens_next(&file.tokens);
+        if (token.kind == SCAN_END || token.kind == SCAN_DIRECTIVE) {
+            macro_table_expand(&self->macros, file.run, &self->expansion->words);
+            file.run.count = 0;
+            if (token.kind == SCAN_END) return true;
+            read_directive(self, &file);
+            tokens_skip_directive(&file.tokens);
+        } else if (file.live.truth != TRUTH_NO && !skimmer) {
+            PUSH(self->arena, &file.run, word_of(self, &file, token, before));
+        } else if (file.live.truth != TRUTH_NO && token.kind == SCAN_NAME) {
+            skimmer->on_name(self->options->context, token, &file.tokens, &self->macros);
         }
-        macro_table_expand(&self->macros, file.run, &self->expansion->words);
-        file.run.count = 0;
-        if (more) read_directive(self, &file);
-        tokens_skip_directive(&file.tokens);
     }
-    return true;
 }
 
 bool expand_source(Arena *arena, const char *path, const ExpandOptions *options, Expansion *expansion) {
     *expansion = (Expansion){0};
-    Expander self = {.arena = arena, .options = options, .expansion = expansion, .macros = {.arena = arena}};
+    Expander self = {.arena = arena,
+                     .options = options,
+                     .expansion = expansion,
+                     .macros = {.arena = arena, .presumes = options->skimmer != NULL}};
     EACH(i, options->undefined) macro_table_undefine(&self.macros, options->undefined.items[i], true);
+    EACH(i, options->open_macros) macro_table_undefine(&self.macros, options->open_macros.items[i], false);
     EACH(i, options->defines) {
         const char *define = options->defines.items[i];
         int size = (int)strcspn(define, "=");

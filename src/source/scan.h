@@ -2,13 +2,14 @@
 // decides which one to use and is on the path of every warm load.
 #pragma once
 
-#include "os/files.h"
+#include "base/text.h"
 
 typedef struct {
     Strs include_dirs; // the user's own, absolute
     Strs defines;      // NAME or NAME=VALUE
     Strs open_macros;  // may or may not be defined
     bool as_cuda;      // __CUDACC__ is defined
+    bool for_module;   // TORCH_EXTENSION_NAME may be, since a build defines it for sources that use it
 } ScanOptions;
 
 // Code that an #if may leave in counts; code that it surely leaves out does not.
@@ -21,7 +22,5 @@ typedef struct {
     const char *too_large, *too_deep; // a file past source_limits.h, or NULL
 } Scan;
 
-bool is_too_large(FileInfo source);
-
-// False if the file itself cannot be read.
+// `path` is absolute. False if the file itself cannot be read.
 bool scan_source(Arena *arena, const char *path, const ScanOptions *options, Scan *scan);
