@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "configure/output.h"
 #include "host/folders.h"
-#include "os/files.h"
 #include "toolchain/choose/library_choice.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/find/toolkit.h"

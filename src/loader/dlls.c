@@ -1,7 +1,6 @@
 #include "loader/dlls.h"
 
 #include "base/path.h"
-#include "host/version.h"
 #include "loader/loader.h"
 #include "loader/wheel_rules.h"
 #include "os/files.h"

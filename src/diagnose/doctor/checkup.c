@@ -1,7 +1,6 @@
 #include "diagnose/doctor/checkup.h"
 
 #include "base/env.h"
-#include "base/path.h"
 #include "host/settings.h"
 #include "toolchain/choose/choose.h"
 #include "toolchain/choose/conflict.h"

@@ -1,7 +1,6 @@
 #include "toolchain/choose/msvc_remedies.h"
 
 #include "base/path.h"
-#include "os/files.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/find/toolkit.h"
 #include "toolchain/find/visual_studio.h"

@@ -43,8 +43,7 @@ static void add(Arena *arena, Inventory *inventory, const char *cxx, const char 
     FileInfo info = cxx ? os_file_info(cxx) : (FileInfo){0};
     if (!info.executable) return;
     EACH(i, inventory->compilers) {
-        FileInfo known = os_file_info(inventory->compilers.items[i].path);
-        if (known.inode == info.inode && known.device == info.device) return;
+        if (is_same_file(os_file_info(inventory->compilers.items[i].path), info)) return;
     }
     PUSH(arena, &inventory->compilers, (CompilerCandidate){.path = cxx, .origin = origin, .named = named});
 }
