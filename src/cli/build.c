@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "driver/build.h"
-#include "driver/report.h"
 #include "project/project.h"
 
 #include <stdio.h>
@@ -16,33 +15,32 @@ static const CliOption output_options[] = {
     {0}};
 
 typedef struct {
-    CliArguments arguments;
+    CliCall *call;
     BuildJob job;
 } Work;
 
-// `folder` takes what serves the whole build, unless the user named one.
-static bool add_arguments(Work *work, const char *folder, Request *request, Error *error) {
-    const CliArguments *arguments = &work->arguments;
-    Arena *arena = arguments->arena;
-    if (cli_value(arguments, "output_dir")) folder = cli_value(arguments, "output_dir");
-    if (cli_value(arguments, "arch")) request->arch = NULL;
-    if (!cli_request(arguments, request, &work->job.options, error)) return false;
+static bool add_arguments(Work *work, Request *request, Error *error) {
+    const CliCall *call = work->call;
+    Arena *arena = call->arena;
+    const char *folder = cli_value(call, "output_dir") ? cli_value(call, "output_dir") : ".";
+    if (cli_value(call, "arch")) request->arch = NULL;
+    if (!cli_request(call, request, &work->job.options, error)) return false;
     if (!request->output_dir) request->output_dir = ".";
-    if (cli_value(arguments, "keep") && !request->keep_dir)
+    if (cli_value(call, "keep") && !request->keep_dir)
         request->keep_dir = path_join(arena, folder, "cuweld-keep");
-    if (cli_value(arguments, "database"))
+    if (cli_value(call, "database"))
         work->job.options.compile_commands = path_join(arena, folder, "compile_commands.json");
     return true;
 }
 
 // A project is built in its root, and the user typed these paths somewhere else.
-static void make_paths_absolute(CliArguments *arguments, const char *cwd) {
-    EACH(i, arguments->settings) {
-        CliSetting *setting = &arguments->settings.items[i];
+static void make_paths_absolute(CliCall *call, const char *cwd) {
+    EACH(i, call->settings) {
+        CliSetting *setting = &call->settings.items[i];
         bool names_a_tool = str_in(setting->key, LIST("cuda", "cudnn", "host_compiler", "python"));
         if (str_ends(setting->key, "_dir") || str_equal(setting->key, "trace") ||
             (names_a_tool && setting->value[0] != '~' && path_has_folder(setting->value)))
-            setting->value = path_absolute(arguments->arena, cwd, setting->value);
+            setting->value = path_absolute(call->arena, cwd, setting->value);
     }
 }
 
@@ -52,12 +50,11 @@ static bool build_project(Arena *arena, const Machine *machine, Work *work, Erro
         fail(error, ERR_USAGE, "there is no source file to compile, and no pyproject.toml here or above");
         return error_hint(error, "name the sources, or start a project with `cuweld init`");
     }
-    if (cli_value(&work->arguments, "name") || cli_value(&work->arguments, "kind"))
+    if (cli_value(work->call, "name") || cli_value(work->call, "kind"))
         return fail(error, ERR_USAGE, "--name and --kind go with source files; a project has its own");
-    make_paths_absolute(&work->arguments, machine->cwd);
+    make_paths_absolute(work->call, machine->cwd);
     Project project;
-    if (!project_read(arena, machine, cli_value(&work->arguments, "python"), path, &project, error))
-        return false;
+    if (!project_read(arena, machine, cli_value(work->call, "python"), path, &project, error)) return false;
     const Toml *backend = toml_get(toml_get(&project.document, "build-system"), "build-backend");
     if (backend && str_equal(backend->text, "setuptools.build_meta"))
         emit(machine->events, EVENT_WARNING,
@@ -66,9 +63,9 @@ static bool build_project(Arena *arena, const Machine *machine, Work *work, Erro
     EACH(i, project.extensions) {
         const Extension *extension = &project.extensions.items[i];
         if (!settings_apply(arena, extension->settings, &requests[i], error) ||
-            !add_arguments(work, ".", &requests[i], error))
+            !add_arguments(work, &requests[i], error))
             return false;
-        const char *output = cli_value(&work->arguments, "output_dir");
+        const char *output = cli_value(work->call, "output_dir");
         requests[i].output_dir =
             output
                 ? path_parent(arena, path_join(arena, output, str_replace(arena, extension->name, ".", "/")))
@@ -83,26 +80,25 @@ static bool build_project(Arena *arena, const Machine *machine, Work *work, Erro
 
 static bool build(Arena *arena, const Machine *machine, void *context, Error *error) {
     Work *work = context;
-    if (!work->arguments.operands.count) return build_project(arena, machine, work, error);
+    if (!work->call->operands.count) return build_project(arena, machine, work, error);
     Request *request = NEW(arena, Request);
     work->job.requests = request;
     work->job.count = 1;
-    return add_arguments(work, ".", request, error) && build_job(arena, machine, &work->job, error);
+    return add_arguments(work, request, error) && build_job(arena, machine, &work->job, error);
 }
 
-static int run(const CliArguments *arguments) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    Work work = {.arguments = *arguments};
-    if (!cli_run_job(arena, build, &work, &error)) return cli_fail(arguments, &error);
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    Work work = {.call = call};
+    if (!cli_run_job(arena, build, &work, error)) return false;
     const BuildJob *job = &work.job;
-    if (!cli_value(arguments, "json"))
+    if (!call->json)
         for (size_t i = 0; i < job->count; i++) puts(job->built[i].path);
-    else if (arguments->operands.count)
+    else if (call->operands.count)
         puts(report_json(arena, job->built));
     else
         puts(report_project_json(arena, job->built, job->count));
-    return EXIT_FINE;
+    return true;
 }
 
 const CliCommand build_command = {

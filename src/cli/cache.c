@@ -1,14 +1,11 @@
 #include "cli/cli.h"
 
-#include "base/json.h"
 #include "cache/evict.h"
 #include "cache/folder.h"
 #include "os/files.h"
 #include "os/system.h"
 
 #include <stdio.h>
-
-enum { REPORT_VERSION = 1 };
 
 static const CliOption prune_options[] = {
     {"--size", NULL, "SIZE", "size", "prune: leave at most this much, such as 500M; by default the limit"},
@@ -23,46 +20,41 @@ static const char *size_text(Arena *arena, uint64_t bytes) {
 }
 
 static void print_json(Arena *arena, const Cache *cache, CacheUsage usage, CacheUsage removed) {
-    Json json = {.out = {.arena = arena}};
-    json_begin_object(&json, NULL);
-    json_int(&json, "version", REPORT_VERSION);
+    Json json = report_begin(arena);
     json_str(&json, "folder", cache->folder);
     json_int(&json, "bytes", (int64_t)usage.bytes);
     json_int(&json, "entries", (int64_t)usage.entries);
     json_int(&json, "limit", cache->size_limit > INT64_MAX ? INT64_MAX : (int64_t)cache->size_limit);
     json_int(&json, "bytes_removed", (int64_t)removed.bytes);
-    json_end_object(&json);
-    puts(buf_str(&json.out));
+    puts(report_end(&json));
 }
 
-static int run(const CliArguments *arguments) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    const char *action = arguments->operands.count ? strs_join(arena, arguments->operands, " ") : "info";
-    const char *size = cli_value(arguments, "size");
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    const char *action = call->operands.count ? strs_join(arena, call->operands, " ") : "info";
+    const char *size = cli_value(call, "size");
     Cache cache;
     uint64_t keep = 0;
     if (!str_in(action, LIST("info", "prune", "clean")))
-        fail(&error, ERR_USAGE, "`cuweld cache` takes info, prune or clean, not '%s'", action);
-    else if (size && !str_equal(action, "prune"))
-        fail(&error, ERR_USAGE, "--size goes with `cuweld cache prune`");
-    else if (size && !cache_parse_size(arena, size, &keep))
-        fail(&error, ERR_USAGE, "--size takes a size such as 500M or 20G, not '%s'", size);
-    if (error.code || !cache_open(arena, os_environment(arena), os_current_folder(arena), &cache, &error))
-        return cli_fail(arguments, &error);
+        return fail(error, ERR_USAGE, "`cuweld cache` takes info, prune or clean, not '%s'", action);
+    if (size && !str_equal(action, "prune"))
+        return fail(error, ERR_USAGE, "--size goes with `cuweld cache prune`");
+    if (size && !cache_parse_size(arena, size, &keep))
+        return fail(error, ERR_USAGE, "--size takes a size such as 500M or 20G, not '%s'", size);
+    if (!cache_open(arena, os_environment(arena), os_current_folder(arena), &cache, error)) return false;
 
     if (!size && str_equal(action, "prune")) keep = cache.size_limit;
     bool removes = !str_equal(action, "info");
     CacheUsage removed = removes ? cache_prune(&cache, keep) : (CacheUsage){0}, usage = cache_usage(&cache);
-    if (cli_value(arguments, "json")) {
+    if (call->json) {
         print_json(arena, &cache, usage, removed);
-        return EXIT_FINE;
+        return true;
     }
     if (removes) printf("removed  %s\n", size_text(arena, removed.bytes));
     printf("folder   %s\nsize     %s in %llu entries\nlimit    %s\n", cache.folder,
            size_text(arena, usage.bytes), (unsigned long long)usage.entries,
            size_text(arena, cache.size_limit));
-    return EXIT_FINE;
+    return true;
 }
 
 const CliCommand cache_command = {.name = "cache",

@@ -1,6 +1,7 @@
 // What the commands of the `cuweld` executable share. A command is one file and one row in main.c.
 #pragma once
 
+#include "driver/report.h"
 #include "host/job.h"
 #include "project/request.h"
 #include "toolchain/toolchain.h"
@@ -23,14 +24,16 @@ typedef struct {
     Arena *arena;
     VEC(CliSetting) settings; // in the order given
     Strs operands;
-} CliArguments;
+    bool json;
+    int status; // to exit with, where EXIT_FINE or the error's own does not fit
+} CliCall;
 
 typedef struct {
-    const char *name, *operands, *summary;
-    const CliOption *const *options; // ends in NULL; each group ends in {0}
-    bool runs_a_command;             // its first operand ends the options
-    bool hidden;                     // for cuweld's own use
-    int (*run)(const CliArguments *arguments);
+    const char *name, *operands, *summary; // `operands` is "" if it takes none
+    const CliOption *const *options;       // ends in NULL; each group ends in {0}
+    bool runs_a_command;                   // its first operand ends the options
+    bool hidden;                           // for cuweld's own use
+    bool (*run)(CliCall *call, Error *error);
 } CliCommand;
 
 extern const CliOption cli_json_option[];    // --json
@@ -38,21 +41,20 @@ extern const CliOption cli_choice_options[]; // --arch, --cuda, --cudnn, --host-
 extern const CliOption cli_request_options[]; // -I, -D, --cflags and the rest of what describes a build
 #define CLI_OPTIONS(...) ((const CliOption *const[]){__VA_ARGS__, NULL})
 
-bool cli_parse(const CliCommand *command, Strs words, CliArguments *arguments, Error *error);
+bool cli_parse(const CliCommand *command, Strs words, CliCall *call, Error *error);
 const char *cli_help(Arena *arena, const CliCommand *command);
-// The last value given, or NULL.
-const char *cli_value(const CliArguments *arguments, const char *key);
+// All values given, in order; and the last, or NULL.
+Strs cli_values(const CliCall *call, const char *key);
+const char *cli_value(const CliCall *call, const char *key);
 
 // The options of cli_choice_options.
-Needs cli_needs(const CliArguments *arguments);
+Needs cli_needs(const CliCall *call);
 // The operands are its sources.
-bool cli_request(const CliArguments *arguments, Request *request, BuildOptions *options, Error *error);
+bool cli_request(const CliCall *call, Request *request, BuildOptions *options, Error *error);
 
 // job_run with progress on stderr. Ctrl-C stops the job and then ends this process.
 bool cli_run_job(Arena *arena, JobWork work, void *context, Error *error);
 bool cli_run_job_with(Arena *arena, Listener listener, JobWork work, void *context, Error *error);
-// Prints the error, with --json also as JSON on stdout, and gives the exit status.
-int cli_fail(const CliArguments *arguments, const Error *error);
 
 extern const CliCommand build_command;
 extern const CliCommand cache_command;

@@ -18,42 +18,39 @@ static bool print_compiler_text(void *context, Event event) {
     return true;
 }
 
-static int become_compiler(const CliArguments *arguments, const char *reason) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    if (cli_value(arguments, "verbose")) (void)fprintf(stderr, "cuweld: left to the compiler: %s\n", reason);
-    os_exec(arena, arguments->operands, os_environment(arena));
-    fail(&error, ERR_TOOL_FAILED, "cannot run %s: %s", arguments->operands.items[0], os_last_error(arena));
-    return cli_fail(arguments, &error);
+static bool become_compiler(const CliCall *call, const char *reason, Error *error) {
+    Arena *arena = call->arena;
+    if (cli_value(call, "verbose")) (void)fprintf(stderr, "cuweld: left to the compiler: %s\n", reason);
+    os_exec(arena, call->operands, os_environment(arena));
+    return fail(error, ERR_TOOL_FAILED, "cannot run %s: %s", call->operands.items[0], os_last_error(arena));
 }
 
-static int run(const CliArguments *arguments) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    Strs words = arguments->operands;
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    Strs words = call->operands;
     if (!words.count) {
-        fail(&error, ERR_USAGE, "`cuweld compile` needs a compiler and its arguments");
-        error_hint(&error, "for example: cuweld compile nvcc -c kernel.cu -o kernel.o");
-        return cli_fail(arguments, &error);
+        fail(error, ERR_USAGE, "`cuweld compile` needs a compiler and its arguments");
+        return error_hint(error, "for example: cuweld compile nvcc -c kernel.cu -o kernel.o");
     }
     const char *cwd = os_current_folder(arena),
                *compiler = os_find_program(arena, os_environment(arena), words.items[0]);
-    LauncherJob job = {.verbose = cli_value(arguments, "verbose")};
-    if (ON_WINDOWS) return become_compiler(arguments, "on Windows, single compiler calls are not cached");
+    LauncherJob job = {.verbose = cli_value(call, "verbose")};
+    if (ON_WINDOWS) return become_compiler(call, "on Windows, single compiler calls are not cached", error);
     if (!compiler || !compiler_call_parse(arena, cwd, path_absolute(arena, cwd, compiler),
                                           (Strs){words.items + 1, words.count - 1, 0}, &job.call))
-        return become_compiler(arguments, "this is not one source compiled to one object");
+        return become_compiler(call, "this is not one source compiled to one object", error);
 
-    if (cli_run_job_with(arena, (Listener){print_compiler_text, NULL}, launcher_job, &job, &error)) {
+    if (cli_run_job_with(arena, (Listener){print_compiler_text, NULL}, launcher_job, &job, error)) {
         if (job.verbose)
             (void)fprintf(stderr, "cuweld: %s: %d steps ran\n", job.call.unit.source, job.outcome.steps_run);
-        return EXIT_FINE;
+        return true;
     }
-    if (error.code == ERR_OUTPUT_IS_INPUT) return cli_fail(arguments, &error);
+    if (error->code == ERR_OUTPUT_IS_INPUT) return false;
     // Whatever else went wrong is cuweld's trouble, and must not fail someone's build.
-    if (!job.outcome.failed_status || !error.output) return become_compiler(arguments, error.message);
-    (void)fputs(error.output, stderr);
-    return job.outcome.failed_status;
+    if (!job.outcome.failed_status || !error->output) return become_compiler(call, error->message, error);
+    (void)fputs(error->output, stderr);
+    call->status = job.outcome.failed_status;
+    return true;
 }
 
 const CliCommand compile_command = {

@@ -84,41 +84,31 @@ static bool hold_interview(Arena *arena, Session *session, Error *error) {
     return false;
 }
 
-static bool read_arguments(const CliArguments *arguments, const char *format, Interview *interview,
-                           Error *error) {
-    Arena *arena = arguments->arena;
-    if (arguments->operands.count)
-        return fail(error, ERR_USAGE, "`cuweld configure` takes only options, not '%s'",
-                    arguments->operands.items[0]);
+static bool read_arguments(const CliCall *call, const char *format, Interview *interview, Error *error) {
     if (format && !str_in(format, LIST("sh", "cmake", "json", "tensorflow"))) {
         fail(error, ERR_USAGE, "'%s' is not a format to emit", format);
         return error_hint(error, "the formats are sh, cmake, json and tensorflow");
     }
-    if (format && cli_value(arguments, "json") && !str_equal(format, "json"))
+    if (format && call->json && !str_equal(format, "json"))
         return fail(error, ERR_USAGE, "--json and --emit %s ask for two formats", format);
     for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
-        interview->options[topic] = cli_value(arguments, topics[topic].key);
-    Switches *switches = &interview->switches;
-    EACH(i, arguments->settings) {
-        CliSetting setting = arguments->settings.items[i];
-        if (str_equal(setting.key, "with")) strs_add(arena, &switches->with, setting.value);
-        if (str_equal(setting.key, "without")) strs_add(arena, &switches->without, setting.value);
-        if (str_equal(setting.key, "config")) strs_add(arena, &switches->presets, setting.value);
-    }
+        interview->options[topic] = cli_value(call, topics[topic].key);
+    interview->switches = (Switches){cli_values(call, "with"), cli_values(call, "without"),
+                                     .presets = cli_values(call, "config")};
     return true;
 }
 
-static const char *configure(const CliArguments *arguments, Error *error) {
-    Arena *arena = arguments->arena;
-    const char *format = cli_value(arguments, "emit");
+static const char *configure(const CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    const char *format = cli_value(call, "emit");
     if (format) format = str_lower(arena, format);
     Session session = {0};
     Interview *interview = &session.interview;
-    if (!read_arguments(arguments, format, interview, error)) return NULL;
+    if (!read_arguments(call, format, interview, error)) return NULL;
     if (str_equal(format, "tensorflow"))
         return cli_run_job(arena, answer_tensorflow, &session, error) ? session.text : NULL;
 
-    bool yes = cli_value(arguments, "yes"), saves = yes || !format;
+    bool yes = cli_value(call, "yes"), saves = yes || !format;
     interview->interactive = !yes && !format && os_stdin_is_terminal();
     if (!yes && !format && !interview->interactive)
         (void)fputs("note: the input is not a terminal, so every question takes its default\n", stderr);
@@ -126,16 +116,14 @@ static const char *configure(const CliArguments *arguments, Error *error) {
         return NULL;
     if (str_equal(format, "sh")) return configuration_sh(arena, interview);
     if (str_equal(format, "cmake")) return configuration_cmake(arena, interview);
-    return format || cli_value(arguments, "json") ? configuration_json(arena, interview, saves)
-                                                  : configuration_summary(arena, interview);
+    return format || call->json ? configuration_json(arena, interview, saves)
+                                : configuration_summary(arena, interview);
 }
 
-static int run(const CliArguments *arguments) {
-    Error error = {.arena = arguments->arena};
-    const char *result = configure(arguments, &error);
-    if (!result) return cli_fail(arguments, &error);
-    (void)fputs(result, stdout);
-    return EXIT_FINE;
+static bool run(CliCall *call, Error *error) {
+    const char *result = configure(call, error);
+    if (result) (void)fputs(result, stdout);
+    return result;
 }
 
 const CliCommand configure_command = {

@@ -1,9 +1,8 @@
-// Progress, errors and Ctrl-C, for every command.
+// Progress and Ctrl-C, for every command.
 #include "cli/cli.h"
 
 #include "base/env.h"
 #include "driver/progress.h"
-#include "driver/report.h"
 #include "os/system.h"
 
 #include <signal.h>
@@ -48,10 +47,4 @@ bool cli_run_job(Arena *arena, JobWork work, void *context, Error *error) {
     (void)fputs(progress_end(&progress), stderr);
     arena_free(progress.out.arena);
     return succeeded;
-}
-
-int cli_fail(const CliArguments *arguments, const Error *error) {
-    (void)fprintf(stderr, "%s\n", error_text(error));
-    if (cli_value(arguments, "json")) puts(report_error_json(arguments->arena, error));
-    return error->code == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -4,12 +4,11 @@
 #include "diagnose/doctor/checkup.h"
 #include "diagnose/explain/diagnose.h"
 #include "driver/build.h"
-#include "driver/report.h"
 #include "toolchain/install/install.h"
 
 #include <stdio.h>
 
-enum { REPORT_VERSION = 1, RUN_TIMEOUT_MS = 120000 };
+enum { RUN_TIMEOUT_MS = 120000 };
 
 static const CliOption doctor_options[] = {
     {"--fix", NULL, NULL, "fix", "download and install what is missing, without root"},
@@ -38,11 +37,11 @@ static const char test_source[] =
 typedef enum { TEST_SKIPPED, TEST_PASSED, TEST_FAILED } TestState;
 enum { TEST_BUILD, TEST_IMPORT, TEST_KERNEL, TEST_COUNT };
 
-static const char *const test_names[] = {"build", "import", "kernel"}, *const state_names[] = {
-                                                                           "skipped", "passed", "failed"};
+static const char *const test_names[] = {"build", "import", "kernel"};
+static const char *const state_names[] = {"skipped", "passed", "failed"};
 
 typedef struct {
-    const CliArguments *arguments;
+    const CliCall *call;
     Installation installation;
     Checkup checkup;
     TestState tests[TEST_COUNT];
@@ -96,14 +95,13 @@ static bool test_build(Arena *arena, const Machine *machine, const Needs *needs,
 
 static bool examine(Arena *arena, const Machine *machine, void *context, Error *error) {
     Visit *visit = context;
-    Needs needs = checkup_needs(cli_needs(visit->arguments));
+    Needs needs = checkup_needs(cli_needs(visit->call));
     needs.confirm = true;
-    if (cli_value(visit->arguments, "fix") &&
-        !install_missing(arena, machine, needs, &visit->installation, error))
+    if (cli_value(visit->call, "fix") && !install_missing(arena, machine, needs, &visit->installation, error))
         return false;
     if (!checkup_run(arena, machine, &needs, &visit->checkup, error)) return false;
     Error problem = {.arena = arena};
-    if (visit->checkup.solved && !cli_value(visit->arguments, "no_build") &&
+    if (visit->checkup.solved && !cli_value(visit->call, "no_build") &&
         !test_build(arena, machine, &needs, visit, &problem))
         PUSH(arena, &visit->checkup.problems, problem);
     return true;
@@ -111,9 +109,7 @@ static bool examine(Arena *arena, const Machine *machine, void *context, Error *
 
 static void print_json(Arena *arena, const Visit *visit) {
     const Checkup *checkup = &visit->checkup;
-    Json json = {.out = {.arena = arena}};
-    json_begin_object(&json, NULL);
-    json_int(&json, "version", REPORT_VERSION);
+    Json json = report_begin(arena);
     json_bool(&json, "ok", !checkup->problems.count);
     checkup_items_json(&json, checkup);
     checkup_choice_json(&json, "chosen", checkup->solved ? &checkup->chosen : NULL);
@@ -126,8 +122,7 @@ static void print_json(Arena *arena, const Visit *visit) {
     json_begin_array(&json, "problems");
     EACH(i, checkup->problems) report_error_object(&json, NULL, &checkup->problems.items[i]);
     json_end_array(&json);
-    json_end_object(&json);
-    puts(buf_str(&json.out));
+    puts(report_end(&json));
 }
 
 static void print_text(Arena *arena, const Visit *visit) {
@@ -146,15 +141,13 @@ static void print_text(Arena *arena, const Visit *visit) {
     if (!checkup->problems.count) puts("No problems found.");
 }
 
-static int run(const CliArguments *arguments) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    Visit visit = {.arguments = arguments};
-    if (arguments->operands.count)
-        fail(&error, ERR_USAGE, "`cuweld doctor` takes only options, not '%s'", arguments->operands.items[0]);
-    if (error.code || !cli_run_job(arena, examine, &visit, &error)) return cli_fail(arguments, &error);
-    (cli_value(arguments, "json") ? print_json : print_text)(arena, &visit);
-    return visit.checkup.problems.count ? EXIT_FAILED : EXIT_FINE;
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    Visit visit = {.call = call};
+    if (!cli_run_job(arena, examine, &visit, error)) return false;
+    (call->json ? print_json : print_text)(arena, &visit);
+    if (visit.checkup.problems.count) call->status = EXIT_FAILED;
+    return true;
 }
 
 const CliCommand doctor_command = {.name = "doctor",

@@ -1,13 +1,12 @@
 #include "cli/cli.h"
 
-#include "base/json.h"
 #include "base/path.h"
 #include "diagnose/explain/diagnose.h"
 #include "os/files.h"
 
 #include <stdio.h>
 
-enum { REPORT_VERSION = 1, READ_SIZE = 65536 };
+enum { READ_SIZE = 65536 };
 
 static const CliOption explain_options[] = {
     {"--list", NULL, NULL, "list", "print every code, as a Markdown page"}, {0}};
@@ -30,9 +29,7 @@ static Finding finding_for(ErrorCode code) {
 }
 
 static void print_json(Arena *arena, Findings findings) {
-    Json json = {.out = {.arena = arena}};
-    json_begin_object(&json, NULL);
-    json_int(&json, "version", REPORT_VERSION);
+    Json json = report_begin(arena);
     json_bool(&json, "recognised", findings.count);
     json_begin_array(&json, "findings");
     EACH(i, findings) {
@@ -44,8 +41,7 @@ static void print_json(Arena *arena, Findings findings) {
         json_end_object(&json);
     }
     json_end_array(&json);
-    json_end_object(&json);
-    puts(buf_str(&json.out));
+    puts(report_end(&json));
 }
 
 static void print_text(Arena *arena, Findings findings) {
@@ -62,14 +58,7 @@ static void print_text(Arena *arena, Findings findings) {
     }
 }
 
-static int list_codes(const CliArguments *arguments) {
-    Findings all = {0};
-    for (int code = ERR_NONE + 1; code < ERR_COUNT; code++)
-        PUSH(arguments->arena, &all, finding_for((ErrorCode)code));
-    if (cli_value(arguments, "json")) {
-        print_json(arguments->arena, all);
-        return EXIT_FINE;
-    }
+static void print_codes(Findings all) {
     puts("# Error codes\n\n"
          "Every failure has a code, which never changes its meaning: `error[CODE]` on the terminal, `.code` "
          "on a\n"
@@ -80,7 +69,12 @@ static int list_codes(const CliArguments *arguments) {
     EACH(i, all)
         printf("| `%s` | %s | %s |\n", error_code_name(all.items[i].code), all.items[i].cause,
                all.items[i].remedy);
-    return EXIT_FINE;
+}
+
+static Findings all_codes(Arena *arena) {
+    Findings all = {0};
+    for (int code = ERR_NONE + 1; code < ERR_COUNT; code++) PUSH(arena, &all, finding_for((ErrorCode)code));
+    return all;
 }
 
 static Bytes read_input(Arena *arena) {
@@ -109,9 +103,9 @@ static bool fail_to_read(Arena *arena, const char *operand, Error *error) {
 }
 
 // Several words that name no file are a pasted message.
-static bool read_log(const CliArguments *arguments, Bytes *log, Error *error) {
-    Arena *arena = arguments->arena;
-    const char *operand = strs_join(arena, arguments->operands, " ");
+static bool read_log(const CliCall *call, Bytes *log, Error *error) {
+    Arena *arena = call->arena;
+    const char *operand = strs_join(arena, call->operands, " ");
     if (!*operand || str_equal(operand, "-")) {
         *log = read_input(arena);
         return true;
@@ -122,20 +116,22 @@ static bool read_log(const CliArguments *arguments, Bytes *log, Error *error) {
     return (strpbrk(operand, " \n") && !like_path) || fail_to_read(arena, operand, error);
 }
 
-static int run(const CliArguments *arguments) {
-    if (cli_value(arguments, "list")) return list_codes(arguments);
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    Explanation explanation = {.needs = cli_needs(arguments)};
-    const char *first = arguments->operands.count == 1 ? arguments->operands.items[0] : NULL;
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    if (cli_value(call, "list")) {
+        call->json ? print_json(arena, all_codes(arena)) : print_codes(all_codes(arena));
+        return true;
+    }
+    Explanation explanation = {.needs = cli_needs(call)};
+    const char *first = call->operands.count == 1 ? call->operands.items[0] : NULL;
     ErrorCode code = first && !os_is_file(first) ? code_named(arena, first) : ERR_NONE;
     if (code)
         PUSH(arena, &explanation.findings, finding_for(code));
-    else if (!read_log(arguments, &explanation.log, &error) ||
-             !cli_run_job(arena, examine, &explanation, &error))
-        return cli_fail(arguments, &error);
-    (cli_value(arguments, "json") ? print_json : print_text)(arena, explanation.findings);
-    return explanation.findings.count ? EXIT_FINE : EXIT_FAILED;
+    else if (!read_log(call, &explanation.log, error) || !cli_run_job(arena, examine, &explanation, error))
+        return false;
+    (call->json ? print_json : print_text)(arena, explanation.findings);
+    if (!explanation.findings.count) call->status = EXIT_FAILED;
+    return true;
 }
 
 const CliCommand explain_command = {.name = "explain",

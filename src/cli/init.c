@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include "base/json.h"
 #include "base/path.h"
 #include "host/folders.h"
 #include "host/probe.h"
@@ -90,10 +91,8 @@ static const char bindings[] = "\n"
                                "}\n";
 
 static const char *json_text(Arena *arena, const char *json, const char *key) {
-    const char *value = line_after(arena, json, str_format(arena, "\"%s\":", key));
-    if (!value) return NULL;
-    value += strspn(value, " \"");
-    return str_slice(arena, value, strcspn(value, "\""));
+    Strs values = json_strings_named(arena, json, key);
+    return values.count ? values.items[0] : NULL;
 }
 
 // cuweld is not on PyPI, so an isolated build must get it from where this copy came from. pip records that.
@@ -120,19 +119,18 @@ static const char *package_name(Arena *arena, const char *given) {
     return buf_str(&name);
 }
 
-static bool write_project(const CliArguments *arguments, Error *error) {
-    Arena *arena = arguments->arena;
-    if (arguments->operands.count > 1) return fail(error, ERR_USAGE, "`cuweld init` takes one folder");
-    const char *given = arguments->operands.count ? arguments->operands.items[0] : ".",
-               *cwd = os_current_folder(arena);
-    const char *folder = path_absolute(arena, cwd ? cwd : "/", given), *asked = cli_value(arguments, "name");
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    if (call->operands.count > 1) return fail(error, ERR_USAGE, "`cuweld init` takes one folder");
+    const char *given = call->operands.count ? call->operands.items[0] : ".", *cwd = os_current_folder(arena);
+    const char *folder = path_absolute(arena, cwd ? cwd : "/", given), *asked = cli_value(call, "name");
     const char *name = package_name(arena, asked ? asked : path_name(folder)), *origin = own_origin(arena);
     if (!*name || is_digit(*name) || str_ends(name, "_") ||
         str_in(name, LIST("cuweld", "torch", "setuptools"))) {
         fail(error, ERR_USAGE, "'%s' cannot be the name of the package", asked ? asked : path_name(folder));
         return error_hint(error, "give one with --name, such as my_kernels");
     }
-    bool torch = cli_value(arguments, "torch");
+    bool torch = cli_value(call, "torch");
     const char *requirement = origin ? str_format(arena, "cuweld @ %s", origin) : "cuweld";
     const char *const files[][2] = {
         {"pyproject.toml",
@@ -158,11 +156,6 @@ static bool write_project(const CliArguments *arguments, Error *error) {
     (void)fprintf(stderr, "In that folder, run `pip install%s -e .`, and `cuweld build` after each edit.\n",
                   torch || !origin ? " --no-build-isolation" : "");
     return true;
-}
-
-static int run(const CliArguments *arguments) {
-    Error error = {.arena = arguments->arena};
-    return write_project(arguments, &error) ? EXIT_FINE : cli_fail(arguments, &error);
 }
 
 const CliCommand init_command = {.name = "init",

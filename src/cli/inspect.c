@@ -10,22 +10,19 @@ static const CliOption options[] = {
     {"--python", NULL, "PROGRAM", "python", "the Python that would import it"},
     {0}};
 
-static int run(const CliArguments *arguments) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    if (arguments->operands.count != 1) {
-        fail(&error, ERR_USAGE, "`cuweld inspect` takes one file: a .so, a .pyd or a .whl");
-        return cli_fail(arguments, &error);
-    }
-    Inspection inspection = {.file = arguments->operands.items[0],
-                             .needs = cli_needs(arguments),
-                             .glibc = cli_value(arguments, "glibc")};
-    if (!cli_run_job(arena, inspection_job, &inspection, &error)) return cli_fail(arguments, &error);
-    if (cli_value(arguments, "json"))
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    if (call->operands.count != 1)
+        return fail(error, ERR_USAGE, "`cuweld inspect` takes one file: a .so, a .pyd or a .whl");
+    Inspection inspection = {
+        .file = call->operands.items[0], .needs = cli_needs(call), .glibc = cli_value(call, "glibc")};
+    if (!cli_run_job(arena, inspection_job, &inspection, error)) return false;
+    if (call->json)
         puts(inspection_json(arena, &inspection));
     else
         (void)fputs(inspection_text(arena, &inspection), stdout);
-    return inspection.problems.count ? EXIT_FAILED : EXIT_FINE;
+    if (inspection.problems.count) call->status = EXIT_FAILED;
+    return true;
 }
 
 const CliCommand inspect_command = {

@@ -20,19 +20,28 @@ static void print_overview(FILE *stream) {
         stream);
 }
 
-static const CliCommand *find_command(const char *name, Error *error) {
+static bool run_named(const char *name, Strs words, bool wants_help, CliCall *call, Error *error) {
+    const CliCommand *command = NULL;
     Strs names = {0};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (str_equal(name, commands[i]->name)) return commands[i];
-        if (!commands[i]->hidden) strs_add(error->arena, &names, commands[i]->name);
+        if (str_equal(name, commands[i]->name)) command = commands[i];
+        if (!commands[i]->hidden) strs_add(call->arena, &names, commands[i]->name);
     }
-    const char *nearest = str_nearest(name, names);
-    fail(error, ERR_USAGE, "'%s' is not a command", name);
-    if (nearest)
-        error_hint(error, "did you mean `cuweld %s`?", nearest);
-    else
-        error_hint(error, "the commands are %s", strs_join(error->arena, names, ", "));
-    return NULL;
+    if (!command) {
+        const char *nearest = str_nearest(name, names);
+        fail(error, ERR_USAGE, "'%s' is not a command", name);
+        if (nearest) return error_hint(error, "did you mean `cuweld %s`?", nearest);
+        return error_hint(error, "the commands are %s", strs_join(call->arena, names, ", "));
+    }
+    if (!cli_parse(command, words, call, error)) return false;
+    if (wants_help || cli_value(call, "help")) {
+        (void)fputs(cli_help(call->arena, command), stdout);
+        return true;
+    }
+    if (!*command->operands && call->operands.count)
+        return fail(error, ERR_USAGE, "`cuweld %s` takes only options, not '%s'", name,
+                    call->operands.items[0]);
+    return command->run(call, error);
 }
 
 static int dispatch(Arena *arena, Strs words) {
@@ -46,13 +55,14 @@ static int dispatch(Arena *arena, Strs words) {
         return EXIT_FINE;
     }
     Error error = {.arena = arena};
-    CliArguments arguments = {.arena = arena};
-    const CliCommand *command = find_command(words.items[wants_help], &error);
+    CliCall call = {.arena = arena};
     Strs rest = {.items = words.items + 1, .count = wants_help ? 0 : words.count - 1};
-    if (!command || !cli_parse(command, rest, &arguments, &error)) return cli_fail(&arguments, &error);
-    if (!wants_help && !cli_value(&arguments, "help")) return command->run(&arguments);
-    (void)fputs(cli_help(arena, command), stdout);
-    return EXIT_FINE;
+    if (run_named(words.items[wants_help], rest, wants_help, &call, &error)) return call.status;
+    (void)fprintf(stderr, "%s\n", error_text(&error));
+    Json json = report_begin(arena);
+    report_error_object(&json, "error", &error);
+    if (call.json) puts(report_end(&json));
+    return call.status ? call.status : error.code == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
 int main(int count, char **argv) {

@@ -11,6 +11,27 @@ const CliOption cli_choice_options[] = {
     {"--python", NULL, "PROGRAM", "python", "the Python to build for"},
     {0}};
 
+const CliOption cli_request_options[] = {
+    {"--name", NULL, "NAME", "name", "the module's name; by default the one in its sources"},
+    {"--kind", NULL, "KIND", "kind", "module (the default), shared or exe"},
+    {"--include-dir", "-I", "DIR", "include_dir", "a folder of headers"},
+    {"--define", "-D", "NAME[=VALUE]", "define", "a macro"},
+    {"--library", "-l", "NAME", "library", "a library to link, such as cublas"},
+    {"--library-dir", "-L", "DIR", "library_dir", "a folder of libraries, searched at run time too"},
+    {"--cflags", NULL, "FLAGS", "cflags", "flags for all host code"},
+    {"--cuda-flags", NULL, "FLAGS", "cuda_flags", "flags for nvcc"},
+    {"--ptxas-flags", "-Xptxas", "FLAGS", "ptxas", "flags for ptxas, such as -v"},
+    {"--ldflags", NULL, "FLAGS", "ldflags", "flags for the linker"},
+    {"--rdc", "-rdc", NULL, "rdc", "compile device code separately, and link it"},
+    {"--debug", "-g", NULL, "debug", "no optimisation; debug information for host and device"},
+    {"--lineinfo", "-lineinfo", NULL, "lineinfo", "line tables in device code, for profilers"},
+    {"--with", NULL, "FEATURE", "with", "switch a feature on, for this build"},
+    {"--without", NULL, "FEATURE", "without", "switch one off"},
+    {"--config", NULL, "PRESET", "config", "opt, debug, portable, monolithic, mkl or the project's own"},
+    {"--jobs", "-j", "N", "jobs", "how many compilers run at once"},
+    {"--verbose", "-v", NULL, "verbose", "say why each step ran, and its command"},
+    {0}};
+
 static const CliOption help_option = {"--help", "-h", NULL, "help", "show this text"};
 
 // Sets `attached` if the word holds the value too, as in --name=VALUE and -IVALUE.
@@ -52,15 +73,15 @@ static bool unknown_option(const CliCommand *command, const char *word, Error *e
     return error_hint(error, "see `cuweld %s --help`", command->name);
 }
 
-bool cli_parse(const CliCommand *command, Strs words, CliArguments *arguments, Error *error) {
-    Arena *arena = arguments->arena;
+bool cli_parse(const CliCommand *command, Strs words, CliCall *call, Error *error) {
+    Arena *arena = call->arena;
     bool only_operands = false;
     EACH(i, words) {
         const char *word = words.items[i], *value = NULL;
         if (!only_operands && str_equal(word, "--")) {
             only_operands = true;
         } else if (only_operands || word[0] != '-' || !word[1]) {
-            strs_add(arena, &arguments->operands, word);
+            strs_add(arena, &call->operands, word);
             only_operands |= command->runs_a_command;
         } else {
             const CliOption *option = find_option(command, word, &value);
@@ -75,18 +96,25 @@ bool cli_parse(const CliCommand *command, Strs words, CliArguments *arguments, E
                     return fail(error, ERR_USAGE, "%s needs a value: %s", word, option->value);
                 value = words.items[i];
             }
-            PUSH(arena, &arguments->settings, (CliSetting){option->key, value});
+            PUSH(arena, &call->settings, (CliSetting){option->key, value});
+            call->json |= option == cli_json_option;
         }
     }
     return true;
 }
 
-const char *cli_value(const CliArguments *arguments, const char *key) {
-    const char *value = NULL;
-    EACH(i, arguments->settings) {
-        if (str_equal(arguments->settings.items[i].key, key)) value = arguments->settings.items[i].value;
+Strs cli_values(const CliCall *call, const char *key) {
+    Strs values = {0};
+    EACH(i, call->settings) {
+        if (str_equal(call->settings.items[i].key, key))
+            strs_add(call->arena, &values, call->settings.items[i].value);
     }
-    return value;
+    return values;
+}
+
+const char *cli_value(const CliCall *call, const char *key) {
+    Strs values = cli_values(call, key);
+    return values.count ? values.items[values.count - 1] : NULL;
 }
 
 static void describe_option(Buf *text, const CliOption *option) {
@@ -105,4 +133,29 @@ const char *cli_help(Arena *arena, const CliCommand *command) {
         for (const CliOption *option = *group; option->name; option++) describe_option(&text, option);
     describe_option(&text, &help_option);
     return buf_str(&text);
+}
+
+Needs cli_needs(const CliCall *call) {
+    return (Needs){.cuda = cli_value(call, "cuda"),
+                   .cudnn = cli_value(call, "cudnn"),
+                   .host_compiler = cli_value(call, "host_compiler"),
+                   .python = cli_value(call, "python"),
+                   .arch = cli_value(call, "arch"),
+                   .compiler = cli_value(call, "compiler")};
+}
+
+bool cli_request(const CliCall *call, Request *request, BuildOptions *options, Error *error) {
+    Arena *arena = call->arena;
+    strs_extend(arena, &request->sources, call->operands);
+    EACH(i, call->settings) {
+        CliSetting setting = call->settings.items[i];
+        if (str_in(setting.key, LIST("jobs", "verbose", "trace"))) {
+            if (!build_options_set(arena, options, setting.key, setting.value, error)) return false;
+        } else if (str_equal(setting.key, "ptxas")) {
+            STRS_ADD(arena, &request->cuda_flags, "-Xptxas", setting.value);
+        } else if (!str_in(setting.key, LIST("json", "keep", "database"))) {
+            if (!request_set(arena, request, setting.key, setting.value, error)) return false;
+        }
+    }
+    return true;
 }

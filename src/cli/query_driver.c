@@ -5,15 +5,15 @@
 
 #include <stdio.h>
 
-static int run(const CliArguments *arguments) {
-    (void)fputs(driver_query(arguments->arena, os_environment(arguments->arena)), stdout);
-    return EXIT_FINE;
+static bool run(CliCall *call, Error *error) {
+    (void)error;
+    (void)fputs(driver_query(call->arena, os_environment(call->arena)), stdout);
+    return true;
 }
 
 const CliCommand query_driver_command = {.name = DRIVER_QUERY_COMMAND,
                                          .operands = "",
                                          .summary =
                                              "Ask the NVIDIA driver about its GPUs, for cuweld's own use",
-                                         .options = (const CliOption *const[]){NULL},
                                          .hidden = true,
                                          .run = run};

@@ -61,20 +61,17 @@ static const char *missing_isolation_flag(Arena *arena, Strs command, Strs env) 
     return NULL;
 }
 
-static int run(const CliArguments *arguments) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    Strs env = os_environment(arena), command = arguments->operands;
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    Strs env = os_environment(arena), command = call->operands;
     if (!command.count) {
-        fail(&error, ERR_USAGE, "`cuweld run` needs a command");
-        error_hint(&error, "for example: cuweld run -- python train.py");
-        return cli_fail(arguments, &error);
+        fail(error, ERR_USAGE, "`cuweld run` needs a command");
+        return error_hint(error, "for example: cuweld run -- python train.py");
     }
     const char *hook = find_hook_folder(arena, env);
     if (!hook) {
-        fail(&error, ERR_PACKAGE_NOT_FOUND, "cuweld's Python package was not found from this executable");
-        error_hint(&error, "run the cuweld that pip installed, not a copy of it");
-        return cli_fail(arguments, &error);
+        fail(error, ERR_PACKAGE_NOT_FOUND, "cuweld's Python package was not found from this executable");
+        return error_hint(error, "run the cuweld that pip installed, not a copy of it");
     }
     const char *flag = missing_isolation_flag(arena, command, env);
     if (flag)
@@ -90,10 +87,10 @@ static int run(const CliArguments *arguments) {
         search_path = str_format(arena, "%s" PATH_LIST_SEPARATOR "%s", hook, search_path);
     os_exec(arena, command, env_with(arena, env, "PYTHONPATH", search_path));
 
-    fail(&error, ERR_TOOL_FAILED, "cannot run %s: %s", command.items[0], os_last_error(arena));
-    cli_fail(arguments, &error);
-    return os_is_file(command.items[0]) && path_has_folder(command.items[0]) ? EXIT_CANNOT_RUN
-                                                                             : EXIT_NOT_FOUND;
+    fail(error, ERR_TOOL_FAILED, "cannot run %s: %s", command.items[0], os_last_error(arena));
+    bool found = os_is_file(command.items[0]) && path_has_folder(command.items[0]);
+    call->status = found ? EXIT_CANNOT_RUN : EXIT_NOT_FOUND;
+    return false;
 }
 
 const CliCommand run_command = {.name = "run",

@@ -1,12 +1,9 @@
 #include "cli/cli.h"
 
 #include "base/env.h"
-#include "base/json.h"
 #include "driver/build.h"
 
 #include <stdio.h>
-
-enum { REPORT_VERSION = 1 };
 
 static const CliOption options[] = {
     {"--binaries", NULL, NULL, "binaries", "compare two libraries or programs that are already built"}, {0}};
@@ -28,9 +25,7 @@ static void json_differences(Json *json, const char *key, Differences difference
 }
 
 static void print_json(Arena *arena, const Verdict *verdict) {
-    Json json = {.out = {.arena = arena}};
-    json_begin_object(&json, NULL);
-    json_int(&json, "version", REPORT_VERSION);
+    Json json = report_begin(arena);
     json_str(&json, "verdict", LIST("same", "different", "cannot-tell")[verdict_kind(verdict)]);
     json_bool(&json, "same", verdict_kind(verdict) == VERDICT_SAME);
     json_bool(&json, "stale", verdict->stale);
@@ -45,8 +40,7 @@ static void print_json(Arena *arena, const Verdict *verdict) {
     json_int(&json, "optimised_differently", (int64_t)verdict->optimised_differently);
     json_strs(&json, "not_compared", verdict->gaps);
     json_strs(&json, "fallbacks", verdict->fallbacks);
-    json_end_object(&json);
-    puts(buf_str(&json.out));
+    puts(report_end(&json));
 }
 
 static void print_text(Arena *arena, const Verdict *verdict) {
@@ -86,32 +80,28 @@ static bool verify_job(Arena *arena, const Machine *machine, void *context, Erro
     return verify_build(arena, machine, &delivered, &job->verdict, error);
 }
 
-static int run(const CliArguments *arguments) {
-    Arena *arena = arguments->arena;
-    Error error = {.arena = arena};
-    Strs operands = arguments->operands;
+static bool run(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    Strs operands = call->operands;
     VerifyJob job = {0};
     const Verdict *verdict = &job.verdict;
-    if (!cli_value(arguments, "binaries")) {
+    if (!cli_value(call, "binaries")) {
         job.request = NEW(arena, Request);
-        if (!cli_request(arguments, job.request, &job.options, &error)) return cli_fail(arguments, &error);
+        if (!cli_request(call, job.request, &job.options, error)) return false;
     } else if (operands.count == 2) {
         job.verdict = (Verdict){.paths = {operands.items[0], operands.items[1]}};
     } else {
-        fail(&error, ERR_USAGE, "--binaries needs two files");
-        return cli_fail(arguments, &error);
+        return fail(error, ERR_USAGE, "--binaries needs two files");
     }
-    if (!cli_run_job(arena, verify_job, &job, &error)) return cli_fail(arguments, &error);
-    if (cli_value(arguments, "json"))
-        print_json(arena, verdict);
-    else
-        print_text(arena, verdict);
-    if (verdict_kind(verdict) == VERDICT_SAME) return EXIT_FINE;
+    if (!cli_run_job(arena, verify_job, &job, error)) return false;
+    (call->json ? print_json : print_text)(arena, verdict);
+    if (verdict_kind(verdict) == VERDICT_SAME) return true;
     if (job.request) {
-        verdict_fail(verdict, operands.count ? operands.items[0] : "the project", &error);
-        (void)fprintf(stderr, "%s\n", error_text(&error));
+        verdict_fail(verdict, operands.count ? operands.items[0] : "the project", error);
+        (void)fprintf(stderr, "%s\n", error_text(error));
     }
-    return EXIT_FAILED;
+    call->status = EXIT_FAILED;
+    return true;
 }
 
 const CliCommand verify_command = {

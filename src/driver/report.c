@@ -4,6 +4,18 @@
 
 enum { REPORT_VERSION = 1 };
 
+Json report_begin(Arena *arena) {
+    Json json = {.out = {.arena = arena}};
+    json_begin_object(&json, NULL);
+    json_int(&json, "version", REPORT_VERSION);
+    return json;
+}
+
+const char *report_end(Json *json) {
+    json_end_object(json);
+    return buf_str(&json->out);
+}
+
 // "sm_90" and the like, from `-gencode arch=compute_90,code=[sm_90,compute_90]`, -arch and -code.
 static Strs archs_in_flags(Arena *arena, Flags flags) {
     Strs values = flags_values(arena, flags, OPTION_CODE), names = {0};
@@ -96,8 +108,7 @@ const char *report_project_json(Arena *arena, const Built *built, size_t count) 
     json_begin_array(&json, "extensions");
     for (size_t i = 0; i < count; i++) add_report(&json, &built[i]);
     json_end_array(&json);
-    json_end_object(&json);
-    return buf_str(&json.out);
+    return report_end(&json);
 }
 
 void report_error_object(Json *json, const char *key, const Error *error) {
@@ -108,15 +119,6 @@ void report_error_object(Json *json, const char *key, const Error *error) {
     json_str(json, "output", error->output);
     json_str(json, "hint", error->hint);
     json_end_object(json);
-}
-
-const char *report_error_json(Arena *arena, const Error *error) {
-    Json json = {.out = {.arena = arena}};
-    json_begin_object(&json, NULL);
-    json_int(&json, "version", REPORT_VERSION);
-    report_error_object(&json, "error", error);
-    json_end_object(&json);
-    return buf_str(&json.out);
 }
 
 const char *report_compile_commands(Arena *arena, const Plan *plans, size_t count) {
