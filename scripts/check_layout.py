@@ -12,7 +12,7 @@ FOLDERS = [
     *("exec", "compile", "diagnose", "verify", "driver", "kernels", "runtime", "configure", "cli", "python"),
 ]
 # Arenas take their pages from the system, and how a path is spelled depends on it.
-ALWAYS_ALLOWED = {"os/pages", "os/platform"}
+ALWAYS_ALLOWED = {"os/pages", "os/this_system"}
 
 
 def read_includes() -> dict[str, set[str]]:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "os/platform.h"
+#include "os/this_system.h"
 
 #include <stdarg.h>
 #include <string.h>

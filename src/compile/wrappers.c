@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "host/probe.h"
+#include "host/tools.h"
 
 typedef struct {
     Arena *arena;

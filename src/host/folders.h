@@ -2,8 +2,6 @@
 #pragma once
 
 #include "host/machine.h"
-#include "host/settings.h" // TEMPORARY
-#include "host/tools.h"    // TEMPORARY
 
 // What matches a pattern whose parts may each hold one '*', higher versions first. `base` is plain text.
 Strs paths_matching(Arena *arena, const char *base, const char *pattern);

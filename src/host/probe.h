@@ -3,7 +3,6 @@
 
 #include "host/machine.h"
 #include "host/objection.h"
-#include "host/tools.h" // TEMPORARY
 #include "host/version.h"
 
 // NAME=VALUE, like an environment, but a name may repeat.

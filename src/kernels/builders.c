@@ -1,6 +1,6 @@
 #include "kernels/builders.h"
 
-#include "host/folders.h"
+#include "host/settings.h"
 #include "kernels/nvrtc.h"
 #include "kernels/shared_library.h"
 

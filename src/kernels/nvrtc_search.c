@@ -4,15 +4,15 @@
 #include "host/folders.h"
 #include "os/files.h"
 #include "os/library.h"
+#include "toolchain/choose/discovery.h"
 #include "toolchain/choose/rules.h"
-#include "toolchain/choose/survey.h"
 #include "toolchain/find/search.h"
 #include "toolchain/releases.h"
 
 typedef struct {
     Arena *arena;
     const Machine *machine;
-    Wishes wishes;
+    Constraints constraints;
     Inventory inventory;
     Strs tried;
     Nvrtc *best; // has a drawback, or is the choice
@@ -99,9 +99,10 @@ static bool try_root(Search *self, const char *root) {
     if (!library || strs_contain(self->tried, library)) return false;
     strs_add(arena, &self->tried, library);
     Toolkit toolkit = as_toolkit(self, library);
-    if (!pin_admits_toolkit(&self->wishes.toolkit, &(ToolkitCandidate){.named = true, .facts = &toolkit}))
+    if (!pin_admits_toolkit(&self->constraints.toolkit,
+                            &(ToolkitCandidate){.named = true, .facts = &toolkit}))
         return false;
-    ToolkitFit fit = toolkit_fit(arena, &self->inventory, &self->wishes, &toolkit);
+    ToolkitFit fit = toolkit_fit(arena, &self->inventory, &self->constraints, &toolkit);
     if (fit.objection.code) self->reason = fit.objection.text;
     if (fit.objection.code || (fit.drawback && self->best->library)) return false;
     *self->best = (Nvrtc){library, toolkit.version, headers_of(arena, root), fit.archs, fit.notes};
@@ -135,7 +136,7 @@ bool nvrtc_choose(Arena *arena, const Machine *machine, const Needs *needs, cons
     *nvrtc = (Nvrtc){0};
     Search self = {.arena = arena,
                    .machine = machine,
-                   .wishes = {.uses_cuda = true, .chooses_archs = true},
+                   .constraints = {.uses_cuda = true, .chooses_archs = true},
                    .inventory = {.driver = driver},
                    .best = nvrtc,
                    .reason = "no NVRTC was found"};
@@ -143,12 +144,12 @@ bool nvrtc_choose(Arena *arena, const Machine *machine, const Needs *needs, cons
     Needs configured = *needs;
     needs = &configured;
     if (!saved_read(arena, machine, &configured.preferences, &error) ||
-        !read_archs(arena, machine, needs, &self.wishes.archs, &error)) {
+        !read_archs(arena, machine, needs, &self.constraints.archs, &error)) {
         *reason = error.message;
         return false;
     }
-    search_first_toolkits(arena, machine, needs, &self.wishes, &self.inventory);
-    bool only_named = self.wishes.toolkit.origin && !self.wishes.toolkit.version_parts;
+    search_first_toolkits(arena, machine, needs, &self.constraints, &self.inventory);
+    bool only_named = self.constraints.toolkit.origin && !self.constraints.toolkit.version_parts;
     if (!try_toolkits(&self) && !only_named && !try_packages(&self, needs->python_search_path)) {
         search_all_toolkits(arena, machine, &self.inventory);
         try_toolkits(&self);

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "driver/build.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "kernels/cpu_sources.h"
 #include "kernels/glue.h"
 #include "kernels/grid_sync.h"

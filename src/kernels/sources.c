@@ -5,11 +5,11 @@
 #include "base/pack.h"
 #include "base/path.h"
 #include "exec/disk_memo.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "source/lookups.h"
-#include "toolchain/choose/survey.h"
+#include "toolchain/choose/discovery.h"
 #include "toolchain/find/search.h"
 
 static Strs values_for_both_compilers(Arena *arena, const KernelSources *sources, Option option) {

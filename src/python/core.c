@@ -11,6 +11,7 @@
 #include "os/system.h"
 #include "plan/frameworks/torch_paths.h"
 #include "project/project.h"
+#include "toolchain/choose/choose.h"
 
 static PyObject *error_type;
 

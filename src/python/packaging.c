@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "diagnose/inspect/inspection.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "loader/dlls.h"
 #include "loader/wheel_needs.h"
 #include "os/files.h"

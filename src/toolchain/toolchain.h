@@ -126,11 +126,3 @@ const char *toolchain_library_file(Arena *arena, const Toolchain *toolchain, con
 const char *library_in_folder(Arena *arena, const char *folder, const char *name);
 // The newest major version of that gcc or clang that the toolkit accepts; 0 if unknown, and for MSVC.
 int toolkit_limit_for(const Toolkit *toolkit, const HostCompiler *compiler);
-
-// TEMPORARY from here on
-bool toolchain_choose(Arena *arena, const Machine *machine, const Needs *needs, Toolchain *toolchain,
-                      Error *error);
-bool toolchain_at_fault(Arena *arena, const Machine *machine, const Toolchain *toolchain);
-
-const Toolkit *toolkit_of_nvcc(Arena *arena, const Machine *machine, const char *nvcc, Error *error);
-const HostCompiler *host_compiler_at(Arena *arena, const Machine *machine, const char *program, Error *error);

@@ -1,6 +1,7 @@
 #include "exec/remote/helper.h"
 
-#include "host/folders.h"
+#include "host/interpreter.h"
+#include "host/settings.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "os/threads.h"

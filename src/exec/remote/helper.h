@@ -3,7 +3,7 @@
 // prints.
 #pragma once
 
-#include "toolchain/find/python.h"
+#include "host/interpreter.h"
 
 // Files come in under another name, since a request that was given up may still write them.
 #define ARRIVING_SUFFIX ".arriving"

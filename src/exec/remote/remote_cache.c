@@ -4,7 +4,7 @@
 #include "base/pack.h"
 #include "base/path.h"
 #include "exec/remote/helper.h"
-#include "host/folders.h"
+#include "host/settings.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "os/threads.h"

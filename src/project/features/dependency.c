@@ -125,10 +125,9 @@ static bool find_by_discovery(DependencyFinder *finder, const char *name, Linkag
             error_cause(error, "not %s: %s", others.items[i].file,
                         library_objection(finder->discovery, finder->toolkit, &others.items[i]));
         return hint_package(finder, &linkage->dependency,
-                            library_remedy(arena, finder->toolkit, finder->discovery->inventory.python, name),
-                            error);
+                            missing_library_remedy(finder->discovery, finder->toolkit, name), error);
     }
-    linkage->version = library->version.major ? version_text(arena, library->version) : NULL;
+    linkage->version = known_version_text(arena, library->version);
     linkage->place = library->file;
     strs_add(arena, &linkage->extras.libraries, name);
     // The C++ bindings left the standard with MPI 3, and would need a second library.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "toolchain/choose/discovery.h"
-#include "toolchain/choose/survey.h" // TEMPORARY
 #include "toolchain/find/cuda_libraries.h"
 
 // The user's choice for it, by folder or version; all zero if they made none.

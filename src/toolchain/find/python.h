@@ -1,7 +1,6 @@
 // Facts about one Python interpreter.
 #pragma once
 
-#include "host/interpreter.h" // TEMPORARY
 #include "host/probe.h"
 #include "toolchain/toolchain.h"
 

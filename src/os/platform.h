@@ -1,2 +1,0 @@
-// TEMPORARY
-#include "os/this_system.h"
