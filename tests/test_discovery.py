@@ -1,6 +1,7 @@
 """Finding toolkits, compilers, Pythons, GPUs and libraries, and noticing when they change."""
 
 import os
+import re
 import shutil
 import sys
 
@@ -149,18 +150,19 @@ def test_precedence_of_choices(bare):
         del env[name]
 
 
-def test_known_facts_start_no_program_until_a_tool_changes(bare):
+def test_known_facts_are_not_asked_for_again_until_a_tool_changes(bare):
     root, calls = make_toolkit(bare.root / "cuda"), bare.root / "calls"
     compiler = script(bare.root / "behind/g++", f'exec {GXX} "$@"')
     env = {
-        "CUDACXX": script(bare.root / "counted/nvcc", f'echo >> {calls}; exec {root}/bin/nvcc "$@"'),
-        "CXX": script(bare.root / "counted/g++", f'echo >> {calls}; exec {compiler} "$@"'),
+        "CUDACXX": script(bare.root / "counted/nvcc", f'echo "$@" >> {calls}; exec {root}/bin/nvcc "$@"'),
+        "CXX": script(bare.root / "counted/g++", f'echo "$@" >> {calls}; exec {compiler} "$@"'),
     }
     listing(bare, env=env)  # facts about a file that is younger than a clock tick are not kept
     build_tiny(bare, env=env)
     calls.unlink()
     assert bare.build("tiny.cu", env=env)["steps_run"] == 0
-    assert not calls.exists()
+    # Only a wrapper itself knows what it would run today.
+    assert all(re.search("-###|--dryrun --keep -c", call) for call in calls.read_text().splitlines())
 
     (root / "bin/ptxas").rename(root / "ptxas")
     script(root / "bin/ptxas", f'exec {root}/ptxas "$@"')
