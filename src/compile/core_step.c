@@ -23,8 +23,8 @@ void add_core_step(UnitBuild *unit) {
 
 void expect_binding_core(UnitBuild *unit, Step *step) {
     const Plan *plan = unit->build->plan;
-    if (!plan->link.count || unit->unit->object || plan->clang || unit->effects.debug_info ||
-        unit->effects.lto)
+    if (!plan->link.count || unit->unit->object || !plan->abilities.links_binding_core ||
+        unit->effects.debug_info || unit->effects.lto)
         return;
     unit->binding_core = graph_add_output(unit->build->graph, step, CORE_NAME);
 }

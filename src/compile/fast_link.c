@@ -4,13 +4,16 @@
 #include "os/system.h"
 
 // Flags on which the two linkers agree.
-static bool is_plain(Strs words, size_t first) {
-    for (size_t i = first; i < words.count; i++) {
-        const char *word = words.items[i];
-        bool is_folder = i >= 2 && str_equal(words.items[i - 2], "-rpath") && *word == '/';
-        if (!is_folder && !str_in(word, LIST("-shared", "-Wl,-Bsymbolic", "-Xlinker", "-rpath")) &&
-            !str_starts_any(word, LIST("-l", "-L")) && (*word != '/' || !strstr(word, ".so")))
-            return false;
+static bool is_plain(Flags flags) {
+    for (size_t i = 1; i < flags.count; i++) {
+        const Flag *flag = &flags.items[i];
+        if (flag->option == OPTION_SHARED || flag->option == OPTION_LIBRARY ||
+            flag->option == OPTION_LIBRARY_DIR)
+            continue;
+        if (flag->option != OPTION_OPERAND && flag->option != OPTION_FOR_LINKER) return false;
+        bool is_known_path =
+            *flag->value == '/' && (strstr(flag->value, ".so") || str_equal(flag[-1].value, "-rpath"));
+        if (!is_known_path && !str_in(flag->value, LIST("-Bsymbolic", "-rpath"))) return false;
     }
     return true;
 }
@@ -29,10 +32,12 @@ static bool try_gold(StepTask *task, Completed *completed, Error *error) {
     return (!completed->status && !completed->err.size) || task_spawn(task, step->argv, completed, error);
 }
 
-void use_fast_linker(const Plan *plan, Step *link) {
-    if (plan->plain || !str_equal(os_cpu_name(), "x86_64") ||
-        !strs_contain(plan->link_libraries, "-ltorch_cpu") || !strs_contain(plan->link, "-shared") ||
-        !is_plain(plan->link, 1) || !is_plain(plan->link_libraries, 0))
+void use_fast_linker(Arena *arena, const Plan *plan, Step *link) {
+    Strs words = strs_copy(arena, plan->link);
+    strs_extend(arena, &words, plan->link_libraries);
+    Flags flags = flags_parse(arena, words, DIALECT_GCC);
+    if (plan->plain || !str_equal(os_cpu_name(), "x86_64") || !flags_find(flags, OPTION_SHARED) ||
+        !strs_contain(flags_values(arena, flags, OPTION_LIBRARY), "torch_cpu") || !is_plain(flags))
         return;
     link->perform = try_gold;
     link->settings = digest_of(bytes_of("gold"));

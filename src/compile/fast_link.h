@@ -5,4 +5,4 @@
 
 #include "compile/plan_build.h"
 
-void use_fast_linker(const Plan *plan, Step *link);
+void use_fast_linker(Arena *arena, const Plan *plan, Step *link);

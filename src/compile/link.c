@@ -163,7 +163,7 @@ void link_start(PlanBuild *build) {
         msvc_complete_link(build, step);
     else
         STRS_ADD(arena, &step->argv, "-Wl,-t", "-o", step_path(arena, step, plan->file_name));
-    use_fast_linker(plan, step);
+    use_fast_linker(arena, plan, step);
     sharing_prepare_link(build, step);
     graph_submit(build->graph, step);
 }

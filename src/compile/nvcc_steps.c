@@ -193,16 +193,14 @@ static Artifact *add_text(Wiring *wiring, const char *text) {
 
 // The stub needs only the toolkit's headers, and the user's folders would tie the step to their place.
 static Strs without_user_folders(Wiring *wiring, Strs argv) {
+    Flags flags = flags_parse(wiring->arena, argv, DIALECT_GCC);
     Strs kept = {0};
-    EACH(i, argv) {
-        const char *word = argv.items[i];
-        bool separate = str_in(word, LIST("-I", "-isystem", "-iquote")) && i + 1 < argv.count;
-        const char *folder = separate ? argv.items[i + 1] : str_after(word, "-I");
-        if (folder && !site_is_installed(&wiring->unit->build->site, folder) &&
-            !os_is_file(path_join(wiring->arena, folder, "fatbinary_section.h")))
-            i += separate;
-        else
-            strs_add(wiring->arena, &kept, word);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        if (!(flag->traits & TRAIT_INCLUDE_DIR) ||
+            site_is_installed(&wiring->unit->build->site, flag->value) ||
+            os_is_file(path_join(wiring->arena, flag->value, "fatbinary_section.h")))
+            strs_extend(wiring->arena, &kept, flag->words);
     }
     return kept;
 }
@@ -228,9 +226,10 @@ static void add_device_object(Wiring *wiring, Strs host_argv, const char *symbol
 static void add_merge(Wiring *wiring, Strs host_argv) {
     UnitBuild *unit = wiring->unit;
     Step *step = new_step(wiring, STEP_PACK, "merge", NULL, (Strs){0});
-    EACH(i, host_argv) {
-        if (!i || str_starts_any(host_argv.items[i], LIST("-m", "--target=", "--sysroot=", "-B")))
-            strs_add(wiring->arena, &step->argv, host_argv.items[i]);
+    Flags flags = flags_parse(wiring->arena, host_argv, DIALECT_GCC);
+    EACH(i, flags) {
+        if (!i || (flags.items[i].traits & TRAIT_TARGET))
+            strs_extend(wiring->arena, &step->argv, flags.items[i].words);
     }
     STRS_ADD(wiring->arena, &step->argv, "-r", "-nostdlib", "host.o", "device.o", "-o", "unit.o");
     graph_add_input(wiring->graph, step, "host.o", unit->host_object);
@@ -248,10 +247,11 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
         return;
     }
     argv = without_user_folders(wiring, argv);
-    EACH(i, argv) {
-        if (!str_starts(argv.items[i], KEPT) && !str_in(argv.items[i], LIST("-c", "-o")) &&
-            i != index_of(argv, "-o") + 1)
-            strs_add(arena, &unit->host_command, argv.items[i]);
+    Flags flags = flags_parse(arena, argv, DIALECT_GCC);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        if (!str_starts(flag->name, KEPT) && flag->option != OPTION_COMPILE && flag->option != OPTION_OUTPUT)
+            strs_extend(arena, &unit->host_command, flag->words);
     }
     Step *step = new_step(wiring, STEP_COMPILE_HOST, path_name(argv.items[0]), "host", argv);
     prepare_host_compile(unit, step);
@@ -304,25 +304,12 @@ const char *nvcc_steps_add(UnitBuild *unit, const Step *dryrun) {
     return wiring.problem;
 }
 
-// The graph does the work of --threads, which also breaks the dry run before CUDA 12.9.
-static Strs without_threads(Arena *arena, Strs words) {
-    Strs kept = {0};
-    EACH(i, words) {
-        const char *word = words.items[i];
-        if (str_in(word, LIST("-t", "--threads")))
-            i++;
-        else if (!str_starts_any(word, LIST("-t=", "--threads=")) &&
-                 !(str_starts(word, "-t") && is_digit(word[2])))
-            strs_add(arena, &kept, word);
-    }
-    return kept;
-}
-
 void nvcc_steps_start(UnitBuild *unit) {
     Run *run = unit->build->run;
     Arena *arena = run->arena;
-    Step *step =
-        unit_new_step(unit, STEP_DRYRUN, "nvcc --dryrun", NULL, without_threads(arena, unit->unit->command));
+    // The graph does the work of --threads, which also breaks the dry run before CUDA 12.9.
+    Strs command = flags_without(arena, unit_command_flags(arena, unit->unit), OPTION_THREADS);
+    Step *step = unit_new_step(unit, STEP_DRYRUN, "nvcc --dryrun", NULL, command);
     STRS_ADD(arena, &step->argv, "--dryrun", "--keep", "--keep-dir", KEEP_DIR, "-c",
              unit_path_argument(unit, unit->unit->source), "-o", "unit.o");
     step->in_cwd = true;

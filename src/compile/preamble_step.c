@@ -102,13 +102,13 @@ static bool preprocess_preamble(StepTask *task, Completed *completed, Error *err
     return step_write(scratch, step, RESULT_NAME, buf_bytes(&result), error);
 }
 
-// Forced includes are read once, with the preamble, so all their spellings must be known.
-static bool has_plain_flags(Strs argv) {
-    EACH(i, argv) {
-        const char *word = argv.items[i];
-        if (str_starts_any(
-                word, LIST("@", "-Wp,", "-imacros", "--imacros", "-Xpreprocessor", "--include", "-I-")) ||
-            (str_starts(word, "-include") && word[strlen("-include")]))
+// Forced includes are read once, with the preamble, so none may be hidden.
+static bool has_plain_flags(Flags flags) {
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        if (flag->option == OPTION_OPTION_FILE || flag->option == OPTION_FOR_PREPROCESSOR ||
+            flag->option == OPTION_FORCED_MACROS ||
+            str_in(flag->words.items[0], LIST("-I-", "--include-barrier")))
             return false;
     }
     return true;
@@ -119,9 +119,11 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     Arena *arena = build->run->arena;
     Preamble preamble;
     Digest digest;
-    Strs wrapped = build->wrapping.flags;
-    if (!has_plain_flags(wrapped) || strs_contain(wrapped, "-include")) return;
-    if (build->plan->clang || !has_plain_flags(step->argv) || !read_preamble(arena, unit, &preamble, &digest))
+    Flags wrapped = flags_parse(arena, build->wrapping.flags, DIALECT_GCC);
+    if (!build->plan->abilities.resumes_preprocessing || !has_plain_flags(wrapped) ||
+        flags_find(wrapped, OPTION_FORCED_INCLUDE) ||
+        !has_plain_flags(flags_parse(arena, step->argv, DIALECT_GCC)) ||
+        !read_preamble(arena, unit, &preamble, &digest))
         return;
     Artifact *text =
         graph_add_text(build->graph, str_format(arena, "%s\n" SEAM " __COUNTER__\n", preamble.text));
@@ -129,15 +131,15 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     text->digest = digest;
 
     Step *first = unit_new_step(unit, STEP_PREAMBLE, "headers", detail, step->argv);
-    EACH(i, first->argv) {
-        const char **word = &first->argv.items[i];
+    Flags flags = flags_parse(arena, first->argv, DIALECT_GCC);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        const char **word = &flag->words.items[flag->words.count - 1];
         if (str_equal(*word, unit->unit->source)) *word = step_path(arena, first, PREAMBLE_NAME);
         // Extensions that differ in name alone can then share the result.
-        if (strstr(preamble.text, NAME_MACRO)) continue;
-        if (str_starts(*word, "-D" NAME_MACRO "="))
-            *word = "-D" NAME_MACRO "=" UNKNOWN_VALUE;
-        else if (str_starts(*word, NAME_MACRO "=") && i && str_equal(word[-1], "-D")) // as nvcc writes it
-            *word = NAME_MACRO "=" UNKNOWN_VALUE;
+        if (flag->option == OPTION_DEFINE && str_starts(flag->value, NAME_MACRO "=") &&
+            !strstr(preamble.text, NAME_MACRO))
+            *word = str_format(arena, "%.*s" NAME_MACRO "=" UNKNOWN_VALUE, (int)(flag->value - *word), *word);
     }
     unit_track_sources(unit, first);
     STRS_ADD(arena, &first->argv, "-dD", "-o", step_path(arena, first, OUTPUT_NAME));
@@ -162,13 +164,9 @@ static const char *name_for_this_source(Arena *arena, const char *file, void *co
 }
 
 static Strs body_command(Arena *arena, const Step *step) {
-    Strs argv = {0};
-    EACH(i, step->argv) {
-        const char *word = step->argv.items[i];
-        if (str_equal(word, "-include"))
-            i++;
-        else
-            strs_add(arena, &argv, str_equal(word, step->source) ? step_path(arena, step, BODY_NAME) : word);
+    Strs argv = flags_without(arena, flags_parse(arena, step->argv, DIALECT_GCC), OPTION_FORCED_INCLUDE);
+    EACH(i, argv) {
+        if (str_equal(argv.items[i], step->source)) argv.items[i] = step_path(arena, step, BODY_NAME);
     }
     return argv;
 }

@@ -144,7 +144,8 @@ Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, StepKind kin
         strs_add(arena, &step->argv,
                  str_format(arena, "-fmacro-prefix-map=%s/=" FILE_MARK, build->site.root));
     // gcc goes on after an error, so two unguarded includes in a circle would take it 2^200 rounds.
-    if (!build->plan->clang) strs_add(arena, &step->argv, "-fmax-errors=1");
+    const char *stop = build->plan->abilities.first_error_flag;
+    if (stop) strs_add(arena, &step->argv, stop);
     if (kind != STEP_PREPROCESS_C) add_preamble_step(unit, step, detail);
     unit_track_sources(unit, step);
     STRS_ADD(arena, &step->argv, "-o", step_path(arena, step, WHOLE_TEXT_NAME));

@@ -30,21 +30,21 @@ static const char *portable_path(Arena *arena, const Sharing *share, const char 
     return below ? str_format(arena, ROOT_ALIAS "/%s", below) : path;
 }
 
-static const char *const *const FOLDER_FLAGS = LIST("-I", "-isystem", "-iquote", "-idirafter");
-
 // Paths elsewhere, as in a macro's value, stay as they are.
 static void hash_unit_command(Arena *arena, const Sharing *share, Hasher *key) {
     const Plan *plan = share->build->plan;
-    Strs words = share->unit->unit->command;
-    EACH(i, words) {
-        const char *word = words.items[i], *before = i ? words.items[i - 1] : "";
-        if ((!i || str_equal(before, "-ccbin")) && strs_contain(plan->programs, word))
-            word = path_name(word);
-        else if (str_in(before, FOLDER_FLAGS))
-            word = portable_path(arena, share, word);
-        else if (str_starts(word, "-I"))
-            word = str_format(arena, "-I%s", portable_path(arena, share, word + 2));
-        hash_str(key, "", word);
+    Flags flags = unit_command_flags(arena, share->unit->unit);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        const char *value = flag->value;
+        if ((!i || flag->option == OPTION_HOST_COMPILER) && strs_contain(plan->programs, value))
+            value = path_name(value);
+        else if (flag->traits & TRAIT_INCLUDE_DIR)
+            value = portable_path(arena, share, value);
+        const char *words = strs_join(arena, flag->words, "\1");
+        size_t before_value = strlen(words) - (value == flag->value ? 0 : strlen(flag->value));
+        hash_field(key, "flag", (Bytes){words, before_value});
+        hash_str(key, "value", value);
     }
     EACH(i, plan->system_include_dirs)
         hash_str(key, "system", portable_path(arena, share, plan->system_include_dirs.items[i]));

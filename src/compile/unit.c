@@ -131,7 +131,7 @@ static void keep_intermediates(UnitBuild *unit, Step *step) {
     step->uncached = true;
     if (unit->unit->kind == UNIT_NVCC)
         STRS_ADD(arena, &step->argv, "--keep", "--keep-dir", folder);
-    else if (!unit->build->plan->clang && !unit->build->plan->msvc)
+    else if (unit->build->plan->abilities.saves_temps)
         STRS_ADD(arena, &step->argv, "-save-temps", "-dumpbase",
                  path_join(arena, folder, path_stem(arena, unit->name)));
 }
@@ -229,7 +229,7 @@ static void compile(UnitBuild *unit) {
         start_stock(unit);
     else if (plan->keep_dir)
         unit_fall_back(unit, "the stock command's intermediate files are to be kept");
-    else if (plan->old_nvcc && unit->unit->kind == UNIT_NVCC)
+    else if (!plan->abilities.runs_nvcc_steps && unit->unit->kind == UNIT_NVCC)
         unit_fall_back(unit, "toolkits before CUDA 12 are run as plain nvcc");
     else if (flag)
         unit_fall_back(unit, str_format(arena, "the flag %s needs the stock command", flag));
@@ -301,7 +301,7 @@ static bool writes_over_source(const UnitBuild *unit) {
 
 void unit_start(UnitBuild *unit) {
     Run *run = unit->build->run;
-    if (!ON_WINDOWS && unit->unit->kind == UNIT_NVCC && name_reaches_shell(unit)) {
+    if (unit_uses_shell(unit) && name_reaches_shell(unit)) {
         fail(run->error, ERR_UNSUPPORTED, "nvcc cannot compile a file with $ or ` in its name: %s",
              unit->name);
         error_hint(run->error, "rename the file; its folders may have any name");

@@ -25,8 +25,12 @@ void unit_track_sources(UnitBuild *unit, Step *step) {
     build_track_portably(build, step, unit->portable);
 }
 
+bool unit_uses_shell(const UnitBuild *unit) {
+    return unit->unit->kind == UNIT_NVCC && unit->build->plan->platform->shell == SHELL_POSIX;
+}
+
 const char *unit_path_argument(const UnitBuild *unit, const char *path) {
-    if (ON_WINDOWS || unit->unit->kind != UNIT_NVCC || !strpbrk(path, "$`")) return path;
+    if (!unit_uses_shell(unit) || !strpbrk(path, "$`")) return path;
     Buf escaped = {.arena = unit->build->run->arena};
     const char *name = path_name(path);
     for (const char *at = path; *at; at++) {
@@ -44,16 +48,10 @@ const char *relocated_name(Arena *arena, const UnitBuild *unit, const char *file
 }
 
 Strs without_preprocessor_flags(Arena *arena, Strs argv) {
-    const char *const *names =
-        LIST("-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-include", "-imacros", "-x");
+    Flags flags = flags_parse(arena, argv, DIALECT_GCC);
     Strs kept = {0};
-    EACH(i, argv) {
-        if (str_in(argv.items[i], names))
-            i++;
-        else if (str_starts(argv.items[i], "-X") && i + 1 < argv.count)
-            strs_add_list(arena, &kept, LIST(argv.items[i], argv.items[i + 1])), i++;
-        else if (!str_starts_any(argv.items[i], names) && !str_starts(argv.items[i], "-Wp,"))
-            strs_add(arena, &kept, argv.items[i]);
+    EACH(i, flags) {
+        if (!(flags.items[i].traits & TRAIT_PREPROCESSOR)) strs_extend(arena, &kept, flags.items[i].words);
     }
     return kept;
 }
@@ -71,6 +69,6 @@ void prepare_host_compile(UnitBuild *unit, Step *step) {
     if (unit->effects.debug_info)
         strs_add(arena, &step->argv,
                  str_format(arena, "-fdebug-prefix-map=%s=%s", step->folder, step->site->cwd));
-    // With -pipe the assembler works beside the compiler.
-    strs_add(arena, &step->argv, unit->build->plan->clang ? "-Qunused-arguments" : "-pipe");
+    const char *text_flag = unit->build->plan->abilities.text_flag;
+    if (text_flag) strs_add(arena, &step->argv, text_flag);
 }

@@ -8,7 +8,9 @@
 Step *unit_new_step(UnitBuild *unit, StepKind kind, const char *tool, const char *detail, Strs argv);
 // Makes the step report the sources that it reads.
 void unit_track_sources(UnitBuild *unit, Step *step);
-// A path for the unit's own command. nvcc hands its paths to a shell, in double quotes.
+// nvcc hands its paths to a POSIX shell, in double quotes.
+bool unit_uses_shell(const UnitBuild *unit);
+// A path for the unit's own command.
 const char *unit_path_argument(const UnitBuild *unit, const char *path);
 
 // How cached text names a file: below ROOT_ALIAS if it moves with the sources.

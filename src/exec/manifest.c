@@ -32,13 +32,6 @@ typedef struct {
     Digest digest;
 } ManifestEntry;
 
-bool site_is_installed(const Site *site, const char *path) {
-    // Debian's compilers search /usr/local/include, but people keep their own headers there.
-    if (path_below(path, "/usr/local/include")) return false;
-    return path_below_any(path, site->installed_dirs) || strstr(path, "/site-packages/") ||
-           strstr(path, "/dist-packages/");
-}
-
 static Digest listing_digest(Strs entries) {
     Hasher hasher = hash_begin();
     hash_strs(&hasher, "entries", entries);

@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "exec/disk_memo.h"
 #include "exec/portable_paths.h"
+#include "plan/installed.h"
 
 typedef struct {
     const char *cwd;
@@ -20,7 +21,9 @@ typedef struct {
     DiskMemo *memo;
 } Site;
 
-bool site_is_installed(const Site *site, const char *path);
+static inline bool site_is_installed(const Site *site, const char *path) {
+    return path_is_installed(path, site->installed_dirs);
+}
 
 typedef struct {
     const char *source; // the user's wherever it lies; or NULL

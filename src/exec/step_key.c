@@ -2,6 +2,7 @@
 
 #include "base/pack.h"
 #include "base/path.h"
+#include "flags/options.h"
 #include "os/files.h"
 #include "source/code_digest.h"
 
@@ -28,13 +29,13 @@ const char *restore_root(Arena *arena, const Site *site, const char *text) {
 
 // Only where the compiler takes it for a file or folder: in a macro's value, a path ends up in the program.
 static const char *with_path_aliased(Arena *arena, const Site *site, const char *word) {
-    for (const char *const *flag = LIST("", "-I", "-isystem", "-iquote", "-idirafter", "-fmacro-prefix-map=");
-         *flag; flag++) {
-        const char *path = str_after(word, *flag), *rest = path ? str_after(path, site->root) : NULL;
-        if (rest && (!*rest || *rest == '/') && !site_is_installed(site, path))
-            return str_format(arena, "%s" ROOT_ALIAS "%s", *flag, rest);
-    }
-    return word;
+    if (!strstr(word, site->root)) return word;
+    Flag flag = flags_parse(arena, (Strs){&word, 1, 1}, DIALECT_GCC).items[0];
+    bool is_path = flag.option == OPTION_OPERAND || flag.option == OPTION_PREFIX_MAP ||
+                   (flag.traits & TRAIT_INCLUDE_DIR);
+    const char *rest = is_path ? str_after(flag.value, site->root) : NULL;
+    if (!rest || (*rest && *rest != '/') || site_is_installed(site, flag.value)) return word;
+    return str_format(arena, "%.*s" ROOT_ALIAS "%s", (int)(flag.value - word), word, rest);
 }
 
 bool step_key_has_root(Arena *arena, const Step *step) {
