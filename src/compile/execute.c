@@ -16,7 +16,7 @@
 
 #include <stdlib.h>
 
-enum { ATTEMPTS = 3, MAX_JOB_COUNT = 4096 };
+enum { MAX_JOB_COUNT = 4096 };
 
 typedef struct {
     PlanBuild build;
@@ -40,12 +40,6 @@ static bool count_jobs(const Run *run, int *jobs) {
     }
     *jobs = count <= 0 ? os_usable_cores(run->arena, "") : count < MAX_JOB_COUNT ? (int)count : MAX_JOB_COUNT;
     return true;
-}
-
-static Site site_of(Arena *arena, const Plan *plan, DiskMemo *memo) {
-    Site site = {.cwd = plan->cwd, .root = plan->source_root, .memo = memo};
-    EACH(i, plan->installed_dirs) strs_add(arena, &site.installed_dirs, plan->installed_dirs.items[i]);
-    return site;
 }
 
 static int by_key(const void *a, const void *b) {
@@ -84,14 +78,7 @@ static bool take_locks(Run *run, Jobs *jobs) {
 static bool start_build(PlanBuild *build, Graph *graph, int64_t started, bool reaches_out) {
     Run *run = build->run;
     size_t count = build->plan->units.count;
-    *build = (PlanBuild){.run = run,
-                         .graph = graph,
-                         .plan = build->plan,
-                         .outcome = build->outcome,
-                         .site = build->site,
-                         .wrapping = build->wrapping};
-    *build->outcome =
-        (Outcome){.steps_run = build->outcome->steps_run, .units = NEW_ARRAY(run->arena, UnitOutcome, count)};
+    build->graph = graph;
     build->site.started = started;
     if (reaches_out)
         build->program_digests = tool_digests(run->arena, &run->machine->cache, build->plan->programs);
@@ -121,21 +108,20 @@ static int64_t mark_start(void) {
 static void report(Run *run, Jobs jobs, Steps steps, int64_t began, int64_t started) {
     Arena *arena = run->arena;
     uint64_t stored = 0;
-    int ran = 0;
     Strs names = {0};
     EACH(i, steps) stored += steps.items[i]->result->bytes_stored;
     EACH(i, jobs) {
         PlanBuild *build = &jobs.items[i]->build;
-        int before = ran;
+        int ran = 0;
         EACH(j, steps)
             ran += steps.items[j]->site == &build->site && steps.items[j]->result->ran &&
                    !steps.items[j]->traits->auxiliary;
-        build->outcome->steps_run += ran - before;
-        if (ran > before) strs_add_new(arena, &names, build->plan->name);
+        build->outcome->steps_run = ran;
+        if (ran) strs_add_new(arena, &names, build->plan->name);
         if (build->outcome->binary) stored += build->linked->size;
     }
     if (stored) cache_account(&run->machine->cache, stored, started);
-    if (!ran) return;
+    if (!names.count) return;
     const char *summary =
         str_format(arena, "built %s in %s (%s)", strs_join(arena, names, ", "),
                    seconds_text(arena, os_monotonic_time() - began), trace_summary(arena, steps));
@@ -156,6 +142,7 @@ static void check_results(Run *run, Jobs jobs) {
         PlanBuild *build = &jobs.items[i]->build;
         const char *change = build->done ? shortcut_leave(build, jobs.items[i]->key) : NULL;
         if (run->error->code) continue;
+        // The edit may have reached some steps and not others. The job tries again (host/job.h).
         if (change) {
             fail(run->error, ERR_SOURCE_CHANGED, "%s while %s was being built", change, build->plan->name);
             error_hint(run->error, "build again once the edits have stopped");
@@ -236,12 +223,7 @@ static void run_jobs(Run *run, Jobs jobs, int job_count) {
     EACH(i, jobs) {
         if (jobs.items[i]->lock.file.held) attempts_begin(run->arena, &jobs.items[i]->attempts);
     }
-    // A source that is edited under the build may have reached some steps and not others.
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        *run->error = (Error){.arena = run->error->arena};
-        run_in_work_folder(run, jobs, job_count);
-        if (run->error->code != ERR_SOURCE_CHANGED) break;
-    }
+    run_in_work_folder(run, jobs, job_count);
     EACH(i, jobs) {
         Job *job = jobs.items[i];
         if (job->build.failed && job->lock.file.held)
@@ -258,11 +240,12 @@ bool execute(Arena *arena, const Machine *machine, const Plan *plans, size_t cou
     DiskMemo *memo = memo_new();
     for (size_t i = 0; i < count; i++) {
         outcomes[i] = (Outcome){.units = NEW_ARRAY(arena, UnitOutcome, plans[i].units.count)};
-        all[i].build = (PlanBuild){.run = &run,
-                                   .plan = &plans[i],
-                                   .outcome = &outcomes[i],
-                                   .site = site_of(arena, &plans[i], memo),
-                                   .wrapping = wrappers_ask(arena, machine, &plans[i])};
+        all[i].build =
+            (PlanBuild){.run = &run,
+                        .plan = &plans[i],
+                        .outcome = &outcomes[i],
+                        .site = {plans[i].cwd, plans[i].source_root, plans[i].installed_dirs, .memo = memo},
+                        .wrapping = wrappers_ask(arena, machine, &plans[i])};
         all[i].key = shortcut_key(arena, &all[i].build);
         if (!shortcut_take(&all[i].build, all[i].key)) PUSH(arena, &jobs, &all[i]);
     }

@@ -5,7 +5,7 @@
 #include "os/system.h"
 #include "os/threads.h"
 
-enum { TICK_MS = 50, ATTEMPTS = 4 };
+enum { TICK_MS = 50, MOST_TRIES = 4 };
 
 typedef struct {
     Arena *arena;
@@ -33,7 +33,6 @@ static void enqueue(void *context, Event event) {
 static bool recover_cache(Job *job, Digest epoch) {
     Machine *machine = &job->machine;
     Arena *arena = job->arena;
-    if (os_group_stopped(machine->processes) || job->error->code == ERR_USAGE) return false;
     if (!digest_equal(epoch, cache_epoch(arena, &machine->cache))) return true;
     if (job->error->code != ERR_CACHE_UNUSABLE) return false;
     const char *folder = cache_work_folder(arena, &machine->cache), *given = machine->cache.folder;
@@ -49,18 +48,23 @@ static bool recover_cache(Job *job, Digest epoch) {
     return true;
 }
 
-static bool work_despite_cache(Job *job) {
-    for (int attempt = 1;; attempt++) {
+static bool may_succeed_again(Job *job, Digest epoch) {
+    if (os_group_stopped(job->machine.processes) || job->error->code == ERR_USAGE) return false;
+    return job->error->code == ERR_SOURCE_CHANGED || recover_cache(job, epoch);
+}
+
+static bool work_with_retries(Job *job) {
+    for (int tries = 1;; tries++) {
         Digest epoch = cache_epoch(job->arena, &job->machine.cache);
         if (job->work(job->arena, &job->machine, job->context, job->error)) return true;
-        if (attempt == ATTEMPTS || !recover_cache(job, epoch)) return false;
+        if (tries == MOST_TRIES || !may_succeed_again(job, epoch)) return false;
         *job->error = (Error){.arena = job->error->arena};
     }
 }
 
 static void run_work(void *context) {
     Job *job = context;
-    bool succeeded = work_despite_cache(job);
+    bool succeeded = work_with_retries(job);
     os_monitor_enter(job->monitor);
     job->finished = true;
     job->succeeded = succeeded;
