@@ -1,7 +1,7 @@
-#include "exec/manifest.h"
+#include "exec/manifest_write.h"
 
-#include "base/pack.h"
 #include "base/path.h"
+#include "exec/manifest_entry.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "source/code_digest.h"
@@ -11,93 +11,12 @@
 
 enum { LARGEST_HASHED_FILE = 64 * 1024 * 1024 };
 
-typedef enum {
-    // What is compared when an entry's stamp differs. With BY_STAMP nothing is: the manifest is broken.
-    BY_STAMP,
-    BY_CONTENT,
-    BY_CODE,
-    BY_LISTING,
-    BY_TARGET, // where a link leads
-    NAMES,     // the names that the listings after it are about
-    SAME_ROOT, // the result holds only where the root is the same
-    // Only in portable manifests, which trust no stamp.
-    INSTALLED_HEADER,
-    OTHER_FILE,
-    SAME_PLACES // the result holds only where the root and the portable are the same
-} Check;
-
-typedef struct {
-    uint64_t check, stamp;
-    const char *path, *prefix;
-    Digest digest;
-} ManifestEntry;
-
-static Digest listing_digest(Strs entries) {
-    Hasher hasher = hash_begin();
-    hash_strs(&hasher, "entries", entries);
-    return hash_end(&hasher);
-}
-
 static Digest location_digest(const PortablePaths *portable) {
     Hasher hasher = hash_begin();
     hash_str(&hasher, "root", portable->root);
     hash_digest(&hasher, "portable", portable_paths_digest(portable));
     return hash_end(&hasher);
 }
-
-static Digest root_digest(const Site *site) { return digest_of(bytes_of(site->root ? site->root : "")); }
-
-// The real path; from the root, if it lies there. NULL if there is none.
-static const char *target_of(Arena *arena, const Site *site, const char *path) {
-    const char *real = os_real_path(arena, path), *root = site->root ? os_real_path(arena, site->root) : NULL;
-    return real && root && path_below(real, root) ? path_below(real, root) : real;
-}
-
-static bool target_matches(Arena *arena, const Site *site, const char *path, const ManifestEntry *entry) {
-    const char *target = target_of(arena, site, path);
-    return target && digest_equal(entry->digest, digest_of(bytes_of(target)));
-}
-
-static void pack_entry(Buf *out, Check check, const char *path, const char *prefix, uint64_t stamp,
-                       Digest digest) {
-    pack_number(out, check);
-    pack_str(out, path);
-    pack_number(out, stamp);
-    if (check == BY_LISTING) pack_str(out, prefix);
-    if (check != BY_STAMP) pack_digest(out, digest);
-}
-
-static void pack_names(Buf *out, Names names) {
-    pack_number(out, NAMES);
-    pack_bytes(out, (Bytes){names.hashes, names.count * sizeof(uint32_t)});
-}
-
-// False if it is unreadable. An entry of names goes to `names`.
-static bool unpack_entry(Unpacker *in, ManifestEntry *entry, Names *names) {
-    *entry = (ManifestEntry){.check = unpack_number(in), .path = "", .prefix = ""};
-    if (entry->check == NAMES) {
-        Bytes hashes = unpack_bytes(in);
-        *names = (Names){hashes.data, hashes.size / sizeof(uint32_t)};
-        return !in->failed;
-    }
-    entry->path = unpack_str(in);
-    entry->stamp = unpack_number(in);
-    if (entry->check == BY_LISTING) entry->prefix = unpack_str(in);
-    if (entry->check != BY_STAMP) entry->digest = unpack_digest(in);
-    return !in->failed && entry->path && entry->prefix;
-}
-
-static bool content_matches(const char *path, const ManifestEntry *entry) {
-    Arena *scratch = arena_new();
-    Bytes content;
-    bool same =
-        os_is_file(path) && os_read_file(scratch, path, &content) &&
-        digest_equal(entry->digest, entry->check == BY_CODE ? code_digest(content) : digest_of(content));
-    arena_free(scratch);
-    return same;
-}
-
-// Writing
 
 typedef struct {
     Arena *arena;
@@ -137,15 +56,15 @@ static const char *recorded_path(const Writer *writer, const char *path) {
     return !below ? path : portable ? str_format(writer->arena, "./%s", below) : below;
 }
 
-static void record(Writer *writer, Check check, const char *path, const char *prefix, uint64_t stamp,
+static void record(Writer *writer, EntryKind kind, const char *path, const char *prefix, uint64_t stamp,
                    Digest digest) {
-    pack_entry(&writer->entries, check, recorded_path(writer, path), prefix,
-               writer->portable ? UNTRUSTED_STAMP : stamp, digest);
+    manifest_pack_entry(&writer->entries, kind, recorded_path(writer, path), prefix,
+                        writer->portable ? UNTRUSTED_STAMP : stamp, digest);
 }
 
-static void record_portably(Writer *writer, Check check, const char *path) {
+static void record_portably(Writer *writer, EntryKind kind, const char *path) {
     if (!map_add(writer->arena, &writer->recorded, path)) return;
-    record(writer, check, path, NULL, 0, memo_digest(writer->site->memo, path));
+    record(writer, kind, path, NULL, 0, memo_digest(writer->site->memo, path));
     check_age(writer, path, os_file_info(path));
 }
 
@@ -156,7 +75,7 @@ static void record_stamp(Writer *writer, const char *path) {
     record(writer, BY_STAMP, path, NULL, stamp_of(info), (Digest){0});
 }
 
-static Bytes record_file(Writer *writer, const char *path, Check check) {
+static Bytes record_file(Writer *writer, const char *path, EntryKind kind) {
     Bytes content = {"", 0};
     if (!map_add(writer->arena, &writer->recorded, path)) return content;
     if (!os_read_file(writer->arena, path, &content)) doubt(writer, MANIFEST_UNSURE, path);
@@ -164,8 +83,8 @@ static Bytes record_file(Writer *writer, const char *path, Check check) {
     check_age(writer, path, info);
     // A copy of this file elsewhere would still mean the files here.
     writer->shows_root |= writer->relocatable && bytes_find(content, writer->site->root);
-    record(writer, check, path, NULL, stamp_of(info),
-           check == BY_CODE ? code_digest(content) : digest_of(content));
+    record(writer, kind, path, NULL, stamp_of(info),
+           kind == BY_CODE ? code_digest(content) : digest_of(content));
     return content;
 }
 
@@ -301,7 +220,7 @@ static bool record_listing(Writer *writer, const char *folder, const char *prefi
 static bool watch_link(Writer *writer, const char *path) {
     const Site *site = writer->site;
     if (site_is_installed(site, path)) return true;
-    const char *target = target_of(writer->arena, site, path),
+    const char *target = link_target(writer->arena, site, path),
                *below = site->root ? path_below(path, site->root) : NULL;
     if (target && !str_equal(target, below ? below : path))
         record(writer, BY_TARGET, path, NULL, stamp_of(os_file_info(path)), digest_of(bytes_of(target)));
@@ -408,55 +327,49 @@ ManifestQuality manifest_write(Arena *arena, const Site *site, const Observation
     }
     record_outside_names(&writer);
     if (seen->portable && depends_on_location(&writer, seen, files))
-        pack_entry(manifest, SAME_PLACES, "", NULL, 0, location_digest(seen->portable));
-    if (writer.shows_root) pack_entry(manifest, SAME_ROOT, "", NULL, 0, root_digest(site));
-    pack_names(manifest, writer.names);
+        manifest_pack_entry(manifest, SAME_PLACES, "", NULL, 0, location_digest(seen->portable));
+    if (writer.shows_root) manifest_pack_entry(manifest, SAME_ROOT, "", NULL, 0, root_digest(site));
+    manifest_pack_names(manifest, writer.names);
     buf_add(manifest, writer.entries.data, writer.entries.size);
     *detail = writer.detail;
     return writer.quality;
 }
 
-Bytes manifest_of_own_file(Arena *arena, const char *path, Digest content) {
-    Buf manifest = {.arena = arena};
-    pack_entry(&manifest, BY_CONTENT, path, NULL, stamp_of(os_file_info(path)), content);
-    return buf_bytes(&manifest);
-}
-
 // Adopting
 
 static bool adopt_entry(Writer *writer, const PortablePaths *portable, const ManifestEntry *entry) {
-    if (entry->check == SAME_PLACES) return digest_equal(entry->digest, location_digest(portable));
-    if (entry->check == SAME_ROOT) {
-        pack_entry(&writer->entries, SAME_ROOT, "", NULL, 0, entry->digest);
+    if (entry->kind == SAME_PLACES) return digest_equal(entry->digest, location_digest(portable));
+    if (entry->kind == SAME_ROOT) {
+        manifest_pack_entry(&writer->entries, SAME_ROOT, "", NULL, 0, entry->digest);
         return digest_equal(entry->digest, root_digest(writer->site));
     }
-    if (entry->check == NAMES) {
-        pack_names(&writer->entries, writer->names);
+    if (entry->kind == NAMES) {
+        manifest_pack_names(&writer->entries, writer->names);
         return true;
     }
     DiskMemo *memo = writer->site->memo;
     const char *path = portable_paths_reveal(writer->arena, portable, entry->path);
     if (!path) return false;
-    if (entry->check == BY_LISTING) {
+    if (entry->kind == BY_LISTING) {
         Strs entries = memo_relevant_entries(writer->arena, memo, writer->names, path, entry->prefix);
         record_listing(writer, path, entry->prefix, entries);
         return digest_equal(entry->digest, listing_digest(entries));
     }
-    if (entry->check == BY_TARGET) {
+    if (entry->kind == BY_TARGET) {
         watch_link(writer, path);
-        return target_matches(writer->arena, writer->site, path, entry);
+        return entry_target_matches(writer->arena, writer->site, path, entry);
     }
-    if (entry->check == BY_CONTENT || entry->check == BY_CODE) {
-        if (!content_matches(path, entry)) return false;
-        record_file(writer, path, (Check)entry->check);
+    if (entry->kind == BY_CONTENT || entry->kind == BY_CODE) {
+        if (!entry_content_matches(path, entry)) return false;
+        record_file(writer, path, (EntryKind)entry->kind);
         return true;
     }
     if (!digest_equal(entry->digest, memo_digest(memo, path))) return false;
-    if (entry->check == INSTALLED_HEADER)
+    if (entry->kind == INSTALLED_HEADER)
         record_installed_header(writer, path);
     else
         record_other_file(writer, path);
-    return entry->check == INSTALLED_HEADER || entry->check == OTHER_FILE;
+    return entry->kind == INSTALLED_HEADER || entry->kind == OTHER_FILE;
 }
 
 bool manifest_adopt(Arena *arena, const Site *site, const PortablePaths *portable, Bytes recorded,
@@ -464,99 +377,9 @@ bool manifest_adopt(Arena *arena, const Site *site, const PortablePaths *portabl
     Writer writer = {.arena = arena, .site = site, .entries = *manifest};
     ManifestEntry entry;
     for (Unpacker in = {.rest = recorded}; in.rest.size;)
-        if (!unpack_entry(&in, &entry, &writer.names) || !adopt_entry(&writer, portable, &entry))
+        if (!manifest_unpack_entry(&in, &entry, &writer.names) || !adopt_entry(&writer, portable, &entry))
             return false;
     *manifest = writer.entries;
     *quality = writer.quality;
     return recorded.size;
-}
-
-// Joining
-
-Bytes manifest_add(ManifestUnion *all, Bytes manifest) {
-    Arena *arena = all->joined.arena;
-    size_t before = all->joined.size;
-    if (!map_add(arena, &all->manifests, digest_hex(arena, digest_of(manifest)))) return (Bytes){"", 0};
-    ManifestEntry entry;
-    for (Unpacker in = {.rest = manifest}; in.rest.size && !in.failed;) {
-        const char *start = in.rest.data;
-        bool stamped = unpack_entry(&in, &entry, &(Names){0}) && entry.check == BY_STAMP;
-        const uint64_t *known = stamped ? map_get(&all->stamps, entry.path) : NULL;
-        if (known && *known == entry.stamp) continue;
-        if (stamped) {
-            uint64_t *stamp = NEW(arena, uint64_t);
-            *stamp = entry.stamp;
-            map_put(arena, &all->stamps, entry.path, stamp);
-        }
-        buf_add(&all->joined, start,
-                in.failed ? (size_t)(manifest.data + manifest.size - start) : (size_t)(in.rest.data - start));
-    }
-    return (Bytes){buf_str(&all->joined) + before, all->joined.size - before};
-}
-
-// Checking
-
-bool manifest_names_file(Arena *arena, const char *root, Bytes manifest, const char *path) {
-    FileInfo file = os_file_info(path);
-    ManifestEntry entry;
-    for (Unpacker in = {.rest = manifest};
-         file.kind == FILE_REGULAR && in.rest.size && unpack_entry(&in, &entry, &(Names){0});) {
-        // An installed file's stamp was checked a moment ago.
-        if (!*entry.path || (entry.check == BY_STAMP && entry.stamp != stamp_of(file))) continue;
-        if (is_same_file(file, os_file_info(root ? path_join(arena, root, entry.path) : entry.path)))
-            return true;
-    }
-    return false;
-}
-
-bool refuse_to_overwrite(const char *path, Error *error) {
-    fail(error, ERR_OUTPUT_IS_INPUT, "%s would be overwritten, and the build reads it", path);
-    return error_hint(error, "%s", error_code_remedy(ERR_OUTPUT_IS_INPUT));
-}
-
-static uint64_t current_stamp(Arena *arena, const char *path, Map *seen, FolderCursor *cursor) {
-    if (!seen) return stamp_of(os_file_info_near(cursor, path));
-    uint64_t *stamp = map_get(seen, path);
-    if (!stamp) {
-        stamp = NEW(arena, uint64_t);
-        *stamp = stamp_of(os_file_info_near(cursor, path));
-        map_put(arena, seen, str_copy(arena, path), stamp); // the manifest may move
-    }
-    return *stamp;
-}
-
-static const char *entry_broken(Arena *arena, const Site *site, Names names, const ManifestEntry *entry,
-                                Map *seen, FolderCursor *cursor) {
-    if (entry->check == SAME_ROOT)
-        return digest_equal(entry->digest, root_digest(site)) ? NULL
-                                                              : "its sources have moved, and use __FILE__";
-    const char *path = entry->path;
-    if (!path_is_absolute(path) && !site->root) return "its record is for other sources";
-    if (!path_is_absolute(path)) path = path_join(arena, site->root, path);
-    if (current_stamp(arena, path, seen, cursor) == entry->stamp) return NULL;
-
-    if (entry->check == BY_LISTING) {
-        Strs entries = memo_relevant_entries(arena, site->memo, names, path, entry->prefix);
-        if (digest_equal(entry->digest, listing_digest(entries))) return NULL;
-        return str_format(arena, "a file that it looks for came to or went from %s", path);
-    }
-    if (entry->check == BY_TARGET ? target_matches(arena, site, path, entry)
-                                  : entry->check != BY_STAMP && content_matches(path, entry))
-        return NULL;
-    return str_format(arena, "%s changed", path);
-}
-
-const char *manifest_broken(Arena *arena, const Site *site, Bytes manifest, Map *seen) {
-    Names names = {0};
-    ManifestEntry entry;
-    FolderCursor cursor = {0};
-    const char *change = NULL;
-    for (Unpacker in = {.rest = manifest}; in.rest.size && !change;) {
-        if (!unpack_entry(&in, &entry, &names))
-            change = "its record is unreadable";
-        else if (entry.check != NAMES)
-            change = entry_broken(arena, site, names, &entry, seen, &cursor);
-    }
-    os_cursor_close(&cursor);
-    return change;
 }

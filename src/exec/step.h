@@ -3,7 +3,7 @@
 #pragma once
 
 #include "exec/cached_result.h"
-#include "exec/manifest.h"
+#include "exec/manifest_write.h"
 #include "exec/step_kind.h"
 #include "flags/effects.h"
 #include "host/machine.h"
