@@ -249,3 +249,11 @@ def test_the_environment_can_ask_for_a_trace(box):
     box.write("main.c", "int main(void) { return 0; }")
     box.build("main.c", "--kind=exe", env={"CUWELD_TRACE": "steps.json"})
     assert "link" in [e["cat"] for e in json.loads((box.path / "steps.json").read_text())["traceEvents"]]
+
+
+@pytest.mark.parametrize("spelling", ["-include{}", "--include={}"])
+def test_every_spelling_of_a_forced_include_is_read_once_with_the_headers(warm_box, spelling):
+    warm_box.write("forced.h", "int unguarded = 7;\n")
+    warm_box.write("main.cpp", '#include <cstdio>\nint main() { std::printf("%d", unguarded); }\n')
+    ran, output = tools(warm_box, "main.cpp", "--cflags=" + spelling.format(warm_box.path / "forced.h"))
+    assert output == "7" and "headers" in ran

@@ -3,24 +3,18 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "flags/options.h"
 
-static bool identify(Strs argv, NvccTool *tool) {
+// STEP_STOCK if it is not known.
+static StepKind kind_of(Arena *arena, Strs argv) {
     const char *program = path_name(argv.items[0]);
-    if (str_equal(program, "cudafe++"))
-        *tool = NVCC_CUDAFE;
-    else if (str_equal(program, "cicc"))
-        *tool = NVCC_CICC;
-    else if (str_equal(program, "ptxas"))
-        *tool = NVCC_PTXAS;
-    else if (str_equal(program, "fatbinary"))
-        *tool = NVCC_FATBINARY;
-    else if (strs_contain(argv, "-E"))
-        *tool = NVCC_PREPROCESS;
-    else if (strs_contain(argv, "-c"))
-        *tool = NVCC_HOST_COMPILE;
-    else
-        return false;
-    return true;
+    if (str_equal(program, "cudafe++")) return STEP_CUDAFE;
+    if (str_equal(program, "cicc")) return STEP_CICC;
+    if (str_equal(program, "ptxas")) return STEP_PTXAS;
+    if (str_equal(program, "fatbinary")) return STEP_FATBINARY;
+    Flags flags = flags_parse(arena, argv, DIALECT_GCC);
+    if (flags_find(flags, OPTION_PREPROCESS)) return STEP_PREPROCESS_HOST;
+    return flags_find(flags, OPTION_COMPILE) ? STEP_COMPILE_HOST : STEP_STOCK;
 }
 
 const char *dryrun_parse(Arena *arena, const char *text, Strs env, Dryrun *dryrun) {
@@ -44,7 +38,8 @@ const char *dryrun_parse(Arena *arena, const char *text, Strs env, Dryrun *dryru
         if (!shell_split_command(arena, line, variables, &command.argv) || !command.argv.count)
             return "one of nvcc's commands needs a shell";
         if (str_equal(command.argv.items[0], "rm")) continue;
-        if (!identify(command.argv, &command.tool))
+        command.kind = kind_of(arena, command.argv);
+        if (command.kind == STEP_STOCK)
             return str_format(arena, "nvcc runs %s, which cuweld does not know", command.argv.items[0]);
         PUSH(arena, &dryrun->commands, command);
     }

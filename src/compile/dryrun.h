@@ -2,18 +2,10 @@
 #pragma once
 
 #include "base/text.h"
-
-typedef enum {
-    NVCC_PREPROCESS,
-    NVCC_CUDAFE,
-    NVCC_CICC,
-    NVCC_PTXAS,
-    NVCC_FATBINARY,
-    NVCC_HOST_COMPILE
-} NvccTool;
+#include "exec/step_kind.h"
 
 typedef struct {
-    NvccTool tool;
+    StepKind kind; // STEP_PREPROCESS_HOST stands for the device too
     Strs argv;
 } NvccCommand;
 

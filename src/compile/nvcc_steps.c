@@ -281,13 +281,13 @@ static void wire(Wiring *wiring) {
     for (size_t i = 0; i < wiring->dryrun.commands.count && !wiring->problem; i++) {
         Strs argv = wiring->dryrun.commands.items[i].argv;
         relocatable_device_code |= strs_contain(argv, "--device-c");
-        switch (wiring->dryrun.commands.items[i].tool) {
-        case NVCC_PREPROCESS: add_preprocess(wiring, argv); break;
-        case NVCC_CUDAFE: add_cudafe(wiring, argv); break;
-        case NVCC_CICC: add_cicc(wiring, argv); break;
-        case NVCC_PTXAS: add_ptxas(wiring, argv); break;
-        case NVCC_FATBINARY: add_fatbinary(wiring, argv); break;
-        case NVCC_HOST_COMPILE: add_host_compile(wiring, argv, relocatable_device_code); break;
+        switch (wiring->dryrun.commands.items[i].kind) {
+        case STEP_PREPROCESS_HOST: add_preprocess(wiring, argv); break;
+        case STEP_CUDAFE: add_cudafe(wiring, argv); break;
+        case STEP_CICC: add_cicc(wiring, argv); break;
+        case STEP_PTXAS: add_ptxas(wiring, argv); break;
+        case STEP_FATBINARY: add_fatbinary(wiring, argv); break;
+        default: add_host_compile(wiring, argv, relocatable_device_code); break;
         }
     }
     if (!wiring->problem && !wiring->unit->host_object) wiring->problem = "nvcc would not compile host code";

@@ -29,7 +29,6 @@ typedef struct {
     // With a shared cache.
     Sharing *share;
     const PortablePaths *portable;
-    Digest settings;
 
     Steps steps;          // of the path that it is on
     const char *warnings; // from nvcc itself

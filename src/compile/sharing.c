@@ -11,6 +11,7 @@ struct Sharing {
     PlanBuild *build;
     UnitBuild *unit; // NULL for a link
     PortablePaths portable;
+    Digest settings; // of a unit
     Step *asker;
     Digest key;          // set on the asker's thread
     bool asked, fetched; // likewise
@@ -55,7 +56,7 @@ static void hash_unit_command(Arena *arena, const Sharing *share, Hasher *key) {
     if (!share->portable.root) hash_str(key, "root", share->build->site.root);
     hash_digest(key, "text", source_digest(arena, share->asker));
     if (effects->native_cpu) hash_digest(key, "processor", processor_digest(arena));
-    hash_digest(key, "settings", share->unit->settings);
+    hash_digest(key, "settings", share->settings);
 }
 
 static Digest shared_key(Arena *arena, const Sharing *share) {
@@ -124,8 +125,7 @@ static bool fetch(StepTask *task) {
 // The manifests of all the steps, each once: those for this machine, or the portable ones. Empty if any
 // lacks.
 static Bytes joined_manifest(Arena *arena, Steps steps, bool portable) {
-    Buf joined = {.arena = arena};
-    Map seen = {0};
+    ManifestUnion all = {.joined = {.arena = arena}};
     EACH(i, steps) {
         const Step *step = steps.items[i];
         Bytes manifest = step->result->manifest;
@@ -134,10 +134,9 @@ static Bytes joined_manifest(Arena *arena, Steps steps, bool portable) {
         if (portable && (!os_read_file(arena, step_path(arena, step, PORTABLE_MANIFEST_NAME), &manifest) ||
                          !manifest.size))
             return (Bytes){0};
-        if (map_add(arena, &seen, digest_hex(arena, digest_of(manifest))))
-            buf_add(&joined, manifest.data, manifest.size);
+        manifest_add(&all, manifest);
     }
-    return buf_bytes(&joined);
+    return buf_bytes(&all.joined);
 }
 
 // The files go first, so that whoever finds the result finds them too.
@@ -250,9 +249,9 @@ bool sharing_look_up(UnitBuild *unit) {
     share->unit = unit;
     share->portable = portable_paths_of_unit(unit);
     unit->portable = &share->portable;
-    unit->settings = settings_of(unit);
+    share->settings = settings_of(unit);
     Hasher settings = hash_begin();
-    hash_digest(&settings, "unit", unit->settings);
+    hash_digest(&settings, "unit", share->settings);
     hash_str(&settings, "root", build->site.root);
     hash_str(&settings, "cwd", build->site.root ? NULL : build->site.cwd);
     step->settings = hash_end(&settings);

@@ -7,7 +7,6 @@
 #include "exec/step_faults.h"
 #include "exec/step_key.h"
 #include "host/windows_run.h"
-#include "os/system.h"
 #include "source/depfile.h"
 
 bool task_spawn(StepTask *task, Strs argv, Completed *completed, Error *error) {

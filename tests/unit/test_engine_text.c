@@ -41,7 +41,7 @@ static void a_dry_run_is_read_by_flag_and_refused_if_unknown(void **state) {
                              (Strs){0}, &dryrun));
     assert_int_equal(dryrun.commands.count, 2);
     assert_true(strs_contain(dryrun.commands.items[0].argv, "my file.cu"));
-    assert_int_equal(dryrun.commands.items[1].tool, NVCC_CICC);
+    assert_int_equal(dryrun.commands.items[1].kind, STEP_CICC);
     assert_string_equal(dryrun.commands.items[1].argv.items[0], "/cuda/nvvm/bin/cicc");
     assert_non_null(dryrun_parse(arena, "#$ tileiras a.tile -o a.cubin\n", (Strs){0}, &(Dryrun){0}));
     assert_non_null(dryrun_parse(arena, "#$ ptxas a.ptx > log\n", (Strs){0}, &(Dryrun){0}));

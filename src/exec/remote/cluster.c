@@ -1,7 +1,6 @@
 #include "exec/remote/cluster.h"
 
 #include "base/env.h"
-#include "base/path.h"
 #include "exec/remote/helper.h"
 #include "host/settings.h"
 #include "os/files.h"
