@@ -197,6 +197,11 @@ LIBRARY_CASES = {
         + SHOW % "rank(n::Sized())",
         "2",
     ),
+    "macro below a generator's #line": (
+        '#line 1 "<stdout>"\n#define WIDE 1',
+        "#if WIDE\nconst int n = 8;\n#else\nconst int n = 4;\n#endif\n" + SHOW % "n",
+        "8",
+    ),
     "macro that pops another": (
         '#define DEPTH 1\n#pragma push_macro("DEPTH")\n#undef DEPTH\n#define DEPTH 2\n'
         '#define UNDO _Pragma("pop_macro(\\"DEPTH\\")")',

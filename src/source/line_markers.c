@@ -2,14 +2,17 @@
 
 bool read_line_marker(const char *at, LineMarker *marker) {
     if (at[0] != '#' || at[1] != ' ' || !is_digit(at[2])) return false;
-    *marker = (LineMarker){.file = {"", 0}};
+    *marker = (LineMarker){.file = {"", 0}, .system_flags = ""};
     for (at += 2; is_digit(*at); at++) marker->line = marker->line * 10 + (uint32_t)(*at - '0');
     if (at[0] != ' ' || at[1] != '"') return true;
     const char *start = at + 2;
     for (at = start; *(at += strcspn(at, "\"\\\n")) != '"'; at += 2)
         if (*at != '\\' || !at[1] || at[1] == '\n') return false;
     marker->file = (Bytes){start, (size_t)(at - start)};
+    marker->enters = str_starts(at, "\" 1");
+    marker->leaves = str_starts(at, "\" 2");
     for (; *at && *at != '\n'; at++) marker->system |= *at == '3';
+    if (marker->system) marker->system_flags = at[-1] == '4' ? " 3 4" : " 3";
     return true;
 }
 

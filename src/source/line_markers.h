@@ -5,8 +5,10 @@
 
 typedef struct {
     uint32_t line;
-    Bytes file;  // as written between the quotes; empty for `# 12`
-    bool system; // flag 3
+    Bytes file;               // as written between the quotes; empty for `# 12`
+    bool enters, leaves;      // flags 1 and 2, which #line cannot give
+    bool system;              // flag 3
+    const char *system_flags; // " 3 4", " 3" or ""
 } LineMarker;
 
 // Reads the line that starts at `at`, which ends in a newline or a NUL.

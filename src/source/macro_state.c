@@ -29,6 +29,7 @@ typedef struct {
     Map by_name;
     VEC(MacroHistory *) macros;
     const char *flags;
+    int depth; // of includes
     bool in_predefined;
 } Reader;
 
@@ -78,7 +79,7 @@ static void write_directives(const Reader *reader, const PushedMacros *pushed, M
         const MacroHistory *macro = reader->macros.items[i];
         bool unusable = needs_whole_source(macro->definition);
         if (!macro->changed && !unusable) continue;
-        if (macro->flags != flags) buf_format(&out, "# 1 \"<macros>\"%s\n", flags = macro->flags);
+        if (!str_equal(macro->flags, flags)) buf_format(&out, "# 1 \"<macros>\"%s\n", flags = macro->flags);
         // Those such as __COUNTER__ are predefined without being printed.
         if (macro->predefined || !macro->definition.size) buf_format(&out, "#undef %s\n", macro->name);
         if (macro->definition.size && !unusable) {
@@ -104,8 +105,10 @@ MacroState macro_state_read(Arena *arena, Bytes output, const PushedMacros *push
         if (*line != '#') continue;
         LineMarker marker;
         if (read_line_marker(line, &marker)) {
-            reader.flags = !marker.system ? "" : next[-1] == '4' ? " 3 4" : " 3";
-            reader.in_predefined = marker.file.data[0] == '<';
+            reader.flags = marker.system_flags;
+            reader.depth += marker.enters - marker.leaves;
+            // In a header, #line may give such a name too.
+            reader.in_predefined = !reader.depth && marker.file.data[0] == '<';
         } else if (read_change(&reader, (Bytes){line, (size_t)(next - line)})) {
             buf_add(&text, copied, (size_t)(line - copied));
             copied = next;

@@ -65,7 +65,7 @@ UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const c
             const char *path = path_absolute(arena, cwd, unescape_marker_file(arena, marker.file));
             known = &answers[!is_users.count || !is_library_header(arena, libraries, path)];
             map_put(arena, &is_users, key, (void *)known);
-            if (*known) read_source(path, marker.system, &reader);
+            if (*known) read_source(path, *marker.system_flags, &reader);
         }
         in_users = *known;
     }

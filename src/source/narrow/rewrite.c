@@ -49,18 +49,17 @@ static void read_up_to(Writer *writer, uint32_t offset) {
 
 static void follow_marker(Writer *writer, const LineMarker *marker, uint32_t offset) {
     const char *line = writer->tokens->text.data + offset, *end = line + strcspn(line, "\n");
-    const char *flags = marker->file.size ? marker->file.data + marker->file.size + 1 : end;
-    if (str_starts(flags, " 1")) {
+    if (marker->enters) {
         read_up_to(writer, offset);
         PUSH(writer->out.arena, &writer->read, (Position){.serial = ++writer->serials});
-    } else if (str_starts(flags, " 2") && writer->read.count > 1) {
+    } else if (marker->leaves && writer->read.count > 1) {
         writer->read.count--;
     }
     Position *position = innermost(writer->read);
     position->line = marker->line;
     if (marker->file.size) {
         position->file = marker->file;
-        position->flags = !marker->system ? "" : end[-1] == '4' ? " 3 4" : " 3";
+        position->flags = marker->system_flags;
     }
     writer->counted_to = (uint32_t)(end - writer->tokens->text.data) + (*end != '\0');
 }
@@ -80,7 +79,7 @@ static void write_marker(Writer *writer, Position position, const char *action) 
 
 static void move_within_file(Writer *writer, Position to) {
     Position *from = innermost(writer->written);
-    bool same = from->flags == to.flags && from->file.size == to.file.size &&
+    bool same = str_equal(from->flags, to.flags) && from->file.size == to.file.size &&
                 memcmp(from->file.data, to.file.data, to.file.size) == 0;
     if (!same || to.line < from->line || to.line - from->line > MAX_BLANK_LINES) write_marker(writer, to, "");
     for (; from->line < to.line; from->line++) buf_add_char(&writer->out, '\n');

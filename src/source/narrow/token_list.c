@@ -148,11 +148,9 @@ static bool is_user_file(Lexer *lexer, Bytes marked) {
 
 // Only entering and leaving a file count: #line can give any name.
 static bool leads_to_user_code(Lexer *lexer, const LineMarker *marker) {
-    const char *flags = marker->file.data + marker->file.size + 1;
-    if (str_starts(flags, " 2") && lexer->includers.count)
-        return lexer->includers.items[--lexer->includers.count];
+    if (marker->leaves && lexer->includers.count) return lexer->includers.items[--lexer->includers.count];
     // The first marker names the source, which is the user's wherever it lies.
-    if (!str_starts(flags, " 1")) return lexer->in_user_code || !lexer->includers.count;
+    if (!marker->enters) return lexer->in_user_code || !lexer->includers.count;
     PUSH(lexer->tokens->arena, &lexer->includers, lexer->in_user_code);
     return is_user_file(lexer, marker->file);
 }
