@@ -316,6 +316,14 @@ def test_an_unnamed_type_has_the_name_that_gcc_gives_it(warm_box):
     assert output(warm_box, "name.cpp") == warm_box.run("./stock").stdout
 
 
+def test_a_header_beside_the_source_may_include_the_next_of_its_name(warm_box):
+    warm_box.write("base/config.h", "#define WIDE 1\n")
+    warm_box.write("config.h", '#pragma once\n#include_next "config.h"\n')
+    choice = "#if WIDE\nconst int n = 8;\n#else\nconst int n = 4;\n#endif\n"
+    warm_box.write("main.cpp", f'#include <stdio.h>\n#include "config.h"\n{choice}{SHOW % "n"}\n')
+    assert output(warm_box, "main.cpp", "-Ibase") == "8"
+
+
 def test_many_units_with_headers_of_their_own_are_checked_together(warm_box):
     headers = ["vector", "regex", "thread", "random", "filesystem", "future", "complex", "variant"]
     for number, header in enumerate(headers):

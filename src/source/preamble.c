@@ -1,5 +1,6 @@
 #include "source/preamble.h"
 
+#include "base/map.h"
 #include "base/path.h"
 #include "os/files.h"
 #include "source/tokens.h"
@@ -55,6 +56,16 @@ static bool is_hard_to_split(Arena *arena, Bytes source) {
     return false;
 }
 
+// A header that is named by its whole path has no place in the search, so `#include_next` would find it
+// again.
+static bool includes_next(const char *path) {
+    Arena *scratch = arena_new();
+    Bytes text;
+    bool may = !os_read_file(scratch, path, &text) || bytes_find(text, "include_next");
+    arena_free(scratch);
+    return may;
+}
+
 bool preamble_find(Arena *arena, Bytes source, const char *source_folder, Preamble *preamble) {
     if (is_hard_to_split(arena, source) || !path_is_absolute(source_folder) ||
         strpbrk(source_folder, "\"\n\r"))
@@ -69,6 +80,7 @@ bool preamble_find(Arena *arena, Bytes source, const char *source_folder, Preamb
     Buf text = {.arena = arena}, found_beside = {.arena = arena};
     size_t copied = 0, size = tokens_source_offset(source, &finder.tokens, finder.end, &(SourceCursor){0});
     SourceCursor cursor = {0};
+    Map seen = {0};
     size += strcspn(source.data + size, "\n");
     size += size < source.size;
     EACH(i, finder.quoted_names) {
@@ -77,6 +89,7 @@ bool preamble_find(Arena *arena, Bytes source, const char *source_folder, Preamb
         bool beside = !path_is_absolute(name) && os_is_file(path_join(arena, source_folder, name));
         buf_add_char(&found_beside, beside ? 'y' : 'n');
         if (!beside) continue;
+        if (map_add(arena, &seen, name) && includes_next(path_join(arena, source_folder, name))) return false;
         size_t at = tokens_source_offset(source, &finder.tokens, finder.quoted_names.items[i].data, &cursor);
         buf_add(&text, source.data + copied, at - copied);
         buf_format(&text, "%s/", source_folder);
