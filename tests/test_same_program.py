@@ -324,6 +324,24 @@ def test_a_header_beside_the_source_may_include_the_next_of_its_name(warm_box):
     assert output(warm_box, "main.cpp", "-Ibase") == "8"
 
 
+def test_another_unit_may_read_a_location(warm_box):
+    declaration = "void note(std::source_location at = std::source_location::current());"
+    warm_box.write("log.h", f"#include <source_location>\n{declaration}\n")
+    warm_box.write(
+        "log.cpp",
+        '#include "log.h"\n#include <cstdio>\n'
+        'void note(std::source_location at) { printf("%u %s", at.column(), at.function_name()); }\n',
+    )
+    warm_box.write(
+        "main.cpp",
+        '#include "log.h"\n#include <ratio>\ntemplate <class Unit> void scale() {     note(); }\n'
+        "int main() { scale<std::ratio<1000>>(); }\n",
+    )
+    warm_box.run("g++", "-std=c++20", "main.cpp", "log.cpp", "-o", "stock")
+    stock = warm_box.run("./stock").stdout
+    assert output(warm_box, "main.cpp", "log.cpp", "--cflags=-std=c++20", tuned=False) == stock
+
+
 def test_many_units_with_headers_of_their_own_are_checked_together(warm_box):
     headers = ["vector", "regex", "thread", "random", "filesystem", "future", "complex", "variant"]
     for number, header in enumerate(headers):

@@ -9,11 +9,6 @@ bool names_own_file(Bytes source) {
     return bytes_find(source, "__FILE__") || bytes_find(source, "__BASE_FILE__");
 }
 
-typedef struct {
-    UserText found;
-    bool names_column;
-} Reader;
-
 // The tuned path reads line markers without knowing about raw strings.
 static bool may_quote_marker(Bytes source) {
     if (!bytes_find(source, "R\"")) return false;
@@ -22,19 +17,14 @@ static bool may_quote_marker(Bytes source) {
     return false;
 }
 
-static void read_source(const char *path, bool system, Reader *reader) {
+static void read_source(const char *path, UserText *found) {
     Arena *scratch = arena_new();
-    UserText *found = &reader->found;
     Bytes source = {"", 0};
     if (os_is_file(path)) os_read_file(scratch, path, &source);
     found->asks_location |= bytes_find(source, "source_location") || bytes_find(source, "__builtin_FILE") ||
                             bytes_find(source, "__builtin_COLUMN");
     found->names_file |= found->asks_location || names_own_file(source);
     found->quotes_marker |= may_quote_marker(source);
-    // Installed libraries only define such functions.
-    for (const char *const *word = LIST("COLUMN", "column()", "column ()", "::column"); !system && *word;
-         word++)
-        reader->names_column |= bytes_find(source, *word) != NULL;
     arena_free(scratch);
 }
 
@@ -47,7 +37,7 @@ static bool sets_target(Arena *arena, const char *line) {
 
 UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const char *cwd) {
     static bool answers[] = {false, true};
-    Reader reader = {0};
+    UserText found = {0};
     Map is_users = {0};
     bool in_users = true;
     const char *end = text.data + text.size;
@@ -55,7 +45,7 @@ UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const c
         LineMarker marker;
         if (at > text.data && at[-1] != '\n') continue;
         if (!read_line_marker(at, &marker)) {
-            reader.found.sets_target |= in_users && sets_target(arena, at);
+            found.sets_target |= in_users && sets_target(arena, at);
             continue;
         }
         if (!marker.file.size) continue;
@@ -65,10 +55,12 @@ UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const c
             const char *path = path_absolute(arena, cwd, unescape_marker_file(arena, marker.file));
             known = &answers[!is_users.count || !is_library_header(arena, libraries, path)];
             map_put(arena, &is_users, key, (void *)known);
-            if (*known) read_source(path, *marker.system_flags, &reader);
+            if (*known) read_source(path, &found);
         }
         in_users = *known;
     }
-    reader.found.asks_column = reader.found.asks_location && reader.names_column;
-    return reader.found;
+    // The unit that makes a location fixes its column, whichever unit reads it.
+    found.asks_column = found.asks_location && (bytes_find(text, "__builtin_source_location") ||
+                                                bytes_find(text, "__builtin_COLUMN"));
+    return found;
 }
