@@ -61,8 +61,14 @@ Lookup lookup_new(const Outline *outline, TokenIndex limit) {
     Arena *arena = outline->arena;
     const TokenList *tokens = outline->tokens;
     size_t count = outline->scopes.count;
-    Lookup lookup = {outline, count / 64 + 1, NEW_ARRAY(arena, ScopeSet, count),
-                     NEW_ARRAY(arena, ScopeSet, count), NEW_ARRAY(arena, ScopeSet, tokens->spellings.count)};
+    Lookup lookup = {.outline = outline,
+                     .words = count / 64 + 1,
+                     .members = NEW_ARRAY(arena, ScopeSet, count),
+                     .visible = NEW_ARRAY(arena, ScopeSet, count),
+                     .by_qualifier = NEW_ARRAY(arena, ScopeSet, tokens->spellings.count)};
+    lookup.anywhere = scope_set_new(&lookup);
+    lookup.users = scope_set_new(&lookup);
+    bool *is_users = NEW_ARRAY(arena, bool, count);
     for (size_t i = 0; i < count; i++) {
         lookup.members[i] = scope_set_new(&lookup);
         lookup.members[i][i / 64] = (uint64_t)1 << i % 64;
@@ -73,6 +79,7 @@ Lookup lookup_new(const Outline *outline, TokenIndex limit) {
             PUSH(arena, &aliases, (NamespaceUse){at, 0});
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
+        if (decl->flags & IS_USER) is_users[decl->scope] = true;
         if (decl->parent || decl->range.begin >= limit ||
             (decl->kind != DECL_FIXED && decl->kind != DECL_UNKNOWN))
             continue;
@@ -85,8 +92,25 @@ Lookup lookup_new(const Outline *outline, TokenIndex limit) {
         lookup.visible[i] = scope_set_new(&lookup);
         scope_set_add(&lookup, lookup.visible[i], lookup.members[i]);
         scope_set_add(&lookup, lookup.visible[i], lookup.visible[outline->scopes.items[i].parent]);
+        scope_set_add(&lookup, lookup.anywhere, lookup.visible[i]);
+        if (is_users[i]) scope_set_add(&lookup, lookup.users, lookup.visible[i]);
     }
     return lookup;
+}
+
+// A member's names are looked up from its class, which a using-declaration or an alias may bring from
+// elsewhere.
+const uint64_t *visible_in(const Lookup *lookup, const Decl *decl) {
+    const Outline *outline = lookup->outline;
+    if (!(decl->flags & IS_USER)) return lookup->visible[decl->scope];
+    if (!decl->outside) return decl->kind == DECL_UNKNOWN ? lookup->users : lookup->visible[decl->scope];
+    Symbol first = symbol_at(outline->tokens, decl->owner_path);
+    EACH_ENTRY(entry, outline, first == decl->owner ? outline->names[first].entries : 0) {
+        const Decl *owner = &outline->decls.items[entry->decl];
+        if (owner->kind == DECL_CLASS && owner->scope == decl->scope) return lookup->visible[decl->scope];
+    }
+    return outline->names[first].is_users_type && !(decl->flags & IS_SPECIALISATION) ? lookup->users
+                                                                                     : lookup->anywhere;
 }
 
 // Namespaces share their names with classes: at::_ops has one called `std`.

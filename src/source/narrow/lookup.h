@@ -10,13 +10,17 @@ typedef uint64_t *ScopeSet;
 typedef struct {
     const Outline *outline;
     size_t words;
-    ScopeSet *members;      // by scope: it, and what its inline namespaces and using-directives bring in
-    ScopeSet *visible;      // by scope: the same for it and all scopes around it
-    ScopeSet *by_qualifier; // by symbol: `members` of all namespaces and aliases of that name; or NULL
+    ScopeSet *members;        // by scope: it, and what its inline namespaces and using-directives bring in
+    ScopeSet *visible;        // by scope: the same for it and all scopes around it
+    ScopeSet *by_qualifier;   // by symbol: `members` of all namespaces and aliases of that name; or NULL
+    ScopeSet anywhere, users; // `visible` of all scopes, and of those in which the user declares something
 } Lookup;
 
 // Leaves out the using-directives from `limit` on.
 Lookup lookup_new(const Outline *outline, TokenIndex limit);
+
+// Where a declaration's unqualified names are looked up.
+const uint64_t *visible_in(const Lookup *lookup, const Decl *decl);
 
 ScopeSet scope_set_new(const Lookup *lookup);
 // Whether that added any.

@@ -240,8 +240,7 @@ void follow_uses(Walk *walk, DeclIndex index) {
     bool first_time = !state->scanned, is_user = decl->flags & IS_USER;
     state->scanned = state->horizon;
     const Lookup *lookup = is_user ? &walk->reach.user_lookup : &walk->reach.lookup;
-    Reading reading = {decl, lookup, lookup->visible[decl->scope], decl->kind == DECL_UNKNOWN,
-                       state->horizon};
+    Reading reading = {decl, lookup, visible_in(lookup, decl), decl->kind == DECL_UNKNOWN, state->horizon};
     if (first_time && decl->kind != DECL_FORWARD && (decl->kind != DECL_FIXED || decl->parent))
         scope_set_add(lookup, walk->active, reading.visible);
     if (decl->parent && (decl->kind != DECL_FIXED || (decl->flags & IS_ROOT)) && decl->name)
