@@ -21,6 +21,8 @@ const LibraryNames library_names[] = {
      "await_resume from_address address"},
     // source_location spells a signature, as __PRETTY_FUNCTION__ does.
     {"C++", ROLE_READS_SIGNATURE, "function_name"},
+    // These hand out what `typeid` gave in the library's own code.
+    {"C++", ROLE_READS_TYPE_NAME, "any make_any target_type type_info type_index"},
     // A facet's id is a zero, and every stream leads to one.
     {"C++", ROLE_ZERO_OWNER, "locale"},
     {"C++", ROLE_ZERO_TYPE, "id"},
@@ -65,12 +67,19 @@ const LibraryNames library_names[] = {
 
     // Its large functions are the same in every module, and know no library but C++'s.
     {"pybind11", ROLE_BINDING_NAMESPACE, "pybind11"},
+    // It returns what `typeid` gives.
+    {"pybind11", ROLE_READS_TYPE_NAME, "type_id"},
     // torch's own additions to it are specialisations for its types.
     {"pybind11", ROLE_GENERIC_NAMESPACE, "pybind11"},
 
     // at::Tensor has a member for each operator, and so for most short words. No other class comes near.
     {"torch", ROLE_TENSOR, "Tensor"},
     {"torch", ROLE_TENSOR_NAMESPACE, "at"},
+    // These cut a type's name out of __PRETTY_FUNCTION__, or hash it.
+    {"torch", ROLE_READS_SIGNATURE,
+     "get_fully_qualified_type_name get_type_index TypeIdentifier TypeName addTypeMetaData"},
+    // It returns what `typeid` gives.
+    {"torch", ROLE_READS_TYPE_NAME, "demangle_type"},
     // As with a vector, nothing converts to it without naming its element's class.
     {"torch", ROLE_LIST, "ArrayRef"},
 };

@@ -19,6 +19,7 @@ typedef enum {
     // Other reasons to keep code, or all of it (narrow.c).
     ROLE_DEVICE_CONSTANTS, // a namespace whose variables stay in CUDA code
     ROLE_READS_SIGNATURE,
+    ROLE_READS_TYPE_NAME,
     ROLE_ASSERTION,    // its arguments are only for people to read
     ROLE_DEVICE_PRINT, // likewise, in device code
     // Variables that run no code (side_effects.c).

@@ -143,16 +143,33 @@ static bool is_message_argument(const TokenList *tokens, const Decl *decl, Token
            (has_role(tokens, callee, ROLE_DEVICE_PRINT) && has_device_code(tokens, decl));
 }
 
+static bool is_librarys_name(const Outline *outline, Symbol name) {
+    for (int member = 0; member < 2; member++) {
+        EACH_ENTRY(entry, outline,
+                   member ? outline->names[name].member_entries : outline->names[name].entries) {
+            if (!(outline->decls.items[entry->decl].flags & IS_USER)) return true;
+        }
+    }
+    return false;
+}
+
+// Whether the token may mean what a library declares with that role.
+static bool uses_role(const Outline *outline, TokenIndex at, Role role) {
+    Symbol name = symbol_at(outline->tokens, at);
+    return has_role(outline->tokens, name, role) && is_librarys_name(outline, name) &&
+           !(outline->names[name].is_class && symbol_at(outline->tokens, at - 1) == '.');
+}
+
 // Compilers spell a type in a function's signature as its first user did, which may be code that is dropped.
 static bool reads_signatures(const Outline *outline) {
     const TokenList *tokens = outline->tokens;
     Symbol pretty = find_symbol(tokens, bytes_of("__PRETTY_FUNCTION__"));
-    bool has_locations = find_symbol(tokens, bytes_of("__builtin_source_location"));
+    Symbol callers = find_symbol(tokens, bytes_of("__builtin_FUNCTION"));
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
         for (TokenIndex at = decl->range.begin; (decl->flags & IS_USER) && at < decl->range.end; at++) {
             Symbol symbol = symbol_at(tokens, at);
-            if ((has_locations && has_role(tokens, symbol, ROLE_READS_SIGNATURE)) ||
+            if (symbol == callers || uses_role(outline, at, ROLE_READS_SIGNATURE) ||
                 (symbol == pretty && !is_message_argument(tokens, decl, at)))
                 return true;
         }
@@ -160,20 +177,25 @@ static bool reads_signatures(const Outline *outline) {
     return false;
 }
 
-// gcc numbers the unnamed types of a whole unit, and `typeid` shows the number.
-static bool names_unnamed_type(const TokenList *tokens) {
-    bool has_typeid = false, has_unnamed = false;
-    EACH(i, tokens->user_ranges) {
-        Range range = tokens->user_ranges.items[i];
-        for (TokenIndex at = range.begin; at < range.end && at < tokens->end; at++) {
+// gcc numbers the unnamed types of a whole unit, and `typeid` shows the number. A library's `typeid` counts
+// only for types outside classes and functions: most code has one inside, where it gets a local number.
+static bool names_unnamed_type(const Outline *outline) {
+    const TokenList *tokens = outline->tokens;
+    bool has_typeid = false, has_reader = false, has_unnamed = false, has_outer = false;
+    EACH(i, outline->decls) {
+        const Decl *decl = &outline->decls.items[i];
+        for (TokenIndex at = decl->range.begin; (decl->flags & IS_USER) && at < decl->range.end; at++) {
             Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
             has_typeid |= symbol == SYM_OTHER_KEYWORD &&
                           str_starts(tokens->text.data + tokens->tokens.items[at].offset, "typeid");
-            has_unnamed |= symbol >= SYM_CLASS && symbol <= SYM_ENUM && (next == '{' || next == ':') &&
+            has_reader |= uses_role(outline, at, ROLE_READS_TYPE_NAME);
+            bool unnamed = symbol >= SYM_CLASS && symbol <= SYM_ENUM && (next == '{' || next == ':') &&
                            symbol_at(tokens, at - 1) != SYM_TYPEDEF;
+            has_unnamed |= unnamed;
+            has_outer |= unnamed && (!decl->body || at < decl->body);
         }
     }
-    return has_typeid && has_unnamed;
+    return (has_typeid && has_unnamed) || (has_reader && has_outer);
 }
 
 // With -rdc, cudafe++ lists for nvlink each kernel that host code names, even in a template that nothing
@@ -192,7 +214,7 @@ static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes te
     if (setjmp(budget->exhausted)) return false;
     if (!tokenize(scratch, budget, text, options->library_dirs, options->cwd, &tokens) ||
         !outline_parse(scratch, &tokens, &outline) || reads_signatures(&outline) ||
-        names_unnamed_type(&tokens) || lists_library_kernels(&outline, options))
+        names_unnamed_type(&outline) || lists_library_kernels(&outline, options))
         return false;
     narrow_outline(arena, &outline, options, narrowed);
     return true;
