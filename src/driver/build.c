@@ -3,11 +3,10 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "diagnose/explain/diagnose.h"
+#include "driver/deliver.h"
 #include "driver/link_check.h"
 #include "driver/overwrite.h"
 #include "driver/report.h"
-#include "driver/sidecar_dlls.h"
-#include "driver/wheel_copy.h"
 #include "os/files.h"
 #include "plan/aged_flags.h"
 #include "plan/configured.h"
@@ -38,60 +37,6 @@ static bool prepare(Arena *arena, const Machine *machine, Built *built, Strs *wa
     built->plan =
         plan_commands(arena, machine, &built->request, &built->inputs, &built->toolchain, real_disk());
     plan_describe_tools(arena, machine->env, &built->toolchain, &built->plan);
-    return true;
-}
-
-static Digest delivery_stamp(const char *binary, const char *path) {
-    Hasher hasher = cache_key("delivery");
-    hash_str(&hasher, "binary", binary);
-    hash_stamp(&hasher, path);
-    return hash_end(&hasher);
-}
-
-// NULL if it stays in the cache.
-static const char *delivery_path(Arena *arena, const Machine *machine, const Built *built) {
-    const char *folder = built->request.output_dir;
-    return folder ? path_join(arena, path_absolute(arena, machine->cwd, folder), built->plan.file_name)
-                  : NULL;
-}
-
-static bool copy_binary(Arena *arena, const Machine *machine, const Built *built, Error *error) {
-    const char *from = built->outcome.binary, *to = built->path;
-    Bytes content;
-    if (!os_map_file(from, &content))
-        return fail(error, ERR_IO, "cannot read %s: %s", from, os_last_error(arena));
-    Bytes copy = built->request.wheel_root ? wheel_copy(arena, machine, built, content) : content;
-    bool written = cache_put_named(arena, to, copy, true) ||
-                   fail(error, ERR_IO, "cannot write %s: %s", to, os_last_error(arena));
-    os_unmap_file(content);
-    return written;
-}
-
-// A record under the copy's stamp says that it is still what was put there, without reading it.
-static bool deliver(Arena *arena, const Machine *machine, Built *built, Error *error) {
-    const char *binary = built->path = built->outcome.binary;
-    if (!built->request.output_dir) return true;
-    const char *path = built->path = delivery_path(arena, machine, built), *folder = path_parent(arena, path);
-    // Python would prefer an earlier build that has the interpreter's own suffix.
-    if (built->request.abi3 && built->request.kind == KIND_MODULE) {
-        const char *rival =
-            str_format(arena, "%s/%s%s", folder, built->plan.name, built->toolchain.python->module_suffix);
-        if (!check_not_read(arena, &built->plan, &built->outcome, rival, error)) return false;
-        if (os_is_file(rival)) os_remove_tree(arena, rival);
-    }
-    bool shares_folder = request_builder(&built->request)->has_ninja_folder;
-    if ((shares_folder && is_same_file(os_file_info(binary), os_file_info(path))) ||
-        cache_get_record(arena, &machine->cache, delivery_stamp(binary, path), &(Bytes){0}))
-        return true;
-    if (!check_not_read(arena, &built->plan, &built->outcome, path, error)) return false;
-    // That builder's callers may load this path too. As a second name for the same file it is not loaded
-    // twice.
-    bool linked =
-        shares_folder && os_make_folders(arena, folder) && os_replace_with_link(arena, binary, path);
-    if (!linked && !copy_binary(arena, machine, built, error)) return false;
-    // Ninja would take our file for the one that its log describes.
-    if (shares_folder) os_remove_tree(arena, path_join(arena, folder, ".ninja_log"));
-    cache_put_record(arena, &machine->cache, delivery_stamp(binary, path), bytes_of(""));
     return true;
 }
 
@@ -139,9 +84,7 @@ static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *c
         if (!prepare(arena, machine, &built[i], &relay.warnings, error)) return false;
         const char *outputs[] = {delivery_path(arena, machine, &built[i]), trace_file,
                                  options->compile_commands};
-        for (size_t j = 0; j < COUNT_OF(outputs); j++)
-            if (!check_not_named_input(arena, machine, &built[i], outputs[j], error)) return false;
-        if (!check_kept_files(arena, machine, &built[i], error)) return false;
+        if (!check_outputs(arena, machine, &built[i], outputs, COUNT_OF(outputs), error)) return false;
         plans[i] = built[i].plan;
         EACH(j, built[i].toolchain.notes)
             strs_add_new(arena, &execution.notes, built[i].toolchain.notes.items[j]);
@@ -161,8 +104,7 @@ static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *c
     }
     for (size_t i = 0; i < count; i++) {
         built[i].outcome = outcomes[i];
-        if (!link_check(arena, machine, &built[i], error) || !deliver(arena, machine, &built[i], error) ||
-            !deliver_sidecar_dlls(arena, machine, &built[i], error))
+        if (!link_check(arena, machine, &built[i], error) || !deliver(arena, machine, &built[i], error))
             return false;
     }
     return build_write_reports(arena, machine, built, count, error);
@@ -175,22 +117,18 @@ Delivered build_delivered(const BuildJob *job, size_t index) {
                        .options = {.jobs = job->options.jobs, .verbose = job->options.verbose}};
 }
 
-static bool verify_all(Arena *arena, const Machine *machine, const BuildJob *job, Error *error) {
+bool build_job(Arena *arena, const Machine *machine, void *context, Error *error) {
+    enum { MOST_ATTEMPTS = 4 };
+    BuildJob *job = context;
+    for (int attempts = 1;; attempts++) {
+        bool choose_again = false;
+        *error = (Error){.arena = error->arena};
+        if (attempt(arena, machine, job, &choose_again, error)) break;
+        if (!choose_again || attempts == MOST_ATTEMPTS) return false;
+    }
     for (size_t i = 0; i < job->count; i++) {
         Delivered delivered = build_delivered(job, i);
         if (!verify_if_asked(arena, machine, &delivered, error)) return false;
     }
     return true;
-}
-
-bool build_job(Arena *arena, const Machine *machine, void *context, Error *error) {
-    enum { MOST_ATTEMPTS = 4 };
-    bool choose_again = true;
-    for (int i = 0; i < MOST_ATTEMPTS && choose_again; i++) {
-        choose_again = false;
-        *error = (Error){.arena = error->arena};
-        if (attempt(arena, machine, context, &choose_again, error))
-            return verify_all(arena, machine, context, error);
-    }
-    return false;
 }

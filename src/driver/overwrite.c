@@ -12,8 +12,8 @@ static Strs named_inputs(Arena *arena, const Built *built) {
     return paths;
 }
 
-bool check_not_named_input(Arena *arena, const Machine *machine, const Built *built, const char *path,
-                           Error *error) {
+static bool check_not_named_input(Arena *arena, const Machine *machine, const Built *built, const char *path,
+                                  Error *error) {
     FileInfo output = path ? os_file_info(path_absolute(arena, machine->cwd, path)) : (FileInfo){0};
     Strs inputs = output.kind == FILE_REGULAR ? named_inputs(arena, built) : (Strs){0};
     EACH(i, inputs) {
@@ -23,7 +23,10 @@ bool check_not_named_input(Arena *arena, const Machine *machine, const Built *bu
     return true;
 }
 
-bool check_kept_files(Arena *arena, const Machine *machine, const Built *built, Error *error) {
+bool check_outputs(Arena *arena, const Machine *machine, const Built *built, const char *const *paths,
+                   size_t count, Error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (!check_not_named_input(arena, machine, built, paths[i], error)) return false;
     const char *folder = built->plan.keep_dir;
     for (size_t i = 0; folder && i < built->plan.units.count; i++) {
         const char *source = built->plan.units.items[i].source;

@@ -150,7 +150,7 @@ static const Row rows[] = {
     {LIST("-G", "--device-debug"), NVCC, ALONE, OPTION_DEVICE_DEBUG, TRAIT_DEBUG_INFO | TRAIT_NVRTC},
     {LIST("-lineinfo", "--generate-line-info"), NVCC, ALONE, OPTION_LINE_INFO, TRAIT_DEBUG_INFO | TRAIT_NVRTC},
     {LIST("-t", "--threads"), NVCC, NUMBER, OPTION_THREADS, TRAIT_NAMES_NO_FILE},
-    {LIST("-Werror", "--Werror"), NVCC, SEPARATE, OPTION_WARNINGS_AS_ERRORS, TRAIT_NAMES_NO_FILE},
+    {LIST("-Werror", "--Werror"), NVCC, SEPARATE, OPTION_OTHER, TRAIT_NAMES_NO_FILE},
     {LIST("-maxrregcount", "--maxrregcount", "-fmad", "--fmad", "-ftz", "--ftz", "-prec-div", "--prec-div", "-prec-sqrt",
           "--prec-sqrt"), NVCC, SEPARATE, OPTION_OTHER, TRAIT_NVRTC | TRAIT_NAMES_NO_FILE},
     {LIST("--use_fast_math", "-use_fast_math", "-w", "--disable-warnings", "--restrict", "-restrict"), NVCC, ALONE, OPTION_OTHER, TRAIT_NVRTC},

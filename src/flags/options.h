@@ -68,7 +68,6 @@ typedef enum {
     OPTION_DEVICE_DEBUG,
     OPTION_LINE_INFO,
     OPTION_THREADS,
-    OPTION_WARNINGS_AS_ERRORS, // nvcc's -Werror KINDS
 
     // Their values are flags for another tool.
     OPTION_FOR_HOST_COMPILER,

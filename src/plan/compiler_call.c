@@ -14,21 +14,6 @@ static const char *escaped_for_make(Arena *arena, const char *path) {
     return buf_str(&text);
 }
 
-static bool take_depfile_flag(Arena *arena, const Flag *flag, DepfileRequest *depfile) {
-    switch (flag->option) {
-    case OPTION_DEPFILE: depfile->wanted = depfile->system_headers = true; break;
-    case OPTION_USER_DEPFILE: depfile->wanted = true; break;
-    case OPTION_DEPFILE_PHONY: depfile->phony_targets = true; break;
-    case OPTION_DEPFILE_PATH: depfile->path = flag->value; break;
-    case OPTION_DEPFILE_TARGET: strs_add(arena, &depfile->targets, flag->value); break;
-    case OPTION_DEPFILE_QUOTED_TARGET:
-        strs_add(arena, &depfile->targets, escaped_for_make(arena, flag->value));
-        break;
-    default: return false;
-    }
-    return true;
-}
-
 static bool is_plain_compile_flag(const Flag *flag) {
     bool hides_depfile = flag->option == OPTION_FOR_PREPROCESSOR && str_starts(flag->value, "-M");
     return !(flag->traits & TRAIT_NO_PLAIN_COMPILE) && !hides_depfile;
@@ -49,54 +34,56 @@ static bool choose_kind(Arena *arena, bool nvcc, const char *language, Unit *uni
     return unit->kind != UNIT_OTHER || str_equal(language, "cuda");
 }
 
-static void complete_depfile(Arena *arena, CompilerCall *call) {
-    const char *object = call->unit.object;
-    if (!call->depfile.path)
-        call->depfile.path = str_format(arena, "%.*s.d", (int)(path_suffix(object) - object), object);
-    if (!call->depfile.targets.count)
-        strs_add(arena, &call->depfile.targets, escaped_for_make(arena, object));
-}
-
 bool compiler_call_parse(Arena *arena, const char *cwd, const char *compiler, Strs arguments,
                          CompilerCall *call) {
-    bool nvcc = str_starts(path_name(compiler), "nvcc"), compiles = false;
+    bool nvcc = str_starts(path_name(compiler), "nvcc");
     OpenedFlags opened = flags_open_files(arena, arguments, nvcc ? DIALECT_NVCC : DIALECT_GCC, cwd);
     if (opened.malformed || opened.doubtful) return false;
     *call = (CompilerCall){0};
     Unit *unit = &call->unit;
+    DepfileRequest *depfile = &call->depfile;
     strs_add(arena, &unit->command, compiler);
     EACH(i, opened.flags) {
         const Flag *flag = &opened.flags.items[i];
         if (!is_plain_compile_flag(flag)) return false;
-        if (take_depfile_flag(arena, flag, &call->depfile)) continue;
-        if (flag->option == OPTION_OUTPUT) {
-            unit->object = flag->value;
-        } else if (flag->option == OPTION_COMPILE) {
-            compiles = true;
-        } else if (flag->option == OPTION_DEVICE_COMPILE || flag->option == OPTION_WHOLE_COMPILE) {
-            compiles = true;
-            strs_add(arena, &unit->command,
-                     flag->option == OPTION_DEVICE_COMPILE ? "-rdc=true" : "-rdc=false");
-        } else if (flag->option == OPTION_OPERAND) {
+        switch (flag->option) {
+        case OPTION_DEPFILE: depfile->wanted = depfile->system_headers = true; break;
+        case OPTION_USER_DEPFILE: depfile->wanted = true; break;
+        case OPTION_DEPFILE_PHONY: depfile->phony_targets = true; break;
+        case OPTION_DEPFILE_PATH: depfile->path = flag->value; break;
+        case OPTION_DEPFILE_TARGET: strs_add(arena, &depfile->targets, flag->value); break;
+        case OPTION_DEPFILE_QUOTED_TARGET:
+            strs_add(arena, &depfile->targets, escaped_for_make(arena, flag->value));
+            break;
+        case OPTION_OUTPUT: unit->object = flag->value; break;
+        case OPTION_COMPILE: break;
+        case OPTION_DEVICE_COMPILE: strs_add(arena, &unit->command, "-rdc=true"); break;
+        case OPTION_WHOLE_COMPILE: strs_add(arena, &unit->command, "-rdc=false"); break;
+        case OPTION_OPERAND:
             // The value of an option that is not in the table looks like one, which only costs the speed-up.
             if (unit->source) return false;
             unit->source = flag->value;
-        } else {
+            break;
+        default:
             // gcc's -x applies only to the files after it.
             if (unit->source && !nvcc && flag->option == OPTION_LANGUAGE) return false;
             strs_extend(arena, &unit->command, flag->words);
         }
     }
+    bool compiles = flags_find(opened.flags, OPTION_COMPILE) ||
+                    flags_find(opened.flags, OPTION_DEVICE_COMPILE) ||
+                    flags_find(opened.flags, OPTION_WHOLE_COMPILE);
     if (!compiles || !unit->source || !os_is_file(path_join(arena, cwd, unit->source))) return false;
     if (!unit->object) unit->object = str_format(arena, "%s.o", path_stem(arena, unit->source));
     FileKind existing = os_file_info(path_join(arena, cwd, unit->object)).kind;
     bool has_folder = os_is_folder(path_parent(arena, path_join(arena, cwd, unit->object)));
     if (str_equal(unit->object, "-") || (existing != FILE_MISSING && existing != FILE_REGULAR) || !has_folder)
         return false;
-    DepfileRequest depfile = call->depfile;
-    if (!depfile.wanted && (depfile.path || depfile.targets.count || depfile.phony_targets)) return false;
-    if (str_equal(depfile.path, "-") || str_starts(depfile.path ? depfile.path : "", "/dev/")) return false;
-    complete_depfile(arena, call);
+    if (!depfile->wanted && (depfile->path || depfile->targets.count || depfile->phony_targets)) return false;
+    if (depfile->path && (str_equal(depfile->path, "-") || str_starts(depfile->path, "/dev/"))) return false;
+    int stem_size = (int)(path_suffix(unit->object) - unit->object);
+    if (!depfile->path) depfile->path = str_format(arena, "%.*s.d", stem_size, unit->object);
+    if (!depfile->targets.count) strs_add(arena, &depfile->targets, escaped_for_make(arena, unit->object));
     return choose_kind(arena, nvcc, flags_value(opened.flags, OPTION_LANGUAGE), unit);
 }
 

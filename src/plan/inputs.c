@@ -2,11 +2,12 @@
 
 #include "base/map.h"
 #include "base/path.h"
+#include "host/settings.h"
 #include "os/files.h"
-#include "plan/cpu_variable.h"
 #include "plan/installed.h"
 #include "source/scan.h"
 #include "source/source_limits.h"
+#include "toolchain/find/driver.h"
 
 // Stands for the module's name in sources written for torch's builder, which defines it.
 #define NAME_MACRO "TORCH_EXTENSION_NAME"
@@ -239,6 +240,23 @@ static bool check_binding(Reader *self) {
                                    "cuweld.load calls bare kernels");
 }
 
+// Fails a load of CUDA code that no GPU here could run: its launches would do nothing, and say nothing.
+static bool check_cpu_variable(Arena *arena, const Machine *machine, const Request *request,
+                               const Needs *needs, Error *error) {
+    // A wheel or a file that `cuweld build` leaves may run on another machine.
+    bool is_load = request->python_path.count && !request->output_dir &&
+                   !request_builder(request)->of_framework && request->kind == KIND_MODULE;
+    if (!is_load || request->device || !needs->compiles_cuda) return true;
+    const char *device = setting_get(arena, machine, "CUWELD_DEVICE");
+    if (!device || !str_equal(str_lower(arena, device), "cpu")) return true;
+    const Driver *driver =
+        driver_from_facts(arena, probe_facts(arena, machine, driver_probe(arena, machine)));
+    if (driver->gpus.count) return true;
+    fail(error, ERR_USAGE, "CUWELD_DEVICE=cpu is for bare kernels, and these sources have a binding");
+    error_cause(error, "their kernels need a GPU, and there is none: %s", driver->absence);
+    return error_hint(error, "leave the binding out, or load with device=\"gpu\" to use only the host code");
+}
+
 static bool choose_name(Reader *self, const char *first_source) {
     Arena *arena = self->arena;
     Inputs *inputs = self->inputs;
@@ -281,8 +299,7 @@ Needs request_choices(const Request *request) {
                    .compiler = request->compiler,
                    .cuda_flags = request->cuda_flags,
                    .python_search_path = request->python_path,
-                   .uses_tensorflow =
-                       request->framework.row && str_equal(request->framework.row->name, "tensorflow"),
+                   .uses_tensorflow = request->framework.row && request->framework.row->follows_tensorflow,
                    .torch_conventions = request_builder(request)->of_framework};
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/env.h"
 #include "base/path.h"
-#include "os/files.h"
 #include "plan/plan_disk.h"
 #include "toolchain/find/msvc.h"
 

@@ -9,6 +9,7 @@ const Framework FRAMEWORKS[] = {
         .cflags = LIST("-DNDEBUG"),
         .cuda_cflags = LIST("-DGOOGLE_CUDA=1"),
         .nvcc_flags = LIST("--expt-relaxed-constexpr"),
+        .follows_tensorflow = true,
     },
     {0},
 };

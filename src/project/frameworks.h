@@ -12,6 +12,7 @@ typedef struct {
     const char *const *cflags;      // before the flags that it tells
     const char *const *cuda_cflags; // after them, if a source is CUDA
     const char *const *nvcc_flags;
+    bool follows_tensorflow; // a toolkit of the installed TensorFlow's major version comes first
 } Framework;
 
 // What one item of a list of flags holds.

@@ -145,6 +145,11 @@ static const struct {
     {"lineinfo", "lineinfo", read_switch},
 };
 
+// Their names, for toml_check_keys.
+#define BUILD_KEYS                                                                                           \
+    "sources", "include-dirs", "defines", "libraries", "library-dirs", "cflags", "cuda-flags", "ldflags",    \
+        "arch", "framework", "abi3", "rdc", "debug", "lineinfo"
+
 bool project_add_settings(Arena *arena, const Machine *machine, const Project *project, const Toml *table,
                           Settings *settings, Error *error) {
     Reader self = {arena, machine, project, settings, error};
@@ -196,7 +201,7 @@ static bool is_dotted_name(const char *name) {
 static bool read_extension(Arena *arena, const Machine *machine, Project *project, const Toml *table,
                            Error *error) {
     const Toml *name = toml_get(table, "name"), *kind = toml_get(table, "kind");
-    if (!toml_check_keys(table, LIST("name", "kind", PROJECT_BUILD_KEYS), error) ||
+    if (!toml_check_keys(table, LIST("name", "kind", BUILD_KEYS), error) ||
         !toml_expect(name, TOML_STRING, error) ||
         !toml_check_choice(kind, LIST("module", "shared", "exe"), error))
         return false;
@@ -241,8 +246,7 @@ bool project_read_any(Arena *arena, const Machine *machine, const char *python, 
     if (!toml_read(arena, machine, python, path, &project->document, error)) return false;
     project->table = toml_get(toml_get(&project->document, "tool"), "cuweld");
     const Toml *extensions = toml_get(project->table, "extensions");
-    if (!toml_check_keys(project->table, LIST("extensions", "features", "presets", PROJECT_BUILD_KEYS),
-                         error))
+    if (!toml_check_keys(project->table, LIST("extensions", "features", "presets", BUILD_KEYS), error))
         return false;
     if (!extensions) return true;
     if (extensions->type == TOML_ARRAY && !extensions->members.count)

@@ -29,11 +29,7 @@ const char *project_find(Arena *arena, const char *folder);
 bool project_read(Arena *arena, const Machine *machine, const char *python, const char *path,
                   Project *project, Error *error);
 
-// The keys of any table that describes part of a build, for toml_check_keys.
-#define PROJECT_BUILD_KEYS                                                                                   \
-    "sources", "include-dirs", "defines", "libraries", "library-dirs", "cflags", "cuda-flags", "ldflags",    \
-        "arch", "framework", "abi3", "rdc", "debug", "lineinfo"
-// Appends the settings for those that the table has, with patterns expanded.
+// Appends the settings for the keys of a build that the table has, with patterns expanded.
 bool project_add_settings(Arena *arena, const Machine *machine, const Project *project, const Toml *table,
                           Settings *settings, Error *error);
 

@@ -1,27 +1,5 @@
 #include "verify/verdict.h"
 
-#include "loader/demangle.h"
-
-void differences_name(Arena *arena, const Machine *machine, Differences differences) {
-    Strs symbols = {0};
-    EACH(i, differences) strs_add(arena, &symbols, differences.items[i].part.symbol);
-    Strs names = demangled(arena, machine, symbols);
-    EACH(i, differences) differences.items[i].name = names.items[i];
-}
-
-void verdict_take(Arena *arena, Verdict *verdict, const Comparison *comparison, MatchGrade harmless) {
-    memcpy(verdict->compared, comparison->compared, sizeof verdict->compared);
-    verdict->gaps = comparison->gaps;
-    verdict->differences = verdict->undecided = (Differences){0};
-    EACH(i, comparison->differences) {
-        Difference difference = comparison->differences.items[i];
-        if (difference.match == MATCH_NONE)
-            PUSH(arena, &verdict->differences, difference);
-        else if (difference.match > harmless)
-            PUSH(arena, &verdict->undecided, difference);
-    }
-}
-
 VerdictKind verdict_kind(const Verdict *verdict) {
     if (verdict->differences.count) return VERDICT_DIFFERENT;
     return verdict->undecided.count || verdict->gaps.count ? VERDICT_CANNOT_TELL : VERDICT_SAME;

@@ -1,8 +1,8 @@
 // What a verification found, and its words.
 #pragma once
 
+#include "base/error.h"
 #include "binary/compare/comparison.h"
-#include "host/machine.h"
 
 typedef enum { VERDICT_SAME, VERDICT_DIFFERENT, VERDICT_CANNOT_TELL } VerdictKind;
 
@@ -16,11 +16,6 @@ typedef struct {
     size_t optimised_differently;
     Strs fallbacks; // units that were built the stock way both times, and why
 } Verdict;
-
-// Gives each difference its demangled name.
-void differences_name(Arena *arena, const Machine *machine, Differences differences);
-// Replaces the verdict's findings: those that are no worse than `harmless` do not count.
-void verdict_take(Arena *arena, Verdict *verdict, const Comparison *comparison, MatchGrade harmless);
 
 VerdictKind verdict_kind(const Verdict *verdict);
 const char *part_kind_name(PartKind kind);

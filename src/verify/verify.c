@@ -4,12 +4,10 @@
 #include "base/path.h"
 #include "cache/folder.h"
 #include "cache/lock.h"
+#include "loader/demangle.h"
+#include "os/files.h"
 #include "source/libraries.h"
-#include "verify/defining_file.h"
 #include "verify/verify_plans.h"
-
-#define STOCK_LABEL "the stock build"
-#define TUNED_LABEL "the tuned build"
 
 typedef struct {
     const char *path;
@@ -66,14 +64,29 @@ static Comparison compare(const Verifier *self, const Binary *first, const Binar
                           Inlining inlining) {
     Comparison comparison =
         fingerprints_compare(self->arena, &first->fingerprint, &second->fingerprint, inlining);
-    differences_name(self->arena, self->machine, comparison.differences);
+    Strs symbols = {0};
+    EACH(i, comparison.differences)
+        strs_add(self->arena, &symbols, comparison.differences.items[i].part.symbol);
+    Strs names = demangled(self->arena, self->machine, symbols);
+    EACH(i, names) comparison.differences.items[i].name = names.items[i];
     return comparison;
 }
 
+// Replaces the verdict's findings.
 static void report(Verifier *self, const Binary *first, const Binary *second, const Comparison *comparison) {
-    self->verdict->paths[0] = first->path;
-    self->verdict->paths[1] = second->path;
-    verdict_take(self->arena, self->verdict, comparison, MATCH_SAME_FILES);
+    Verdict *verdict = self->verdict;
+    verdict->paths[0] = first->path;
+    verdict->paths[1] = second->path;
+    memcpy(verdict->compared, comparison->compared, sizeof verdict->compared);
+    verdict->gaps = comparison->gaps;
+    verdict->differences = verdict->undecided = (Differences){0};
+    EACH(i, comparison->differences) {
+        Difference difference = comparison->differences.items[i];
+        if (difference.match == MATCH_NONE)
+            PUSH(self->arena, &verdict->differences, difference);
+        else if (difference.match > MATCH_SAME_FILES)
+            PUSH(self->arena, &verdict->undecided, difference);
+    }
 }
 
 // Where the build strips its binary, the same steps are linked again with symbols.
@@ -110,19 +123,31 @@ static bool check_cached_steps(Verifier *self, const Binary *delivered) {
 
 typedef enum { ORIGIN_UNKNOWN, ORIGIN_LIBRARY, ORIGIN_USER } Origin;
 
+// From the file that defines each function, which binutils' addr2line reads in the line tables.
 static Origin *find_origins(const Verifier *self, const Binary *stock, Differences differences) {
-    Addresses addresses = {0};
-    EACH(i, differences) {
-        const Difference *difference = &differences.items[i];
-        PUSH(self->arena, &addresses, difference->change == ONLY_IN_SECOND ? 0 : difference->part.address);
-    }
-    Strs files = defining_files(self->arena, self->machine, stock->path, addresses);
-    Origin *origins = NEW_ARRAY(self->arena, Origin, differences.count + 1);
-    EACH(i, files) {
-        if (files.items[i] && addresses.items[i])
-            origins[i] = is_library_header(self->arena, self->plan.narrowable_dirs, files.items[i])
-                             ? ORIGIN_LIBRARY
-                             : ORIGIN_USER;
+    enum { BATCH = 4096 };
+    Arena *arena = self->arena;
+    Origin *origins = NEW_ARRAY(arena, Origin, differences.count + 1);
+    for (size_t start = 0; start < differences.count; start += BATCH) {
+        const Difference *batch = differences.items + start;
+        size_t count = differences.count - start < BATCH ? differences.count - start : BATCH;
+        Command command = {.env = self->machine->env};
+        STRS_ADD(arena, &command.argv, "addr2line", "-e", stock->path);
+        for (size_t i = 0; i < count; i++)
+            strs_add(arena, &command.argv,
+                     str_format(arena, "%llx", (unsigned long long)batch[i].part.address));
+        Completed done;
+        if (!os_run(arena, self->machine->processes, &command, &done, &(Error){.arena = arena})) continue;
+        Strs lines = str_split(arena, done.out.data, "\n");
+        for (size_t i = 0; lines.count == count && i < count; i++) {
+            const char *line = lines.items[i], *colon = strrchr(line, ':');
+            if (batch[i].change == ONLY_IN_SECOND || !batch[i].part.address || !colon ||
+                !path_is_absolute(line))
+                continue;
+            const char *file = path_without_dot_dots(arena, str_slice(arena, line, (size_t)(colon - line)));
+            origins[start + i] =
+                is_library_header(arena, self->plan.narrowable_dirs, file) ? ORIGIN_LIBRARY : ORIGIN_USER;
+        }
     }
     return origins;
 }
@@ -253,7 +278,7 @@ static bool judge_with_fresh_cache(Verifier *self, const Binary *delivered) {
 
 bool verify_build(Arena *arena, const Machine *machine, const Delivered *build, Verdict *verdict,
                   Error *error) {
-    *verdict = (Verdict){.labels = {STOCK_LABEL, TUNED_LABEL}};
+    *verdict = (Verdict){.labels = {"the stock build", "the tuned build"}};
     EACH(i, build->plan->units) {
         if (build->outcome->units[i].fallback)
             strs_add(arena, &verdict->fallbacks,

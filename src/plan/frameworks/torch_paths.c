@@ -3,7 +3,7 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "os/files.h"
-#include "project/frameworks.h"
+#include "project/request.h"
 
 bool torch_is_cuda_source(const char *path) { return is_cuda_source(builder_named("torch-load"), path); }
 
@@ -13,28 +13,25 @@ const char *torch_cudnn_home(const Machine *machine) {
 }
 
 // Naming /usr/include would reorder the compiler's own list and break #include_next.
-static void add_include_dirs(Arena *arena, Strs *list, Strs folders) {
-    EACH(i, folders) {
-        if (!str_equal(folders.items[i], "/usr/include")) strs_add(arena, list, folders.items[i]);
-    }
+static void add_include_dir(Arena *arena, Strs *list, const char *folder) {
+    if (folder && !str_equal(folder, "/usr/include")) strs_add(arena, list, folder);
 }
 
 // Torch names cuDNN's headers whether or not it is linked.
 Strs torch_added_include_dirs(Arena *arena, const Machine *machine, const char *cudnn_home) {
-    Strs named = {0}, folders = {0};
-    const char *extra = env_get(machine->env, "CUDA_INC_PATH");
-    if (extra) strs_add(arena, &named, extra);
+    Strs folders = {0};
+    add_include_dir(arena, &folders, env_get(machine->env, "CUDA_INC_PATH"));
     if (cudnn_home)
-        strs_add(arena, &named, path_absolute(arena, machine->cwd, path_join(arena, cudnn_home, "include")));
-    add_include_dirs(arena, &folders, named);
+        add_include_dir(arena, &folders,
+                        path_absolute(arena, machine->cwd, path_join(arena, cudnn_home, "include")));
     return folders;
 }
 
 Strs torch_cuda_include_dirs(Arena *arena, const Machine *machine, const Toolchain *tools,
                              const char *cudnn_home) {
-    Strs folders = {0};
-    add_include_dirs(arena, &folders, tools->toolkit->include_dirs);
-    add_include_dirs(arena, &folders, tools->library_include_dirs);
+    Strs folders = {0},
+         of_tools = both_lists(arena, tools->toolkit->include_dirs, tools->library_include_dirs);
+    EACH(i, of_tools) add_include_dir(arena, &folders, of_tools.items[i]);
     strs_extend(arena, &folders, torch_added_include_dirs(arena, machine, cudnn_home));
     return folders;
 }

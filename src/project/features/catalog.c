@@ -87,27 +87,19 @@ static void add_library_feature(Arena *arena, FeatureCatalog *catalog, const Kno
         PUSH(arena, &feature->dependencies, (Dependency){.name = known->name});
 }
 
-static void add_preset(Arena *arena, FeatureCatalog *catalog, Preset preset) {
-    if (!preset_named(arena, catalog, preset.name)) PUSH(arena, &catalog->presets, preset);
-}
-
 void catalog_add_presets(Arena *arena, FeatureCatalog *catalog) {
-    Preset opt = {"opt", "the fastest code for this machine's processor",
-                  .cpu_flags = str_equal(os_cpu_name(), "x86_64") ? "-march=native" : "-mcpu=native"};
-    strs_add(arena, &opt.extras.cflags, "-O3");
-    strs_add(arena, &opt.extras.defines, "NDEBUG");
-    add_preset(arena, catalog, opt);
-    Preset debug = {"debug", "no optimisation; debug information for host and device", .debug = true};
-    strs_add(arena, &debug.extras.cflags, "-O0");
-    add_preset(arena, catalog, debug);
-    add_preset(
-        arena, catalog,
-        (Preset){"portable", "runs on other processors and GPUs", .arch = "all-major", .cpu_flags = "none"});
-    add_preset(arena, catalog,
-               (Preset){"monolithic", "links libraries statically where possible", .links_statically = true});
-    Preset mkl = {.name = "mkl", .description = "switches on Intel's oneMKL"};
-    strs_add(arena, &mkl.with, "mkl");
-    add_preset(arena, catalog, mkl);
+    const Preset presets[] = {
+        {"opt", "the fastest code for this machine's processor",
+         .cpu_flags = str_equal(os_cpu_name(), "x86_64") ? "-march=native" : "-mcpu=native",
+         .extras = {.cflags = str_split(arena, "-O3", " "), .defines = str_split(arena, "NDEBUG", " ")}},
+        {"debug", "no optimisation; debug information for host and device", .debug = true,
+         .extras.cflags = str_split(arena, "-O0", " ")},
+        {"portable", "runs on other processors and GPUs", .arch = "all-major", .cpu_flags = "none"},
+        {"monolithic", "links libraries statically where possible", .links_statically = true},
+        {"mkl", "switches on Intel's oneMKL", .with = str_split(arena, "mkl", " ")},
+    };
+    for (size_t i = 0; i < COUNT_OF(presets); i++)
+        if (!preset_named(arena, catalog, presets[i].name)) PUSH(arena, &catalog->presets, presets[i]);
 }
 
 static bool uses_cuda(const Feature *feature) {
