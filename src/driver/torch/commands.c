@@ -98,13 +98,12 @@ static Strs with_versioned_libraries(const Runner *self, Flags flags) {
 // What cuweld does for its own commands: a host compiler that nvcc accepts, and flags that have not aged.
 static void adapt(Runner *self, Task *task) {
     if (!self->chosen.torch || !task->argv.count) return;
-    bool nvcc = runs_nvcc(task);
+    bool nvcc = runs_nvcc(task), is_chosen = nvcc && str_equal(task->argv.items[0], self->needs.cuda);
     RequestFlags flags = {0};
     *(nvcc ? &flags.cuda : &flags.host) = flags_of(self->arena, task);
     adjust_aged_flags(self->arena, &self->chosen, &flags, &self->notes);
     task->argv = nvcc ? flags_words(self->arena, flags.cuda) : with_versioned_libraries(self, flags.host);
-    if (nvcc && str_equal(task->argv.items[0], self->needs.cuda) &&
-        !flags_find(flags.cuda, OPTION_HOST_COMPILER))
+    if (is_chosen && !flags_find(flags.cuda, OPTION_HOST_COMPILER))
         STRS_ADD(self->arena, &task->argv, "-ccbin", self->chosen.cuda_host->cxx);
 }
 

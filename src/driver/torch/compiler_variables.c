@@ -16,7 +16,8 @@ const char *setting_without_flags(Arena *arena, const char *setting) {
 }
 
 static bool is_nvcc(const char *program) {
-    return path_equal(path_name(program), "nvcc") || path_equal(path_name(program), "nvcc" EXE);
+    const char *suffix = path_after(path_name(program), "nvcc");
+    return suffix && (!*suffix || path_equal(suffix, EXE));
 }
 
 bool torch_nvcc_is_wrapped(Arena *arena, Strs env) {
