@@ -1,5 +1,6 @@
 """Features and presets: how they combine, how their libraries are found, and what builds make of them."""
 
+import json
 import os
 import re
 import shutil
@@ -196,6 +197,17 @@ def test_a_library_switched_on_off_and_static(bare, library):
     assert value() == "107"
     shutil.rmtree(prefix)
     assert samples.imported_value(bare) == "107"
+
+
+def test_an_include_folder_from_pkg_config_may_be_two_words(bare):
+    folder = touch(bare.root / "headers/answer.h", "").parent
+    touch(bare.bin / "pkg-config", f'#!/bin/sh\n[ "$1" != --cflags ] || echo "-I {folder}"\n').chmod(0o755)
+    project(bare, '[tool.cuweld.features.x]\nlibraries = ["answer"]')
+    bare.write("demo.c", samples.module("1", before="#include <answer.h>\n"))
+    bare.cuweld("build", "--with", "x", "--compile-commands", "-o", bare.root / "out")
+    (unit,) = json.loads((bare.root / "out/compile_commands.json").read_text())
+    # A flag that is only passed on would stay two words.
+    assert f"-I{folder}" in unit["arguments"]
 
 
 def test_a_feature_applies_to_its_extensions_and_not_to_other_builds(machine):
