@@ -246,6 +246,7 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
         wiring->problem = "nvcc's commands are in an order that cuweld does not know";
         return;
     }
+    const char *compiler = path_name(argv.items[0]);
     argv = without_user_folders(wiring, argv);
     Flags flags = flags_parse(arena, argv, DIALECT_GCC);
     EACH(i, flags) {
@@ -253,7 +254,7 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
         if (!str_starts(flag->name, KEPT) && flag->option != OPTION_COMPILE && flag->option != OPTION_OUTPUT)
             strs_extend(arena, &unit->host_command, flag->words);
     }
-    Step *step = new_step(wiring, STEP_COMPILE_HOST, path_name(argv.items[0]), "host", argv);
+    Step *step = new_step(wiring, STEP_COMPILE_HOST, compiler, "host", argv);
     prepare_host_compile(unit, step);
     unit->host_object = declare_output(wiring, step, "-o", "unit.o");
     declare_inputs(wiring, step, "unit.cudafe1");

@@ -43,12 +43,14 @@ PortablePaths portable_paths_of(Arena *arena, Strs installed_folders, const char
         strs_add(arena, &portable.numbered, spelled.items[i]);
     }
     EACH(i, real) {
-        size_t number = 0;
-        while (!path_below(real.items[i], outermost.items[number])) number++;
-        const char *name = below_name(arena, str_format(arena, "<%zu>", number),
-                                      path_below(real.items[i], outermost.items[number]));
-        PUSH(arena, &portable.spellings, (FolderAlias){spelled.items[i], name});
-        PUSH(arena, &portable.spellings, (FolderAlias){real.items[i], name});
+        EACH(number, outermost) {
+            const char *below = path_below(real.items[i], outermost.items[number]);
+            if (!below) continue;
+            const char *name = below_name(arena, str_format(arena, "<%zu>", number), below);
+            PUSH(arena, &portable.spellings, (FolderAlias){spelled.items[i], name});
+            PUSH(arena, &portable.spellings, (FolderAlias){real.items[i], name});
+            break;
+        }
     }
     return portable;
 }
