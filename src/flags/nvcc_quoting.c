@@ -15,15 +15,12 @@ static const char *as_one_value(Arena *arena, const char *text) {
 
 // nvcc puts a definition between double quotes, and escapes only the double quotes inside it.
 void nvcc_add_define(Arena *arena, ShellSyntax shell, Strs *command, const char *define) {
+    const char *inside = with_backslashes(arena, define, "\\$`");
     if (shell == SHELL_WINDOWS) {
         const char *quoted = shell_quote_as(arena, shell, str_format(arena, " %s", define));
-        const char *inside =
-            str_replace(arena, str_slice(arena, quoted + 2, strlen(quoted) - 3), "\\\"", "\"");
-        strs_add(arena, command, str_format(arena, "-D%s", as_one_value(arena, inside)));
-        return;
+        inside = str_replace(arena, str_slice(arena, quoted + 2, strlen(quoted) - 3), "\\\"", "\"");
     }
-    strs_add(arena, command,
-             str_format(arena, "-D%s", as_one_value(arena, with_backslashes(arena, define, "\\$`"))));
+    strs_add(arena, command, str_format(arena, "-D%s", as_one_value(arena, inside)));
 }
 
 void nvcc_add_host_flag(Arena *arena, ShellSyntax shell, Strs *command, const char *flag) {

@@ -54,7 +54,6 @@ typedef struct {
     Strs programs;                // the files behind them
     Strs wrappers;                // the host compilers that only run another
     const char *nvcc, *nvcc_host; // or NULL
-    bool clang;                   // TEMPORARY: use `abilities`
     Strs system_include_dirs;     // searched without being named in a command
     Strs system_library_dirs;
     // Folders that a package manager owns, besides any site-packages: the toolkit, the system's and
@@ -70,6 +69,5 @@ typedef struct {
     Strs dll_dirs, own_dll_dirs; // where the DLLs of the linked libraries may be: all, and the user's
 
     bool plain;           // stock commands only
-    bool old_nvcc;        // TEMPORARY: use `abilities`
     const char *keep_dir; // where to leave the intermediate files, or NULL
 } Plan;

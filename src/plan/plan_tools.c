@@ -9,6 +9,10 @@ static void add_new(Arena *arena, Strs *list, Strs more) {
     EACH(i, more) strs_add_new(arena, list, more.items[i]);
 }
 
+static void add_with_real_paths(Arena *arena, Strs *list, Strs folders) {
+    add_new(arena, list, with_real_paths(arena, real_disk(), folders));
+}
+
 static Abilities abilities_of(const Toolchain *tools) {
     static const Abilities by_family[] = {
         // With -pipe the assembler works beside the compiler.
@@ -44,7 +48,6 @@ static void add_msvc_environment(Arena *arena, Strs env, const Toolchain *tools,
 void plan_describe_tools(Arena *arena, Strs env, const Toolchain *tools, Plan *plan) {
     plan->platform = tools->platform;
     plan->abilities = abilities_of(tools);
-    plan->old_nvcc = tools->toolkit && tools->toolkit->version.major < 12;
     Hasher identities = hash_begin();
     const HostCompiler *hosts[] = {tools->host, tools->cuda_host};
     for (size_t i = 0; i < COUNT_OF(hosts); i++) {
@@ -54,7 +57,6 @@ void plan_describe_tools(Arena *arena, Strs env, const Toolchain *tools, Plan *p
         strs_add_new(arena, &plan->programs, hosts[i]->cc);
         if (hosts[i]->is_wrapper) strs_add_new(arena, &plan->wrappers, hosts[i]->cxx);
         if (hosts[i]->is_wrapper) strs_add_new(arena, &plan->wrappers, hosts[i]->cc);
-        plan->clang |= hosts[i]->family == COMPILER_CLANG;
         add_new(arena, &plan->system_include_dirs, hosts[i]->include_dirs);
         add_new(arena, &plan->system_library_dirs, hosts[i]->library_dirs);
     }
@@ -77,17 +79,13 @@ void plan_describe_tools(Arena *arena, Strs env, const Toolchain *tools, Plan *p
             if (below) strs_add_new(arena, &plan->installed_dirs, str_format(arena, "%s/../%s", bin, below));
         }
     }
-    if (tools->python)
-        add_new(arena, &plan->installed_dirs,
-                with_real_paths(arena, real_disk(), tools->python->include_dirs));
+    if (tools->python) add_with_real_paths(arena, &plan->installed_dirs, tools->python->include_dirs);
     plan->tools = hash_end(&identities);
 
     Strs folders = strs_copy(arena, plan->installed_dirs);
-    if (tools->toolkit)
-        add_new(arena, &folders, with_real_paths(arena, real_disk(), tools->toolkit->include_dirs));
-    add_new(arena, &folders, with_real_paths(arena, real_disk(), tools->binding.include_dirs));
-    if (tools->torch)
-        add_new(arena, &folders, with_real_paths(arena, real_disk(), tools->torch->include_dirs));
+    if (tools->toolkit) add_with_real_paths(arena, &folders, tools->toolkit->include_dirs);
+    add_with_real_paths(arena, &folders, tools->binding.include_dirs);
+    if (tools->torch) add_with_real_paths(arena, &folders, tools->torch->include_dirs);
     EACH(i, folders) library_dirs_add(arena, &plan->narrowable_dirs, folders.items[i]);
     if (tools->host->family == COMPILER_MSVC) add_msvc_environment(arena, env, tools, plan);
 }

@@ -1,7 +1,7 @@
 #include "plan/frameworks/torch_target.h"
 
 #include "base/path.h"
-#include "source/bare/expand.h"
+#include "source/preprocessor.h"
 
 #include <stdlib.h>
 
