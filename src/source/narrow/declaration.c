@@ -226,7 +226,7 @@ static bool read_specifiers(Reader *reader) {
             }
         } else if (symbol == SYM_DECLTYPE) {
             if (!read_decltype(reader)) return false;
-        } else if (symbol == SYM_CLASS || symbol == SYM_STRUCT || symbol == SYM_UNION || symbol == SYM_ENUM) {
+        } else if (is_class_key(symbol) || symbol == SYM_ENUM) {
             if (reader->has_type || !read_tagged_type(reader)) return false;
         } else if (!reader->has_type && read_path(reader->outline, reader->at, &path) &&
                    !needs_no_type(reader, &path)) {

@@ -146,17 +146,15 @@ static bool is_host_member(const Outline *outline, const Decl *decl, const bool 
            is_host_class[decl->owner] && !outline->names[decl->owner].is_other_type;
 }
 
+// By symbol: every class of that name is the user's and has no device code.
 static bool *find_host_classes(const Outline *outline) {
     bool *is_host_class = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
-    for (int pass = 0; pass < 2; pass++) {
-        EACH(i, outline->decls) {
-            const Decl *decl = &outline->decls.items[i];
-            if (decl->kind != DECL_CLASS) continue;
-            if (!pass)
-                is_host_class[decl->name] = true;
-            else if (!(decl->flags & IS_USER) || has_device_code(outline->tokens, decl))
-                is_host_class[decl->name] = false;
-        }
+    EACH(i, outline->decls)
+        is_host_class[outline->decls.items[i].name] |= outline->decls.items[i].kind == DECL_CLASS;
+    EACH(i, outline->decls) {
+        const Decl *decl = &outline->decls.items[i];
+        if (decl->kind == DECL_CLASS && (!(decl->flags & IS_USER) || has_device_code(outline->tokens, decl)))
+            is_host_class[decl->name] = false;
     }
     return is_host_class;
 }

@@ -272,8 +272,8 @@ static void note_users_types(Outline *outline, const Decl *decl) {
         in_typedef |= symbol == SYM_TYPEDEF;
         if (!is_name(symbol)) continue;
         bool in_body = decl->body && at > decl->body;
-        bool is_class = in_body && (before == SYM_CLASS || before == SYM_STRUCT || before == SYM_UNION ||
-                                    before == SYM_ENUM || before == ']' || before == ')');
+        bool is_class =
+            in_body && (is_class_key(before) || before == SYM_ENUM || before == ']' || before == ')');
         bool is_constrained = (at < decl->heads_end || in_body) && (is_name(before) || before == '>');
         outline->names[symbol].is_other_type |=
             (is_class && (next == '{' || next == ':' || next == SYM_FINAL)) ||

@@ -94,7 +94,6 @@ static bool read_operator(const Outline *outline, TokenIndex at, Path *path) {
     path->name = first;
     if (first == SYM_LITERAL) {
         path->name = at_token(outline, at + 2);
-
         path->end = at + 3;
         return is_name(path->name);
     }

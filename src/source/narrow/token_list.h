@@ -97,6 +97,9 @@ static inline bool is_name_char(char c) {
 bool names_any(const TokenList *tokens, Range range, const bool *marked);
 static inline bool is_name(Symbol symbol) { return symbol >= SYM_FIRST_NAME; }
 static inline bool is_opener(Symbol symbol) { return symbol == '(' || symbol == '[' || symbol == '{'; }
+static inline bool is_class_key(Symbol symbol) {
+    return symbol == SYM_CLASS || symbol == SYM_STRUCT || symbol == SYM_UNION;
+}
 // The `(` of a call whose callee ends before `at`, perhaps in parentheses, as in `(f)(x)`; or 0.
 static inline TokenIndex call_after(const TokenList *tokens, TokenIndex at) {
     while (symbol_at(tokens, at) == ')') at++;

@@ -147,11 +147,7 @@ static void note_virtual(Walk *walk, TokenIndex at) {
     }
 }
 
-static bool is_class_key(Symbol symbol) {
-    return symbol == SYM_CLASS || symbol == SYM_STRUCT || symbol == SYM_UNION;
-}
-
-// Or a lambda. Its namespace is that of the function around it.
+// A lambda counts too. Its namespace is that of the function around it.
 static bool starts_local_type(const TokenList *tokens, TokenIndex at) {
     Symbol symbol = symbol_at(tokens, at), before = symbol_at(tokens, at - 1);
     return is_class_key(symbol) || symbol == SYM_ENUM ||
