@@ -54,28 +54,19 @@ static void read_versions_defined(Arena *arena, Bytes entry, Bytes names, Dynami
     }
 }
 
-static const ElfSection *section_of_type(const Elf *elf, uint32_t type, Bytes *names) {
-    EACH(i, elf->sections) {
-        const ElfSection *section = &elf->sections.items[i];
-        if (section->type != type || section->link >= elf->sections.count) continue;
-        *names = elf->sections.items[section->link].content;
-        return section;
-    }
-    return NULL;
-}
-
 Dynamic dynamic_read(Arena *arena, const Elf *elf) {
     Dynamic dynamic = {0};
     const ElfSection *section;
     Bytes names;
-    if ((section = section_of_type(elf, SECTION_DYNAMIC, &names)))
+    if ((section = elf_section_of_type(elf, SECTION_DYNAMIC, &names)))
         read_entries(arena, section->content, names, &dynamic);
-    if ((section = section_of_type(elf, SECTION_VERSIONS_NEEDED, &names)))
+    if ((section = elf_section_of_type(elf, SECTION_VERSIONS_NEEDED, &names)))
         read_versions_needed(arena, section->content, names, &dynamic);
-    if ((section = section_of_type(elf, SECTION_VERSIONS_DEFINED, &names)))
+    if ((section = elf_section_of_type(elf, SECTION_VERSIONS_DEFINED, &names)))
         read_versions_defined(arena, section->content, names, &dynamic);
-    if ((section = section_of_type(elf, SECTION_GNU_HASH, &names))) dynamic.hashes = section->content;
-    if ((section = section_of_type(elf, SECTION_DYNSYM, &dynamic.names))) dynamic.symbols = section->content;
+    if ((section = elf_section_of_type(elf, SECTION_GNU_HASH, &names))) dynamic.hashes = section->content;
+    if ((section = elf_section_of_type(elf, SECTION_DYNSYM, &dynamic.names)))
+        dynamic.symbols = section->content;
     return dynamic;
 }
 

@@ -13,7 +13,6 @@ static bool read_section(Bytes file, Bytes header, bool is_cubin, ElfSection *se
                             .address = bytes_number(header, 16, 8),
                             .size = bytes_number(header, 32, 8),
                             .link = (uint32_t)bytes_number(header, 40, 4),
-                            .info = (uint32_t)bytes_number(header, 44, 4),
                             .alignment = bytes_number(header, 48, 8),
                             .content = {"", 0}};
     if (!section->type || section->type == SECTION_NOBITS) return true;
@@ -81,16 +80,23 @@ const ElfSection *elf_section_at(const Elf *elf, uint64_t address) {
     return NULL;
 }
 
-ElfSymbols elf_symbols(Arena *arena, const Elf *elf, uint32_t section_type) {
-    const ElfSection *table = NULL;
+const ElfSection *elf_section_of_type(const Elf *elf, uint32_t type, Bytes *names) {
     EACH(i, elf->sections) {
-        if (elf->sections.items[i].type == section_type) table = &elf->sections.items[i];
+        const ElfSection *section = &elf->sections.items[i];
+        if (section->type != type || section->link >= elf->sections.count) continue;
+        *names = elf->sections.items[section->link].content;
+        return section;
     }
+    return NULL;
+}
+
+ElfSymbols elf_symbols(Arena *arena, const Elf *elf, uint32_t section_type) {
+    Bytes names = {0};
+    const ElfSection *table = elf_section_of_type(elf, section_type, &names);
     ElfSymbols symbols = {0};
-    if (!table || table->link >= elf->sections.count) return symbols;
-    for (size_t at = 0; bytes_hold(table->content, at, SYMBOL_SIZE); at += SYMBOL_SIZE) {
+    for (size_t at = 0; table && bytes_hold(table->content, at, SYMBOL_SIZE); at += SYMBOL_SIZE) {
         Bytes entry = bytes_from(table->content, at);
-        const char *name = bytes_string(elf->sections.items[table->link].content, bytes_number(entry, 0, 4));
+        const char *name = bytes_string(names, bytes_number(entry, 0, 4));
         uint64_t info = bytes_number(entry, 4, 1), index = bytes_number(entry, 6, 2);
         bool in_section = index && index < FIRST_RESERVED_SECTION && index < elf->sections.count;
         PUSH(arena, &symbols,
@@ -106,18 +112,17 @@ ElfSymbols elf_symbols(Arena *arena, const Elf *elf, uint32_t section_type) {
     return symbols;
 }
 
-ElfRelocations elf_relocations(Arena *arena, const ElfSection *section) {
-    ElfRelocations relocations = {0};
+void elf_add_relocations(Arena *arena, const ElfSection *section, ElfRelocations *relocations) {
+    if (!section) return;
     size_t size = section->type == SECTION_RELA ? 24 : section->type == SECTION_REL ? 16 : 0;
     for (size_t at = 0; size && bytes_hold(section->content, at, size); at += size) {
         Bytes entry = bytes_part(section->content, at, size);
-        PUSH(arena, &relocations,
+        PUSH(arena, relocations,
              (ElfRelocation){.offset = bytes_number(entry, 0, 8),
                              .type = (uint32_t)bytes_number(entry, 8, 4),
                              .symbol = (uint32_t)bytes_number(entry, 12, 4),
                              .addend = bytes_number(entry, 16, 8)});
     }
-    return relocations;
 }
 
 Bytes elf_symbol_content(const ElfSymbol *symbol) {

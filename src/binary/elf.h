@@ -12,7 +12,7 @@ enum { SYMBOL_LOCAL, SYMBOL_GLOBAL, SYMBOL_WEAK };
 
 typedef struct {
     const char *name;
-    uint32_t type, link, info;
+    uint32_t type, link;
     uint64_t flags, address, size, alignment;
     Bytes content; // empty if the file holds none
 } ElfSection;
@@ -46,9 +46,11 @@ bool elf_read(Arena *arena, Bytes file, const char *what, Elf *elf, Error *error
 const char *elf_cpu_name(const Elf *elf);                              // as in a target triple
 const ElfSection *elf_section_named(const Elf *elf, const char *name); // or NULL
 const ElfSection *elf_section_at(const Elf *elf, uint64_t address);    // loaded there, or NULL
+// Or NULL. `names` gets the string table that it is linked to.
+const ElfSection *elf_section_of_type(const Elf *elf, uint32_t type, Bytes *names);
 // The table of SECTION_SYMTAB or SECTION_DYNSYM, in order; empty if there is none.
 ElfSymbols elf_symbols(Arena *arena, const Elf *elf, uint32_t section_type);
-// Empty unless the section is SECTION_RELA or SECTION_REL.
-ElfRelocations elf_relocations(Arena *arena, const ElfSection *section);
+// Adds none unless the section, which may be NULL, is SECTION_RELA or SECTION_REL.
+void elf_add_relocations(Arena *arena, const ElfSection *section, ElfRelocations *relocations);
 // What the file holds of the symbol.
 Bytes elf_symbol_content(const ElfSymbol *symbol);

@@ -1,8 +1,7 @@
 #include "binary/compare/exceptions.h"
 
 #include "binary/bytes.h"
-
-#include <stdlib.h>
+#include "binary/compare/sorted.h"
 
 // DWARF's encodings of a number: its form, with flags.
 enum { ULEB = 1, TWO_BYTES = 2, FOUR_BYTES = 3, SIGNED = 8, RELATIVE = 0x10, OMITTED = 0xff };
@@ -61,11 +60,6 @@ static Encodings read_encodings(Reader reader) {
     return encodings;
 }
 
-static int order_tables(const void *first, const void *second) {
-    const ExceptionTable *a = first, *b = second;
-    return (a->function > b->function) - (a->function < b->function);
-}
-
 ExceptionTables exception_tables_read(Arena *arena, const Elf *elf) {
     ExceptionTables tables = {0};
     Reader reader = {elf_section_named(elf, ".eh_frame"), 0};
@@ -81,7 +75,7 @@ ExceptionTables exception_tables_read(Arena *arena, const Elf *elf) {
         if (encodings.table != OMITTED) entry.table = read_number(&reader, encodings.table);
         PUSH(arena, &tables, entry);
     }
-    if (tables.count) qsort(tables.items, tables.count, sizeof(ExceptionTable), order_tables);
+    SORT(tables, order_addresses);
     return tables;
 }
 
@@ -101,10 +95,7 @@ static void read_actions(Arena *arena, Reader actions, Reader types, uint64_t en
 bool exception_call_sites(Arena *arena, const Elf *elf, ExceptionTables tables, uint64_t function,
                           CallSites *sites) {
     *sites = (CallSites){0};
-    const ExceptionTable *found = tables.count
-                                      ? bsearch(&(ExceptionTable){.function = function}, tables.items,
-                                                tables.count, sizeof(ExceptionTable), order_tables)
-                                      : NULL;
+    const ExceptionTable *found = ITEM_AT(tables, function);
     const ElfSection *section = found && found->table ? elf_section_at(elf, found->table) : NULL;
     if (!section) return false;
     Reader reader = {section, found->table - section->address}, types = reader;

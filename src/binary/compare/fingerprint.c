@@ -1,9 +1,8 @@
 #include "binary/compare/fingerprint.h"
 
+#include "binary/compare/sorted.h"
 #include "binary/compare/stable_names.h"
 #include "os/files.h"
-
-#include <stdlib.h>
 
 Part *fingerprint_add(Fingerprint *fingerprint, PartKind kind, const char *symbol, const char *arch,
                       Meaning *meaning) {
@@ -61,7 +60,6 @@ bool fingerprint_file(Arena *arena, const char *path, Fingerprint *fingerprint, 
     if (read) fingerprint_host_code(arena, &elf, path, fingerprint);
     if (read) fingerprint->image = image_digest(&elf);
     os_unmap_file(file);
-    if (fingerprint->parts.count)
-        qsort(fingerprint->parts.items, fingerprint->parts.count, sizeof(Part), order_parts);
+    SORT(fingerprint->parts, order_parts);
     return read;
 }

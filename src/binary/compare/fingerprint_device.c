@@ -53,15 +53,13 @@ static void add_literal(Image *image, Meaning *meaning, const char *name, Bytes 
 }
 
 static ElfRelocations relocations_of(const Image *image, const char *section_name) {
-    ElfRelocations all = {0};
-    for (const char *const *prefix = LIST(".rela", ".rel"); *prefix; prefix++) {
-        const ElfSection *section = section_of(image, *prefix, section_name);
-        ElfRelocations more = section ? elf_relocations(image->scratch, section) : (ElfRelocations){0};
-        EACH(i, more) {
-            if (more.items[i].symbol < image->symbols.count) PUSH(image->scratch, &all, more.items[i]);
-        }
+    ElfRelocations all = {0}, valid = {0};
+    elf_add_relocations(image->scratch, section_of(image, ".rela", section_name), &all);
+    elf_add_relocations(image->scratch, section_of(image, ".rel", section_name), &all);
+    EACH(i, all) {
+        if (all.items[i].symbol < image->symbols.count) PUSH(image->scratch, &valid, all.items[i]);
     }
-    return all;
+    return valid;
 }
 
 // Of those that apply to `size` bytes from `start`.

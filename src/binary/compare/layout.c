@@ -1,10 +1,9 @@
 #include "binary/compare/layout.h"
 
 #include "binary/bytes.h"
+#include "binary/compare/sorted.h"
 #include "binary/compare/stable_names.h"
 #include "binary/compare/x86.h"
-
-#include <stdlib.h>
 
 enum { POINTER_SIZE = 8 };
 enum { RELOCATION_COPY = 5, RELOCATION_RELATIVE = 8, RELOCATION_TLS_MODULE = 16 };
@@ -12,18 +11,7 @@ enum { RELOCATION_COPY = 5, RELOCATION_RELATIVE = 8, RELOCATION_TLS_MODULE = 16 
 // Of several names for one address the search finds the last, so that must not depend on the linker.
 static int order_placed(const void *first, const void *second) {
     const Placed *a = first, *b = second;
-    if (a->symbol->value != b->symbol->value) return a->symbol->value < b->symbol->value ? -1 : 1;
-    return strcmp(b->name, a->name);
-}
-
-static int order_relocations(const void *first, const void *second) {
-    const ElfRelocation *a = first, *b = second;
-    return (a->offset > b->offset) - (a->offset < b->offset);
-}
-
-static int order_addresses(const void *first, const void *second) {
-    const uint64_t *a = first, *b = second;
-    return (*a > *b) - (*a < *b);
+    return a->address != b->address ? order_addresses(a, b) : strcmp(b->name, a->name);
 }
 
 static void note_start(Layout *layout, uint64_t address) {
@@ -35,10 +23,10 @@ static void note_starts_in_code(Layout *layout, const ElfSection *section) {
     X86Instruction instruction;
     for (size_t at = 0, next = 0; x86_decode(bytes_from(section->content, at), &instruction);) {
         uint64_t start = section->address + at, end = start + instruction.size;
-        while (next < layout->placed.count && layout->placed.items[next].symbol->value <= start) next++;
+        while (next < layout->placed.count && layout->placed.items[next].address <= start) next++;
         // Filling between functions need not be whole instructions.
-        if (next < layout->placed.count && layout->placed.items[next].symbol->value < end)
-            end = layout->placed.items[next].symbol->value;
+        if (next < layout->placed.count && layout->placed.items[next].address < end)
+            end = layout->placed.items[next].address;
         else if (instruction.kind == X86_ADDRESS || instruction.kind == X86_MEMORY)
             note_start(layout, end + (uint64_t)instruction.distance);
         at += end - start;
@@ -51,7 +39,7 @@ static void find_constants(Layout *layout) {
     Buf copy = {.arena = layout->arena};
     buf_add(&copy, section->content.data, section->content.size);
     layout->constants = buf_bytes(&copy);
-    EACH(i, layout->placed) note_start(layout, layout->placed.items[i].symbol->value);
+    EACH(i, layout->placed) note_start(layout, layout->placed.items[i].address);
     EACH(i, layout->labels) note_start(layout, layout->labels.items[i].value);
     EACH(i, layout->relocations) {
         if (layout->relocations.items[i].type == RELOCATION_RELATIVE)
@@ -61,9 +49,7 @@ static void find_constants(Layout *layout) {
         if (layout->elf->sections.items[i].flags & SECTION_CODE)
             note_starts_in_code(layout, &layout->elf->sections.items[i]);
     }
-    if (layout->constant_starts.count)
-        qsort(layout->constant_starts.items, layout->constant_starts.count, sizeof(uint64_t),
-              order_addresses);
+    SORT(layout->constant_starts, order_addresses);
 }
 
 // The value of a thread-local symbol counts from the first of their sections.
@@ -93,7 +79,7 @@ static void place_labelled_code(Layout *layout, ElfSymbols symbols) {
         if (symbols.items[i].section && symbols.items[i].section->flags & SECTION_CODE)
             PUSH(layout->arena, &code, symbols.items[i]);
     }
-    if (code.count) qsort(code.items, code.count, sizeof(ElfSymbol), order_symbols);
+    SORT(code, order_symbols);
     uint64_t covered = 0;
     EACH(i, code) {
         ElfSymbol *symbol = &code.items[i];
@@ -103,7 +89,7 @@ static void place_labelled_code(Layout *layout, ElfSymbols symbols) {
             symbol->size = end - symbol->value;
             symbol->type = SYMBOL_FUNCTION;
             PUSH(layout->arena, &layout->placed,
-                 (Placed){symbol, stable_symbol(layout->arena, symbol->name)});
+                 (Placed){symbol->value, symbol, stable_symbol(layout->arena, symbol->name)});
         }
         if (symbol->value + symbol->size > covered) covered = symbol->value + symbol->size;
     }
@@ -122,38 +108,25 @@ Layout layout_read(Arena *arena, const Elf *elf, ElfSymbols symbols) {
         if (symbol->section && symbol->size &&
             !str_in(symbol->name, LIST("_GLOBAL_OFFSET_TABLE_", "_DYNAMIC")) &&
             (symbol->type == SYMBOL_FUNCTION || symbol->type == SYMBOL_OBJECT))
-            PUSH(arena, &layout.placed, (Placed){symbol, stable_symbol(arena, symbol->name)});
+            PUSH(arena, &layout.placed, (Placed){symbol->value, symbol, stable_symbol(arena, symbol->name)});
     }
     place_labelled_code(&layout, symbols);
-    for (const char *const *name = LIST(".rela.dyn", ".rela.plt"); *name; name++) {
-        const ElfSection *section = elf_section_named(elf, *name);
-        ElfRelocations more = section ? elf_relocations(arena, section) : (ElfRelocations){0};
-        EACH(i, more) PUSH(arena, &layout.relocations, more.items[i]);
-    }
-    if (layout.placed.count) qsort(layout.placed.items, layout.placed.count, sizeof(Placed), order_placed);
-    if (layout.relocations.count)
-        qsort(layout.relocations.items, layout.relocations.count, sizeof(ElfRelocation), order_relocations);
+    elf_add_relocations(arena, elf_section_named(elf, ".rela.dyn"), &layout.relocations);
+    elf_add_relocations(arena, elf_section_named(elf, ".rela.plt"), &layout.relocations);
+    SORT(layout.placed, order_placed);
+    SORT(layout.relocations, order_addresses);
     find_constants(&layout);
     return layout;
 }
 
 const Placed *layout_symbol_at(const Layout *layout, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = layout->placed.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (layout->placed.items[middle].symbol->value <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_BELOW(layout->placed, address + 1);
     const Placed *found = low ? &layout->placed.items[low - 1] : NULL;
     return found && address - found->symbol->value < found->symbol->size ? found : NULL;
 }
 
 static const ElfRelocation *relocation_at(const Layout *layout, uint64_t address) {
-    if (!layout->relocations.count) return NULL;
-    return bsearch(&(ElfRelocation){.offset = address}, layout->relocations.items, layout->relocations.count,
-                   sizeof(ElfRelocation), order_relocations);
+    return ITEM_AT(layout->relocations, address);
 }
 
 static Bytes bytes_at(const ElfSection *section, uint64_t address) {
@@ -254,14 +227,7 @@ Bytes layout_jump_table(const Layout *layout, uint64_t address) {
 
 // Up to the next place that anything refers to, without the zeros that may only align that.
 static Bytes unclaimed_from(const Layout *layout, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = layout->constant_starts.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (layout->constant_starts.items[middle] < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = COUNT_BELOW(layout->constant_starts, address);
     Bytes rest = bytes_from(layout->constants, address - layout->constants_section->address);
     if (low < layout->constant_starts.count)
         rest = bytes_part(rest, 0, layout->constant_starts.items[low] - address);

@@ -4,6 +4,7 @@
 #include "binary/compare/meaning.h"
 
 typedef struct {
+    uint64_t address;
     const ElfSymbol *symbol;
     const char *name; // stable
 } Placed;

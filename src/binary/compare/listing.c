@@ -1,6 +1,7 @@
 #include "binary/compare/listing.h"
 
 #include "binary/bytes.h"
+#include "binary/compare/sorted.h"
 
 uint64_t listed_target(const Listed *listed) {
     return listed->offset + listed->instruction.size + (uint64_t)listed->instruction.distance;
@@ -15,22 +16,10 @@ static bool jumps_within(const Listing *listing, size_t index) {
     return always_jumps(listing, index) && listed_target(&listing->items[index]) < listing->code.size;
 }
 
-static size_t index_at(const Listing *listing, uint64_t offset) {
-    size_t low = 0;
-    for (size_t high = listing->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (listing->items[middle].offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static size_t destination(const Listing *listing, size_t index) {
     enum { MOST_HOPS = 16 }; // a loop may hold nothing but jumps
     for (int hops = 0; hops < MOST_HOPS && jumps_within(listing, index); hops++)
-        index = index_at(listing, listed_target(&listing->items[index]));
+        index = COUNT_BELOW(*listing, listed_target(&listing->items[index]));
     return index;
 }
 
@@ -57,7 +46,7 @@ Listing listing_read(Arena *arena, Bytes code) {
 }
 
 size_t listing_place(const Listing *listing, uint64_t offset) {
-    size_t index = destination(listing, index_at(listing, offset));
+    size_t index = destination(listing, COUNT_BELOW(*listing, offset));
     return index < listing->count ? listing->items[index].place : SIZE_MAX;
 }
 

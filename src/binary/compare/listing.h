@@ -4,7 +4,8 @@
 #include "binary/compare/x86.h"
 
 typedef struct {
-    size_t offset, place;
+    uint64_t offset;
+    size_t place;
     X86Instruction instruction;
     // A jump that only passes others on, or leads to what comes next anyway. Unoptimised code has one for
     // each source position at which a debugger could stop, and gcc tells fewer positions apart in a large

@@ -1,7 +1,6 @@
 #include "binary/compare/meaning.h"
 
 #include "base/path.h"
-#include "binary/bytes.h"
 #include "binary/compare/stable_names.h"
 #include "os/files.h"
 
