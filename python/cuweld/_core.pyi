@@ -50,39 +50,26 @@ class Toolkit(TypedDict):
     arch_flags: list[str]  # nvcc's, if the request has with_cuda
     notes: list[str]
 
-def build(
-    requests: list[dict[str, object]], write: Callable[[str], None], width: int, verbose: bool, jobs: int, /
-) -> list[Built]:
+def build(requests: list[dict[str, object]], verbose: bool, jobs: int, /) -> list[Built]:
     """Build as one graph. A request has the keys of cuweld.h; a list sets its key once for each item."""
 
-def run_commands(
-    request: dict[str, object],
-    lines: list[str],
-    has_ninja: bool,
-    write: Callable[[str], None],
-    width: int,
-    verbose: bool,
-    jobs: int,
-    /,
-) -> bool:
+def run_commands(request: dict[str, object], lines: list[str], has_ninja: bool, verbose: bool, /) -> bool:
     """Run the lines in the request's flags_dir, or else the build.ninja there. False if ninja should."""
 
-def copy_for_reload(binary: str, others: list[str], serial: int, write: Callable[[str], None], /) -> str:
+def copy_for_reload(binary: str, others: list[str], serial: int, /) -> str:
     """A copy in the cache that shares statics with `others`, but not with its own earlier builds."""
 
-def toolkit_for_torch(request: dict[str, object], write: Callable[[str], None], /) -> Toolkit:
+def toolkit_for_torch(request: dict[str, object], /) -> Toolkit:
     """The toolkit that a torch extension would be built with. `cudnn` is torch's CUDNN_HOME."""
 
 def is_torch_cuda_source(path: str, /) -> bool: ...
 def has_wrapped_nvcc() -> bool:
     """Whether PYTORCH_NVCC runs anything but nvcc, perhaps behind a compiler cache."""
 
-def read_project(
-    request: dict[str, object], write: Callable[[str], None], /
-) -> list[tuple[str, list[tuple[str, str]]]]:
+def read_project(request: dict[str, object], /) -> list[tuple[str, list[tuple[str, str]]]]:
     """The name and the settings of each extension in this folder's pyproject.toml."""
 
-def included_files(request: dict[str, object], write: Callable[[str], None], /) -> list[str]:
+def included_files(request: dict[str, object], /) -> list[str]:
     """The user's files that the sources include, with links resolved."""
 
 def binary_file_name(name: str, is_program: bool, /) -> str:
@@ -93,7 +80,7 @@ def describe_wheel(
 ) -> Wheel:
     """What the binaries among the files need, given the reports of the builds that made them."""
 
-def explain_import(request: dict[str, object], write: Callable[[str], None], /) -> tuple[str, str] | None:
+def explain_import(request: dict[str, object], /) -> tuple[str, str] | None:
     """The cause and the remedy, if the request's file_name cannot be imported."""
 
 def error(code: str, message: str, output: str | None, hint: str | None, /) -> Error: ...
@@ -113,16 +100,12 @@ def load_kernels(
     request: dict[str, object],
     loaded: Mapping[str, object],
     binder: Callable[[object, str], Callable[[object], object]],
-    write: Callable[[str], None],
-    width: int,
     verbose: bool,
     /,
 ) -> tuple[str, str, str, dict[str, object]]:
     """The build's identity, name and report, and its members unless `loaded` has that identity."""
 
-def instantiate(
-    part: object, name: str, arguments: str, write: Callable[[str], None], width: int, verbose: bool, /
-) -> Function: ...
+def instantiate(part: object, name: str, arguments: str, verbose: bool, /) -> Function: ...
 def read_variable(variable: object, /) -> tuple[Any, str | None, list[int]]: ...
 def write_variable(variable: object, value: object, /) -> bool:
     """True if the variable now points into arrays of the value."""

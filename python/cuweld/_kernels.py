@@ -103,8 +103,7 @@ def _binder(verbose: bool) -> "Callable[[object, str], Callable[[object], object
         def instantiate(key: object) -> object:
             text = ", ".join(map(_template_argument, key if isinstance(key, tuple) else [key]))
             if text not in built:
-                console = _loading.write_progress, _loading.status_width(), verbose
-                built.setdefault(text, _core.instantiate(part, name, text, *console))
+                built.setdefault(text, _core.instantiate(part, name, text, verbose))
             return built[text]
 
         return instantiate
@@ -113,9 +112,8 @@ def _binder(verbose: bool) -> "Callable[[object, str], Callable[[object], object
 
 
 def load(request: "dict[str, object]", *, verbose: bool) -> ModuleType:
-    console = _loading.write_progress, _loading.status_width(), verbose
     request = {**request, **_loading.this_python()}
-    identity, name, report, members = _core.load_kernels(request, _modules, _binder(verbose), *console)
+    identity, name, report, members = _core.load_kernels(request, _modules, _binder(verbose), verbose)
     if identity in _modules:
         _modules[identity].__report__ = report
         return _modules[identity]

@@ -86,7 +86,7 @@ def opening(built: "Built", name: str, as_torch: bool, folder: str | None) -> It
     cached, path = built["binary"], built["path"]
     if earlier and (as_torch or _last_opening(built, name)):
         others = [each.file for other in openings if other != name for each in openings[other]]
-        cached = path = _core.copy_for_reload(cached, others, len(earlier), _loading.write_progress)
+        cached = path = _core.copy_for_reload(cached, others, len(earlier))
         if folder:
             path = os.path.join(folder, f"{name}_v{len(earlier)}{os.path.splitext(cached)[1]}")
             _put(cached, path)

@@ -55,12 +55,11 @@ def this_python() -> "dict[str, object]":
 
 def build(requests: "list[dict[str, object]]", *, verbose: bool, jobs: int = 0) -> "list[Built]":
     python = this_python()
-    return _core.build(
-        [{**request, **python} for request in requests], write_progress, status_width(), verbose, jobs
-    )
+    return _core.build([{**request, **python} for request in requests], verbose, jobs)
 
 
 def write_progress(text: str) -> None:
+    """The core calls this and status_width by name."""
     if sys.stderr is not None:
         sys.stderr.write(text)
         sys.stderr.flush()
@@ -162,7 +161,7 @@ def _initialise(name: str, binary: str) -> "ModuleType":
         if "already registered" in str(error):
             raise restart_needed(name, "a class", str(error)) from None
         message, hint = f"{name} was built but cannot be imported", None
-        if found := _core.explain_import({"file_name": binary, **this_python()}, write_progress):
+        if found := _core.explain_import({"file_name": binary, **this_python()}):
             message, hint = f"{message}\n  {found[0]}", found[1]
         raise _core.error("import-failed", message, str(error), hint) from error
     return module

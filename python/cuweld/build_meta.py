@@ -27,7 +27,7 @@ def _check_setuptools() -> None:
 
 def _extensions() -> list[CUDAExtension]:
     extensions = []
-    for name, settings in _core.read_project(_loading.this_python(), _loading.write_progress):
+    for name, settings in _core.read_project(_loading.this_python()):
         last = dict(settings)
         sources = [value for key, value in settings if key == "source"]
         extension = CUDAExtension(name, sources, abi3=last.get("abi3"))

@@ -96,7 +96,7 @@ class BuildExtension(build_ext):  # type: ignore[misc]
             if isinstance(extension, CUDAExtension):
                 request = {**self._request_for(extension), **_loading.this_python()}
                 with suppress(_core.Error):  # a source may not be generated yet; the build reports the rest
-                    files += _inside_project(_core.included_files(request, _loading.write_progress))
+                    files += _inside_project(_core.included_files(request))
         return files
 
     def _with_the_others(self, method: Any) -> None:

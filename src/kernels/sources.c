@@ -1,6 +1,5 @@
 #include "kernels/sources.h"
 
-#include "base/env.h"
 #include "base/map.h"
 #include "base/pack.h"
 #include "base/path.h"
@@ -10,7 +9,6 @@
 #include "os/system.h"
 #include "source/lookups.h"
 #include "toolchain/choose/discovery.h"
-#include "toolchain/find/search.h"
 
 static Strs values_for_both_compilers(Arena *arena, const KernelSources *sources, Option option) {
     Strs values = flags_values(arena, sources->cflags, option);

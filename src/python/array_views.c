@@ -260,7 +260,7 @@ static ViewResult view_adapted(PyObject *object, Array *array, PyObject **owner)
     return PyErr_Occurred() ? VIEW_FAILED : result;
 }
 
-// The order of cuweld._arrays.PROTOCOLS.
+// As in cuweld._arrays.
 typedef enum { BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE } Protocol;
 
 typedef struct {

@@ -106,13 +106,13 @@ bool read_request(Arena *arena, PyObject *options, Request *request, Error *erro
 
 typedef struct {
     PyThreadState *thread;
-    PyObject *write;
+    PyObject *loading;
     Progress progress;
 } Console;
 
 static bool write_text(const Console *console, const char *text) {
     if (!*text) return true;
-    PyObject *result = PyObject_CallFunction(console->write, "N", text_or_none(text));
+    PyObject *result = PyObject_CallMethod(console->loading, "write_progress", "N", text_or_none(text));
     Py_XDECREF(result);
     return result;
 }
@@ -126,8 +126,14 @@ static bool hear(void *context, Event event) {
     return goes_on;
 }
 
-bool run_job(Arena *arena, PyObject *write, int width, JobWork work, void *context, Error *error) {
-    Console console = {.write = write, .progress = {.out = {.arena = arena_new()}, .width = width}};
+bool run_job(Arena *arena, bool redraws, JobWork work, void *context, Error *error) {
+    static PyObject *loading;
+    if (!loading && !(loading = PyImport_ImportModule("cuweld._loading"))) return false;
+    PyObject *width = redraws ? PyObject_CallMethod(loading, "status_width", NULL) : PyLong_FromLong(0);
+    if (!width) return false;
+    Console console = {.loading = loading,
+                       .progress = {.out = {.arena = arena_new()}, .width = (int)PyLong_AsLong(width)}};
+    Py_DECREF(width);
     console.thread = PyEval_SaveThread();
     bool succeeded = job_run(arena, (Listener){hear, &console}, work, context, error);
     PyEval_RestoreThread(console.thread);
@@ -136,13 +142,11 @@ bool run_job(Arena *arena, PyObject *write, int width, JobWork work, void *conte
     return succeeded;
 }
 
-bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork work, void *context) {
-    PyObject *options, *write;
-    Error error = {.arena = arena};
-    return (PyArg_ParseTuple(arguments, "O!O", &PyDict_Type, &options, &write) &&
-            read_request(arena, options, request, &error) &&
-            run_job(arena, write, 0, work, context, &error)) ||
-           raise_error(&error);
+bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork work, void *context,
+                    Error *error) {
+    PyObject *options;
+    return PyArg_ParseTuple(arguments, "O!", &PyDict_Type, &options) &&
+           read_request(arena, options, request, error) && run_job(arena, false, work, context, error);
 }
 
 static PyObject *describe_built(Arena *arena, const Built *built) {
@@ -159,23 +163,19 @@ static PyObject *describe_built(Arena *arena, const Built *built) {
                          text_or_none(built->request.wheel_root ? report_json(arena, built) : NULL));
 }
 
-static PyObject *build_in(Arena *arena, PyObject *arguments) {
-    PyObject *list, *write;
-    int width, verbose;
+PyObject *build_in(Arena *arena, PyObject *arguments, Error *error) {
+    PyObject *list;
+    int verbose;
     BuildJob job = {0};
-    Error error = {.arena = arena};
-    if (!PyArg_ParseTuple(arguments, "O!Oipi", &PyList_Type, &list, &write, &width, &verbose,
-                          &job.options.jobs))
-        return NULL;
+    if (!PyArg_ParseTuple(arguments, "O!pi", &PyList_Type, &list, &verbose, &job.options.jobs)) return NULL;
     job.options.verbose = verbose;
     job.count = (size_t)PyList_Size(list);
     Request *requests = NEW_ARRAY(arena, Request, job.count);
     for (size_t i = 0; i < job.count; i++) {
-        if (!read_request(arena, PyList_GetItem(list, (Py_ssize_t)i), &requests[i], &error))
-            return raise_error(&error);
+        if (!read_request(arena, PyList_GetItem(list, (Py_ssize_t)i), &requests[i], error)) return NULL;
     }
     job.requests = requests;
-    if (!run_job(arena, write, width, torch_aware_build_job, &job, &error)) return raise_error(&error);
+    if (!run_job(arena, true, torch_aware_build_job, &job, error)) return NULL;
     PyObject *results = PyList_New(0);
     for (size_t i = 0; results && i < job.count; i++)
         list_append(&results, describe_built(arena, &job.built[i]));
@@ -191,33 +191,30 @@ bool read_strings(Arena *arena, PyObject *list, const char *what, Strs *strings,
     return true;
 }
 
-static PyObject *run_commands_in(Arena *arena, PyObject *arguments) {
-    PyObject *options, *lines, *write;
-    int has_ninja, width, verbose;
+PyObject *run_commands_in(Arena *arena, PyObject *arguments, Error *error) {
+    PyObject *options, *lines;
+    int has_ninja, verbose;
     CommandsJob job = {0};
-    Error error = {.arena = arena};
-    if (!PyArg_ParseTuple(arguments, "O!O!pOipi", &PyDict_Type, &options, &PyList_Type, &lines, &has_ninja,
-                          &write, &width, &verbose, &job.options.jobs))
+    if (!PyArg_ParseTuple(arguments, "O!O!pp", &PyDict_Type, &options, &PyList_Type, &lines, &has_ninja,
+                          &verbose))
         return NULL;
     job.has_ninja = has_ninja;
     job.options.verbose = verbose;
-    if (!read_request(arena, options, &job.request, &error) ||
-        !read_strings(arena, lines, "a command", &job.lines, &error) ||
-        !run_job(arena, write, width, commands_job, &job, &error))
-        return raise_error(&error);
+    if (!read_request(arena, options, &job.request, error) ||
+        !read_strings(arena, lines, "a command", &job.lines, error) ||
+        !run_job(arena, true, commands_job, &job, error))
+        return NULL;
     return PyBool_FromLong(!job.left_to_ninja);
 }
 
-static PyObject *copy_for_reload_in(Arena *arena, PyObject *arguments) {
-    PyObject *binary, *others, *write;
+PyObject *copy_for_reload_in(Arena *arena, PyObject *arguments, Error *error) {
+    PyObject *binary, *others;
     ReloadJob job = {0};
-    Error error = {.arena = arena};
-    if (!PyArg_ParseTuple(arguments, "OO!iO", &binary, &PyList_Type, &others, &job.serial, &write))
+    if (!PyArg_ParseTuple(arguments, "OO!i", &binary, &PyList_Type, &others, &job.serial)) return NULL;
+    job.binary = option_text(arena, "a path", binary, error);
+    if (!job.binary || !read_strings(arena, others, "a path", &job.others, error) ||
+        !run_job(arena, false, reload_job, &job, error))
         return NULL;
-    job.binary = option_text(arena, "a path", binary, &error);
-    if (!job.binary || !read_strings(arena, others, "a path", &job.others, &error) ||
-        !run_job(arena, write, 0, reload_job, &job, &error))
-        return raise_error(&error);
     return PyUnicode_DecodeFSDefault(job.copy);
 }
 
@@ -243,40 +240,39 @@ static bool choose(Arena *arena, const Machine *machine, void *context, Error *e
     return true;
 }
 
-static PyObject *toolkit_for_torch_in(Arena *arena, PyObject *arguments) {
+PyObject *toolkit_for_torch_in(Arena *arena, PyObject *arguments, Error *error) {
     Choice choice = {0};
-    if (!run_on_request(arena, arguments, &choice.request, choose, &choice)) return NULL;
+    if (!run_on_request(arena, arguments, &choice.request, choose, &choice, error)) return NULL;
     return Py_BuildValue(
         "{sNsNsNsNsN}", "arch_flags", path_list(arch_nvcc_flags(arena, choice.toolchain.archs)), "notes",
         path_list(choice.toolchain.notes), "root", PyUnicode_DecodeFSDefault(choice.toolchain.toolkit->root),
         "include_dirs", path_list(choice.include_dirs), "library_dirs", path_list(choice.library_dirs));
 }
 
-static PyObject *is_torch_cuda_source_in(Arena *arena, PyObject *arguments) {
+PyObject *is_torch_cuda_source_in(Arena *arena, PyObject *arguments, Error *error) {
     PyObject *value;
-    Error error = {.arena = arena};
     if (!PyArg_ParseTuple(arguments, "O", &value)) return NULL;
-    const char *path = option_text(arena, "a source", value, &error);
-    return path ? PyBool_FromLong(torch_is_cuda_source(path)) : raise_error(&error);
+    const char *path = option_text(arena, "a source", value, error);
+    return path ? PyBool_FromLong(torch_is_cuda_source(path)) : NULL;
 }
 
-static PyObject *has_wrapped_nvcc_in(Arena *arena, PyObject *arguments) {
-    (void)arguments;
+PyObject *has_wrapped_nvcc_in(Arena *arena, PyObject *arguments, Error *error) {
+    (void)arguments, (void)error;
     return PyBool_FromLong(torch_nvcc_is_wrapped(arena, os_environment(arena)));
 }
 
-static PyObject *error_in(Arena *arena, PyObject *arguments) {
+PyObject *error_in(Arena *arena, PyObject *arguments, Error *error) {
+    (void)arena;
     const char *code;
-    Error error = {.arena = arena};
-    if (!PyArg_ParseTuple(arguments, "sszz", &code, &error.message, &error.output, &error.hint)) return NULL;
-    for (int i = ERR_NONE + 1; i < ERR_COUNT; i++) {
-        error.code = (ErrorCode)i;
-        if (str_equal(code, error_code_name(error.code))) return exception_from(&error);
-    }
-    return PyErr_Format(PyExc_ValueError, "%s is not in the error table", code);
+    if (!PyArg_ParseTuple(arguments, "sszz", &code, &error->message, &error->output, &error->hint))
+        return NULL;
+    error->code = error_code_named(code);
+    return error->code ? exception_from(error)
+                       : PyErr_Format(PyExc_ValueError, "%s is not in the error table", code);
 }
 
-static PyObject *trial_load_in(Arena *arena, PyObject *arguments) {
+PyObject *trial_load_in(Arena *arena, PyObject *arguments, Error *error) {
+    (void)error;
     PyObject *path;
     if (!PyArg_ParseTuple(arguments, "O&", PyUnicode_FSConverter, &path)) return NULL;
     const char *last_words = "";
@@ -285,55 +281,24 @@ static PyObject *trial_load_in(Arena *arena, PyObject *arguments) {
     return text_or_none(survives ? NULL : last_words);
 }
 
-static PyObject *terminal_width_in(Arena *arena, PyObject *arguments) {
-    (void)arena, (void)arguments;
+PyObject *terminal_width_in(Arena *arena, PyObject *arguments, Error *error) {
+    (void)arena, (void)arguments, (void)error;
     return PyLong_FromLong(os_terminal_width());
 }
 
-// Each function gets an arena that lasts for the call.
-#define WITH_ARENA(name)                                                                                     \
+#define DEFINE_ENTRY(name)                                                                                   \
     static PyObject *name##_entry(PyObject *module, PyObject *arguments) {                                   \
         (void)module;                                                                                        \
-        Arena *arena = arena_new();                                                                          \
-        PyObject *result = name##_in(arena, arguments);                                                      \
-        arena_free(arena);                                                                                   \
+        Error error = {.arena = &(Arena){0}};                                                                \
+        PyObject *result = name##_in(error.arena, arguments, &error);                                        \
+        if (!result) raise_error(&error);                                                                    \
+        arena_clear(error.arena);                                                                            \
         return result;                                                                                       \
     }
-#define METHOD(name)                                                                                         \
-    { #name, name##_entry, METH_VARARGS, NULL }
+CORE_FUNCTIONS(DEFINE_ENTRY)
 
-WITH_ARENA(build)
-WITH_ARENA(run_commands)
-WITH_ARENA(copy_for_reload)
-WITH_ARENA(toolkit_for_torch)
-WITH_ARENA(is_torch_cuda_source)
-WITH_ARENA(has_wrapped_nvcc)
-WITH_ARENA(error)
-WITH_ARENA(trial_load)
-WITH_ARENA(terminal_width)
-WITH_ARENA(read_project)
-WITH_ARENA(included_files)
-WITH_ARENA(binary_file_name)
-WITH_ARENA(describe_wheel)
-WITH_ARENA(explain_import)
-WITH_ARENA(load_dlls)
-
-static PyMethodDef methods[] = {METHOD(build),
-                                METHOD(run_commands),
-                                METHOD(copy_for_reload),
-                                METHOD(toolkit_for_torch),
-                                METHOD(is_torch_cuda_source),
-                                METHOD(has_wrapped_nvcc),
-                                METHOD(error),
-                                METHOD(trial_load),
-                                METHOD(terminal_width),
-                                METHOD(read_project),
-                                METHOD(included_files),
-                                METHOD(binary_file_name),
-                                METHOD(describe_wheel),
-                                METHOD(explain_import),
-                                METHOD(load_dlls),
-                                {0}};
+#define METHOD(name) {#name, name##_entry, METH_VARARGS, NULL},
+static PyMethodDef methods[] = {CORE_FUNCTIONS(METHOD){0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "cuweld._core", .m_size = -1,
                                  .m_methods = methods};

@@ -15,18 +15,23 @@ PyObject *path_list(Strs paths);
 PyObject *raise_error(const Error *error);
 bool read_strings(Arena *arena, PyObject *list, const char *what, Strs *strings, Error *error);
 bool read_request(Arena *arena, PyObject *options, Request *request, Error *error);
-// Runs without the GIL, and gives its progress to `write`. False if the job failed or Python raised.
-bool run_job(Arena *arena, PyObject *write, int width, JobWork work, void *context, Error *error);
-// The same for arguments that are a request and `write`. False with an exception set.
-bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork work, void *context);
+// Runs without the GIL, and gives its progress to cuweld._loading; with `redraws`, as a status line where
+// there can be one. False if the job failed or Python raised.
+bool run_job(Arena *arena, bool redraws, JobWork work, void *context, Error *error);
+// The same for a function whose only argument is a request.
+bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork work, void *context,
+                    Error *error);
 
-// packaging.c
-PyObject *read_project_in(Arena *arena, PyObject *arguments);
-PyObject *included_files_in(Arena *arena, PyObject *arguments);
-PyObject *binary_file_name_in(Arena *arena, PyObject *arguments);
-PyObject *describe_wheel_in(Arena *arena, PyObject *arguments);
-PyObject *explain_import_in(Arena *arena, PyObject *arguments);
-PyObject *load_dlls_in(Arena *arena, PyObject *arguments);
+// NAME_in gets an arena that lasts for the call. If it returns NULL, its error is raised.
+// clang-format off
+#define CORE_FUNCTIONS(X) \
+    X(build) X(run_commands) X(copy_for_reload) X(error) X(trial_load) X(terminal_width) \
+    X(toolkit_for_torch) X(is_torch_cuda_source) X(has_wrapped_nvcc) \
+    X(read_project) X(included_files) X(binary_file_name) X(describe_wheel) X(explain_import) X(load_dlls) \
+    X(read_variable) X(write_variable)
+// clang-format on
+#define DECLARE_FUNCTION(name) PyObject *name##_in(Arena *arena, PyObject *arguments, Error *error);
+CORE_FUNCTIONS(DECLARE_FUNCTION)
 
 // kernels.c
 bool add_kernel_api(PyObject *module);

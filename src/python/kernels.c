@@ -16,23 +16,10 @@ static bool put(PyObject *dict, const char *key, PyObject *value) {
     return done;
 }
 
-static bool is_template(const KernelSources *sources, const char *name, Arena *arena) {
-    EACH(i, sources->files) {
-        Offers offers = sources->files.items[i].declarations.offers;
-        EACH(j, offers) {
-            if (offers.items[j].template_head && str_equal(offer_full_name(arena, &offers.items[j]), name))
-                return true;
-        }
-    }
-    return false;
-}
-
 // `binder(part, name)` gives what makes the instances of a template.
-static bool add_function(PyObject *members, Part *part, const char *name, PyObject *binder) {
+static bool add_template(PyObject *members, Part *part, const char *name, PyObject *binder) {
     PyObject *instantiate =
-        is_template(part->program.sources, name, part->arena)
-            ? PyObject_CallFunction(binder, "NN", PyCapsule_New(part, PART_CAPSULE, NULL), text_or_none(name))
-            : Py_NewRef(Py_None);
+        PyObject_CallFunction(binder, "NN", PyCapsule_New(part, PART_CAPSULE, NULL), text_or_none(name));
     bool added = instantiate && put(members, name, function_new(part, name, instantiate));
     Py_XDECREF(instantiate);
     return added;
@@ -45,15 +32,17 @@ static PyObject *members_of(Part *part, PyObject *binder) {
     EACH(i, part->program.entries) {
         const ProgramEntry *entry = &part->program.entries.items[i];
         if (!entry->type || !added) continue;
-        added = entry->offer->kind == OFFERS_VARIABLE
-                    ? put(members, entry->name, PyCapsule_New(&part->symbols[i], VARIABLE_CAPSULE, NULL))
-                    : add_function(members, part, entry->name, binder);
+        added = put(members, entry->name,
+                    entry->offer->kind == OFFERS_VARIABLE
+                        ? PyCapsule_New(&part->symbols[i], VARIABLE_CAPSULE, NULL)
+                        : function_new(part, entry->name, Py_None));
     }
+    // A template's Function holds the plain overloads of its name too, and so replaces theirs.
     EACH(i, part->program.sources->files) {
         Offers offers = part->program.sources->files.items[i].declarations.offers;
         EACH(j, offers) {
             if (added && offers.items[j].template_head)
-                added = add_function(members, part, offer_full_name(part->arena, &offers.items[j]), binder);
+                added = add_template(members, part, offer_full_name(part->arena, &offers.items[j]), binder);
         }
     }
     if (!added) Py_CLEAR(members);
@@ -68,17 +57,16 @@ static PyObject *give_up(Arena *arena, const Error *error) {
 
 static PyObject *load_kernels(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *options, *loaded, *binder, *write;
-    int width, verbose;
-    if (!PyArg_ParseTuple(arguments, "O!O!OOip", &PyDict_Type, &options, &PyDict_Type, &loaded, &binder,
-                          &write, &width, &verbose))
+    PyObject *options, *loaded, *binder;
+    int verbose;
+    if (!PyArg_ParseTuple(arguments, "O!O!Op", &PyDict_Type, &options, &PyDict_Type, &loaded, &binder,
+                          &verbose))
         return NULL;
     Arena *arena = arena_new();
     Error error = {.arena = arena};
     Request request = {0};
     KernelJob job = {.request = &request, .options = {.verbose = verbose}, .driver = gpu_facts(arena)};
-    if (!read_request(arena, options, &request, &error) ||
-        !run_job(arena, write, width, kernel_job, &job, &error))
+    if (!read_request(arena, options, &request, &error) || !run_job(arena, true, kernel_job, &job, &error))
         return give_up(arena, &error);
     const char *identity = digest_hex(arena, job.program.identity);
     bool is_new = !PyDict_GetItemString(loaded, identity);
@@ -93,10 +81,10 @@ static PyObject *load_kernels(PyObject *module, PyObject *arguments) {
 
 static PyObject *instantiate(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *capsule, *write;
+    PyObject *capsule;
     const char *name, *text;
-    int width, verbose;
-    if (!PyArg_ParseTuple(arguments, "OssOip", &capsule, &name, &text, &write, &width, &verbose)) return NULL;
+    int verbose;
+    if (!PyArg_ParseTuple(arguments, "Ossp", &capsule, &name, &text, &verbose)) return NULL;
     Part *base = PyCapsule_GetPointer(capsule, PART_CAPSULE);
     if (!base) return NULL;
     Arena *arena = arena_new();
@@ -105,7 +93,7 @@ static PyObject *instantiate(PyObject *module, PyObject *arguments) {
                      .driver = gpu_facts(arena),
                      .base = &base->program,
                      .instance = {str_copy(arena, name), str_copy(arena, text)}};
-    if (!run_job(arena, write, width, kernel_job, &job, &error)) return give_up(arena, &error);
+    if (!run_job(arena, true, kernel_job, &job, &error)) return give_up(arena, &error);
     Part *part = part_load(arena, &job.program, base->module, &error);
     if (!part) return give_up(arena, &error);
     return function_new(part, job.program.entries.items[job.program.entries.count - 1].name, Py_None);
@@ -126,19 +114,16 @@ static PyObject *describe_values(Arena *arena, const Type *type, const char *val
     return Py_BuildValue("NOO", unpack_value(type, values), Py_None, Py_None);
 }
 
-static PyObject *read_variable(PyObject *module, PyObject *capsule) {
-    (void)module;
+PyObject *read_variable_in(Arena *arena, PyObject *arguments, Error *error) {
+    PyObject *capsule;
+    if (!PyArg_ParseTuple(arguments, "O", &capsule)) return NULL;
     LoadedSymbol *variable = PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE);
     if (!variable) return NULL;
-    Error error = {.arena = arena_new()};
-    char *values = arena_alloc(error.arena, variable->entry->type->size);
+    char *values = arena_alloc(arena, variable->entry->type->size);
     PyThreadState *thread = PyEval_SaveThread();
-    bool read = variable_read(variable, values, &error);
+    bool read = variable_read(variable, values, error);
     PyEval_RestoreThread(thread);
-    if (!read) return give_up(error.arena, &error);
-    PyObject *result = describe_values(error.arena, variable->entry->type, values);
-    arena_free(error.arena);
-    return result;
+    return read ? describe_values(arena, variable->entry->type, values) : NULL;
 }
 
 // An array that is laid out as the variable is goes as it is, from any memory. Others go item by item.
@@ -168,26 +153,20 @@ static const char *values_for(Packer *packer, const LoadedSymbol *variable, PyOb
     return problem;
 }
 
-static PyObject *write_variable(PyObject *module, PyObject *arguments) {
-    (void)module;
+PyObject *write_variable_in(Arena *arena, PyObject *arguments, Error *error) {
     PyObject *capsule, *object;
-    LoadedSymbol *variable = PyArg_ParseTuple(arguments, "OO", &capsule, &object)
-                                 ? PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE)
-                                 : NULL;
+    if (!PyArg_ParseTuple(arguments, "OO", &capsule, &object)) return NULL;
+    LoadedSymbol *variable = PyCapsule_GetPointer(capsule, VARIABLE_CAPSULE);
     if (!variable) return NULL;
-    Error error = {.arena = arena_new()};
     Packer packer;
-    packer_begin(&packer, error.arena);
+    packer_begin(&packer, arena);
     const char *values = NULL, *problem = values_for(&packer, variable, object, &values);
     PyThreadState *thread = PyEval_SaveThread();
-    bool written = problem ? parameter_fail(variable->entry, 0, problem, &error)
-                           : variable_write(variable, values, &error);
+    bool written = problem ? parameter_fail(variable->entry, 0, problem, error)
+                           : variable_write(variable, values, error);
     PyEval_RestoreThread(thread);
-    bool points_to_arrays = packer.operands.count;
     packer_end(&packer);
-    if (!written) return give_up(error.arena, &error);
-    arena_free(error.arena);
-    return PyBool_FromLong(points_to_arrays);
+    return written ? PyBool_FromLong(packer.operands.count != 0) : NULL;
 }
 
 static PyObject *release_memory(PyObject *module, PyObject *nothing) {
@@ -201,8 +180,6 @@ static PyObject *release_memory(PyObject *module, PyObject *nothing) {
 bool add_kernel_api(PyObject *module) {
     static PyMethodDef methods[] = {{"load_kernels", load_kernels, METH_VARARGS, NULL},
                                     {"instantiate", instantiate, METH_VARARGS, NULL},
-                                    {"read_variable", read_variable, METH_O, NULL},
-                                    {"write_variable", write_variable, METH_VARARGS, NULL},
                                     {"release_memory", release_memory, METH_NOARGS, NULL},
                                     {0}};
     return PyModule_AddFunctions(module, methods) == 0 && add_function_types(module);

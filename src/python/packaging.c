@@ -27,9 +27,9 @@ static bool read_project(Arena *arena, const Machine *machine, void *context, Er
     return project_read(arena, machine, work->request.python, "pyproject.toml", &work->project, error);
 }
 
-PyObject *read_project_in(Arena *arena, PyObject *arguments) {
+PyObject *read_project_in(Arena *arena, PyObject *arguments, Error *error) {
     Work work = {0};
-    if (!run_on_request(arena, arguments, &work.request, read_project, &work)) return NULL;
+    if (!run_on_request(arena, arguments, &work.request, read_project, &work, error)) return NULL;
     PyObject *extensions = PyList_New(0);
     EACH(i, work.project.extensions) {
         const Extension *extension = &work.project.extensions.items[i];
@@ -50,9 +50,9 @@ static bool read_inputs(Arena *arena, const Machine *machine, void *context, Err
            inputs_read(arena, machine, &work->request, &work->inputs, error);
 }
 
-PyObject *included_files_in(Arena *arena, PyObject *arguments) {
+PyObject *included_files_in(Arena *arena, PyObject *arguments, Error *error) {
     Work work = {0};
-    if (!run_on_request(arena, arguments, &work.request, read_inputs, &work)) return NULL;
+    if (!run_on_request(arena, arguments, &work.request, read_inputs, &work, error)) return NULL;
     // A feature's sources are not among the extension's own.
     EACH(i, work.inputs.sources)
         strs_add(arena, &work.inputs.included_files, work.inputs.sources.items[i].path);
@@ -64,7 +64,8 @@ PyObject *included_files_in(Arena *arena, PyObject *arguments) {
     return path_list(own);
 }
 
-PyObject *binary_file_name_in(Arena *arena, PyObject *arguments) {
+PyObject *binary_file_name_in(Arena *arena, PyObject *arguments, Error *error) {
+    (void)error;
     const char *name;
     int is_program;
     if (!PyArg_ParseTuple(arguments, "sp", &name, &is_program)) return NULL;
@@ -118,15 +119,14 @@ static PyObject *describe_guard(Arena *arena, const NewWheel *wheel, const Impor
                          PyBool_FromLong(guard->checks_cxx11_abi), "libraries", libraries, "dlls", dlls);
 }
 
-PyObject *describe_wheel_in(Arena *arena, PyObject *arguments) {
+PyObject *describe_wheel_in(Arena *arena, PyObject *arguments, Error *error) {
     PyObject *files, *reports;
     WheelTags tags;
     Strs paths = {0}, arch_names = {0};
-    Error error = {.arena = arena};
     if (!PyArg_ParseTuple(arguments, "O!O!(sss)", &PyList_Type, &files, &PyList_Type, &reports, &tags.python,
-                          &tags.abi, &tags.platform))
+                          &tags.abi, &tags.platform) ||
+        !read_strings(arena, files, "a path", &paths, error))
         return NULL;
-    if (!read_strings(arena, files, "a path", &paths, &error)) return raise_error(&error);
     NewWheel wheel = read_wheel(arena, paths, reports);
     PyObject *guards = PyList_New(0);
     CxxAbi cxx_abi = CXX_ABI_UNSEEN;
@@ -158,9 +158,9 @@ static bool inspect_source(Arena *arena, const Machine *machine, void *context, 
     return inspection_job(arena, machine, &work->inspection, error);
 }
 
-PyObject *explain_import_in(Arena *arena, PyObject *arguments) {
+PyObject *explain_import_in(Arena *arena, PyObject *arguments, Error *error) {
     Work work = {0};
-    if (!run_on_request(arena, arguments, &work.request, inspect_source, &work)) return NULL;
+    if (!run_on_request(arena, arguments, &work.request, inspect_source, &work, error)) return NULL;
     if (!work.inspection.problems.count) Py_RETURN_NONE;
     const Problem *problem = &work.inspection.problems.items[0];
     const char *cause = problem->finding.cause;
@@ -171,12 +171,12 @@ PyObject *explain_import_in(Arena *arena, PyObject *arguments) {
 
 // Python looks for a module's DLLs in few places, but takes those that the process has. So each is loaded
 // first, by its path: adding folders to the search would leave their order, and so the copy, to chance.
-PyObject *load_dlls_in(Arena *arena, PyObject *arguments) {
+PyObject *load_dlls_in(Arena *arena, PyObject *arguments, Error *error) {
     PyObject *options;
     Request request = {0};
-    Error error = {.arena = arena};
-    if (!PyArg_ParseTuple(arguments, "O!", &PyDict_Type, &options)) return NULL;
-    if (!read_request(arena, options, &request, &error)) return raise_error(&error);
+    if (!PyArg_ParseTuple(arguments, "O!", &PyDict_Type, &options) ||
+        !read_request(arena, options, &request, error))
+        return NULL;
     Machine machine = {.env = os_environment(arena), .cwd = os_current_folder(arena)};
     DllSearch search = {
         .arena = arena, .last_resorts = setting_folders(arena, &machine, "PATH"), .skips_loaded = true};
@@ -187,17 +187,17 @@ PyObject *load_dlls_in(Arena *arena, PyObject *arguments) {
         const Dll *dll = &search.dlls.items[i];
         // One that is not found may lie in a folder that the user has added to Python's search.
         if (os_load_library(dll->path ? dll->path : dll->name) || dll->delayed) continue;
-        fail(&error, ERR_IMPORT_FAILED, "%s was built but cannot be imported", request.name);
+        fail(error, ERR_IMPORT_FAILED, "%s was built but cannot be imported", request.name);
         error_cause(
-            &error, "%s needs %s, which %s", path_name(dll->needed_by), dll->path ? dll->path : dll->name,
+            error, "%s needs %s, which %s", path_name(dll->needed_by), dll->path ? dll->path : dll->name,
             dll->path ? str_format(arena, "cannot be loaded: %s", os_library_error()) : "is not found");
         Strs places = dll_search_places(&search, dll);
         if (!dll->path) {
-            EACH(k, places) error_cause(&error, "looked in %s", places.items[k]);
-            error_cause(&error, "looked in each folder on PATH");
-            error_hint(&error, "%s", dll_remedy(arena, dll->name));
+            EACH(k, places) error_cause(error, "looked in %s", places.items[k]);
+            error_cause(error, "looked in each folder on PATH");
+            error_hint(error, "%s", dll_remedy(arena, dll->name));
         }
-        return raise_error(&error);
+        return NULL;
     }
     Py_RETURN_NONE;
 }

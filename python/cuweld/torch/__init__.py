@@ -28,15 +28,6 @@ if TYPE_CHECKING:
 
     Loader = TypeVar("Loader", bound=Callable[..., Any])
 
-_OF_SETUP = (
-    "BuildExtension",
-    "CUDAExtension",
-    "CppExtension",
-    "include_paths",
-    "is_ninja_available",
-    "library_paths",
-    "verify_ninja_availability",
-)
 __all__ = [
     "BuildExtension",
     "CUDAExtension",
@@ -75,11 +66,11 @@ def __getattr__(name: str) -> "Any":
         from ._install import install
 
         return install
-    if name not in _OF_SETUP and name != "CUDA_HOME":
+    if name not in __all__ and name != "CUDA_HOME":
         return _stock(name)
     from . import _setup
 
-    return _setup.cuda_home() if name == "CUDA_HOME" else getattr(_setup, name)
+    return _setup.cuda_home() if name == "CUDA_HOME" else getattr(_setup, name, None) or _stock(name)
 
 
 def _stock(name: str) -> "Any":

@@ -38,9 +38,7 @@ def _run(lines: list[str], folder: Any, verbose: bool = False) -> bool:
     request = {"style": "torch-setup", "name": name, "flags_dir": folder, "cuda": _edited_settings()["cuda"]}
     has_ninja = not lines and bool(shutil.which("ninja"))
     request.update(_loading.this_python())
-    return _core.run_commands(
-        request, lines, has_ninja, _loading.write_progress, _loading.status_width(), verbose, 0
-    )
+    return _core.run_commands(request, lines, has_ninja, verbose)
 
 
 def run_ninja_build(build_directory: Any, verbose: bool, error_prefix: str) -> None:

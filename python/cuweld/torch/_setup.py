@@ -13,7 +13,7 @@ from ._errors import as_torch_error
 
 
 def _toolkit(**request: object) -> "_core.Toolkit":
-    return _core.toolkit_for_torch({**request, **_loading.this_python()}, _loading.write_progress)
+    return _core.toolkit_for_torch({**request, **_loading.this_python()})
 
 
 def require_toolkit(**request: object) -> "_core.Toolkit":
