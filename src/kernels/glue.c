@@ -41,21 +41,12 @@ static void write_members(Buf *out, Strs names) {
     buf_add_str(out, ">> {};\n}\n");
 }
 
-// The planner wants a toolkit for a .cu file or a CUDA header, unless a macro hides it.
-static void write_include(Writer *self, const char *name) {
-    if (self->program->sources->on_cpu)
-        buf_format(&self->out, "#undef cuweld_file\n#define cuweld_file() %s\n#include cuweld_file()\n",
-                   name);
-    else
-        buf_format(&self->out, "#include %s\n", name);
-}
-
 // A template's arguments may name types that its source has no header for.
 static void write_argument_headers(Writer *self) {
     const char *arguments = self->instance->arguments;
     if (strstr(arguments, "_t")) buf_add_str(&self->out, "#include <stdint.h>\n");
-    if (strstr(arguments, "half")) write_include(self, "<cuda_fp16.h>");
-    if (strstr(arguments, "nv_bfloat16")) write_include(self, "<cuda_bf16.h>");
+    if (strstr(arguments, "half")) buf_add_str(&self->out, "#include <cuda_fp16.h>\n");
+    if (strstr(arguments, "nv_bfloat16")) buf_add_str(&self->out, "#include <cuda_bf16.h>\n");
 }
 
 // The compiler reads the parameters again, where it read them first, to tell this overload from the others.
@@ -170,7 +161,7 @@ bool glue_write(Arena *arena, const Program *program, size_t source, const char 
     write_preamble(&self, program->sources->files.items[source].source.language);
     write_members(&self.out, glue->member_names);
     if (instance) write_argument_headers(&self);
-    write_include(&self, str_format(arena, has_quote ? "<%s>" : "\"%s\"", path));
+    buf_format(&self.out, has_quote ? "#include <%s>\n" : "#include \"%s\"\n", path);
     EACH(i, program->entries) {
         if (program->entries.items[i].source == source) write_entry(&self, &program->entries.items[i]);
     }

@@ -52,6 +52,11 @@ static void adapt_for_cpu(Arena *arena, const KernelSources *sources, const char
     request->cuda_flags = (Strs){0};
     request->arch = request->compiler = NULL;
     request->rdc = false;
+    // A scan would find a .cu file and CUDA's headers, and the planner would then want a toolkit.
+    BuilderRules *unscanning = NEW(arena, BuilderRules);
+    *unscanning = *request_builder(request);
+    unscanning->scan = SCAN_NO_SOURCE;
+    request->builder = unscanning;
 }
 
 // Line information changes no code, and keeps each cubin's PTX in it.
