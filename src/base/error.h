@@ -16,6 +16,7 @@ typedef struct {
     Strs causes;         // lines shown indented below it
     const char *output;  // a tool's own text, or NULL
     const char *hint;    // or NULL
+    bool may_pass;       // the work has learnt what lets another try do better (host/job.h)
 } Error;
 
 // These return false, for `return fail(...)`. `fail` starts the error afresh.

@@ -60,15 +60,14 @@ bool build_write_reports(Arena *arena, const Machine *machine, const Built *buil
     return true;
 }
 
-// Whether the tools were at fault, so that choosing again may help. If not, the error gets its cause.
-static bool blame_tools(Arena *arena, const Machine *machine, const Built *built, Error *error) {
-    if (error->code == ERR_COMPILE_FAILED && toolchain_at_fault(arena, machine, &built->toolchain))
-        return true;
-    diagnose_build(arena, machine, &built->inputs.needs, &built->toolchain, error);
-    return false;
+// If the tools were at fault, choosing again may help. If not, the error gets its cause.
+static void blame_tools(Arena *arena, const Machine *machine, const Built *built, Error *error) {
+    error->may_pass =
+        error->code == ERR_COMPILE_FAILED && toolchain_at_fault(arena, machine, &built->toolchain);
+    if (!error->may_pass) diagnose_build(arena, machine, &built->inputs.needs, &built->toolchain, error);
 }
 
-static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *choose_again, Error *error) {
+static bool build_all(Arena *arena, const Machine *machine, BuildJob *job, Error *error) {
     size_t count = job->count;
     const BuildOptions *options = &job->options;
     Built *built = job->built = NEW_ARRAY(arena, Built, count);
@@ -99,7 +98,7 @@ static bool attempt(Arena *arena, const Machine *machine, BuildJob *job, bool *c
     relayed.events = (Events){relay_event, &relay};
     if (!execute(arena, &relayed, plans, count, &execution, outcomes, error)) {
         for (size_t i = 0; i < count; i++)
-            if (outcomes[i].failed_status) *choose_again = blame_tools(arena, machine, &built[i], error);
+            if (outcomes[i].failed_status) blame_tools(arena, machine, &built[i], error);
         return false;
     }
     for (size_t i = 0; i < count; i++) {
@@ -118,14 +117,8 @@ Delivered build_delivered(const BuildJob *job, size_t index) {
 }
 
 bool build_job(Arena *arena, const Machine *machine, void *context, Error *error) {
-    enum { MOST_ATTEMPTS = 4 };
     BuildJob *job = context;
-    for (int attempts = 1;; attempts++) {
-        bool choose_again = false;
-        *error = (Error){.arena = error->arena};
-        if (attempt(arena, machine, job, &choose_again, error)) break;
-        if (!choose_again || attempts == MOST_ATTEMPTS) return false;
-    }
+    if (!build_all(arena, machine, job, error)) return false;
     for (size_t i = 0; i < job->count; i++) {
         Delivered delivered = build_delivered(job, i);
         if (!verify_if_asked(arena, machine, &delivered, error)) return false;

@@ -50,7 +50,7 @@ static bool recover_cache(Job *job, Digest epoch) {
 
 static bool may_succeed_again(Job *job, Digest epoch) {
     if (os_group_stopped(job->machine.processes) || job->error->code == ERR_USAGE) return false;
-    return job->error->code == ERR_SOURCE_CHANGED || recover_cache(job, epoch);
+    return job->error->may_pass || job->error->code == ERR_SOURCE_CHANGED || recover_cache(job, epoch);
 }
 
 static bool work_with_retries(Job *job) {

@@ -1,8 +1,9 @@
 // Runs work on a thread of its own while the caller's thread hands its events to a front end. The front
 // end can so stop a job at any time, with no signal handler in the library.
 //
-// Retries are decided here alone: work that failed because a source changed or the cache went under it runs
-// again from its start, four times in all. So it must be safe to repeat, and has no such loop of its own.
+// Retries are decided here alone: work that failed because a source changed, the cache went under it or its
+// compilers proved unfit runs again from its start, four times in all. So it must be safe to repeat, and has
+// no such loop of its own.
 #pragma once
 
 #include "host/machine.h"

@@ -87,7 +87,6 @@ static bool check_instance(const Program *program, const Instance *instance, Err
 }
 
 bool kernel_job(Arena *arena, const Machine *machine, void *context, Error *error) {
-    enum { MOST_ATTEMPTS = 3 };
     KernelJob *job = context;
     if (job->base) {
         job->program = (Program){.sources = job->base->sources};
@@ -99,16 +98,11 @@ bool kernel_job(Arena *arena, const Machine *machine, void *context, Error *erro
                kernel_sources_unchanged(job->base->sources, error) && build(arena, &as_loaded, job, error) &&
                check_instance(&job->program, &job->instance, error);
     }
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        KernelSources *sources = NEW(arena, KernelSources);
-        job->program = (Program){.sources = sources};
-        if (!kernel_sources_read(arena, machine, job->request, sources, error)) return false;
-        program_add_entries(arena, &job->program, false);
-        if (build(arena, machine, job, error)) {
-            job->program.identity = identity_of(&job->program);
-            return true;
-        }
-        if (error->code != ERR_SOURCE_CHANGED) break;
-    }
-    return false;
+    KernelSources *sources = NEW(arena, KernelSources);
+    job->program = (Program){.sources = sources};
+    if (!kernel_sources_read(arena, machine, job->request, sources, error)) return false;
+    program_add_entries(arena, &job->program, false);
+    if (!build(arena, machine, job, error)) return false;
+    job->program.identity = identity_of(&job->program);
+    return true;
 }

@@ -101,13 +101,6 @@ Findings diagnose_log(Arena *arena, const Machine *machine, const Needs *needs, 
     return findings;
 }
 
-bool diagnose_shows(Arena *arena, Bytes log, ErrorCode code) {
-    Case c = {.arena = arena, .log = log_read(arena, log)};
-    for (size_t i = 0; i < symptom_count; i++)
-        if (symptoms[i].code == code && has_any(&c, symptoms[i].patterns)) return true;
-    return false;
-}
-
 void diagnose_build(Arena *arena, const Machine *machine, const Needs *needs, const Toolchain *toolchain,
                     Error *error) {
     if (!error->output || !*error->output || error->code == ERR_INTERRUPTED) return;

@@ -15,9 +15,6 @@ typedef VEC(Finding) Findings;
 // `needs` carries the user's choices of Python and toolkit.
 Findings diagnose_log(Arena *arena, const Machine *machine, const Needs *needs, Bytes log);
 
-// Whether the log has a message that means this error.
-bool diagnose_shows(Arena *arena, Bytes log, ErrorCode code);
-
 // Gives a failed compile or link of cuweld's own its cause and remedy, if they are known.
 // The tool's text stays.
 void diagnose_build(Arena *arena, const Machine *machine, const Needs *needs, const Toolchain *toolchain,

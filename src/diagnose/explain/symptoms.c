@@ -1,16 +1,17 @@
 #include "diagnose/explain/symptoms.h"
 
+#include "exec/step_faults.h"
+
 // clang-format off
 const Symptom symptoms[] = {
     // The machine
     {ERR_OUT_OF_MEMORY,
-     "Killed signal terminated program %\ninternal compiler error: Killed\ndied due to signal 9\n"
-     "virtual memory exhausted\ncc1plus: out of memory\nCatastrophic error: out of memory\nfatal error C1060",
+     OUT_OF_MEMORY_MESSAGES,
      "a compiler was killed or ran out of memory",
      "run fewer at once with `" SET_VARIABLE " MAX_JOBS=1`, or build for fewer architectures", NULL, NULL},
-    {ERR_IO, "No space left on device\nDisk quota exceeded", "a disk is full",
+    {ERR_IO, FULL_DISK_MESSAGES, "a disk is full",
      "free some space, or set TMPDIR and CUWELD_CACHE_DIR to folders on a larger disk", NULL, NULL},
-    {ERR_IO, "Stale file handle",
+    {ERR_IO, STALE_FILE_MESSAGE,
      "another machine replaced a file in a shared build folder while this one was using it",
      "give each machine a build folder of its own (TORCH_EXTENSIONS_DIR), or build once before the others start",
      NULL, NULL},
