@@ -14,11 +14,13 @@ C_FILES = $(shell find include src tests/unit tests/fuzz -name '*.[ch]')
 TIDY = clang-tidy --quiet -p $(BUILD) $(addprefix --extra-arg=,-idirafter$(shell clang -print-resource-dir)/include \
 	-Xclang -analyzer-config -Xclang max-nodes=20000)
 
-# $(call compile,FOLDER,CMAKE OPTIONS)
+COMMA := ,
+# $(call compile,FOLDER,CMAKE OPTIONS[,TARGET])
 compile = { test -f $(1)/build.ninja || cmake -S . -B $(1) -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo \
-	-DCUWELD_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DPython_EXECUTABLE=$(PYTHON) $(2); } && cmake --build $(1)
+	-DCUWELD_TESTS=ON -DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DPython_EXECUTABLE=$(PYTHON) $(2); } && \
+	cmake --build $(1) $(if $(3),--target $(3))
 
-.PHONY: dev demo test test-all test-sanitized test-windows windows-wheel fuzz lint lint-windows format docs bench clean
+.PHONY: dev demo test test-all test-sanitized test-threads test-windows windows-wheel fuzz lint lint-windows format docs bench clean
 
 dev: $(READY)
 	@$(call compile,$(BUILD))
@@ -32,14 +34,19 @@ demo:
 	$(DEMO_VENV)/bin/python examples/saxpy/demo.py
 
 test: SELECTION := -m "not slow"
-test test-all: dev test-sanitized
+test test-all: dev test-sanitized test-threads
 	CUWELD_TEST_STAGE=$(BUILD)/stage $(PYTHON) -m pytest -n $(CORES) --dist loadfile $(SELECTION) $(PYTEST_ARGS)
 
 # The C tests, and the tests that drive only the executable, under ASan and UBSan.
 test-sanitized: $(READY)
-	@$(call compile,build/sanitized,-DCUWELD_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug)
+	@$(call compile,build/sanitized,-DCUWELD_SANITIZERS=address$(COMMA)undefined -DCMAKE_BUILD_TYPE=Debug)
 	ctest --test-dir build/sanitized --output-on-failure -j $(CORES)
 	CUWELD_TEST_STAGE=build/sanitized/stage $(PYTHON) -m pytest -n $(CORES) -m "sanitized and not slow"
+
+# The scheduler under ThreadSanitizer, which in gcc 12 cannot start where addresses are as random as new kernels make them.
+test-threads: $(READY)
+	@$(call compile,build/threads,-DCUWELD_SANITIZERS=thread -DCMAKE_BUILD_TYPE=Debug,test_graph)
+	setarch -R build/threads/test_graph
 
 # Under Wine, with a real Windows Python. `PART=short` leaves out the slow tests, and the optimiser.
 test-windows: WHEEL_TYPE := $(if $(PART),Debug)
