@@ -161,8 +161,8 @@ def test_known_facts_are_not_asked_for_again_until_a_tool_changes(bare):
     build_tiny(bare, env=env)
     calls.unlink()
     assert bare.build("tiny.cu", env=env)["steps_run"] == 0
-    # Only a wrapper itself knows what it would run today.
-    assert all(re.search("-###|--dryrun --keep -c", call) for call in calls.read_text().splitlines())
+    # Only a wrapper itself knows what it would run today. nvcc's dry run has the host compiler preprocess.
+    assert all(re.search("-###|--dryrun --keep -c|^-E .*tmpxft", x) for x in calls.read_text().splitlines())
 
     (root / "bin/ptxas").rename(root / "ptxas")
     script(root / "bin/ptxas", f'exec {root}/ptxas "$@"')
