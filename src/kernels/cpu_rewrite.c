@@ -1,6 +1,6 @@
 #include "kernels/cpu_rewrite.h"
 
-#include "source/bare/words.h"
+#include "source/words.h"
 
 // The words of a file as it stands, each with its place, so that every line keeps its number.
 typedef struct {

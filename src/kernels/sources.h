@@ -4,7 +4,7 @@
 #include "flags/options.h"
 #include "plan/inputs.h"
 #include "source/bare/declarations.h"
-#include "source/bare/expand.h"
+#include "source/preprocessor.h"
 
 typedef struct {
     Source source;
