@@ -1,2 +1,0 @@
-// TEMPORARY
-#include "source/preprocessor.h"
