@@ -44,7 +44,9 @@ typedef struct {
     Switches switches;
     bool interactive;
 
-    const char *root; // of the project, else the current folder
+    Arena *arena;
+    const Machine *machine; // of the step that is running
+    const char *root;       // of the project, else the current folder
     Project project;
     FeatureCatalog declarations;
     FeatureSelection selection;
@@ -63,6 +65,10 @@ typedef struct {
     Strs cpu_flags;
 } Interview;
 
+static inline FeatureState *interview_feature(const Interview *interview, const char *name) {
+    return selection_state(interview->arena, &interview->selection, name);
+}
+
 // Warnings are events.
 bool interview_begin(Arena *arena, const Machine *machine, Interview *interview, Error *error);
 // Settles topics until one needs the person. At the end, `question` is all zero.
@@ -78,16 +84,15 @@ bool interview_lists_feature(const FeatureState *state);
 
 // answers.c
 // From the options, the variables, the presets and the saved file.
-bool answers_gather(Arena *arena, const Machine *machine, Interview *interview, Error *error);
+bool answers_gather(Interview *interview, Error *error);
 // Checks the answers together and updates what they lead to. Defaults that no longer work are dropped.
-bool answers_reconcile(Arena *arena, const Machine *machine, Interview *interview, Error *error);
+bool answers_reconcile(Interview *interview, Error *error);
 // For a library, "none" switches its feature off, and any other answer takes that back.
-void answers_take_library(Arena *arena, Interview *interview, size_t topic);
-Needs answers_needs(Arena *arena, const Interview *interview);
-DependencyFinder answers_finder(Arena *arena, const Machine *machine, const Interview *interview);
+void answers_take_library(Interview *interview, size_t topic);
+Needs answers_needs(const Interview *interview);
+DependencyFinder answers_finder(const Interview *interview);
 // Whether they lead to a toolkit that works.
-bool answers_find_cuda(Arena *arena, const Machine *machine, const Interview *interview);
+bool answers_find_cuda(const Interview *interview);
 // Each text is told once.
-void interview_tell(Arena *arena, const Machine *machine, Interview *interview, EventKind kind,
-                    const char *text);
-void interview_warn_of_costs(Arena *arena, const Machine *machine, Interview *interview, size_t topic);
+void interview_warn(Interview *interview, const char *format, ...) PRINTF_LIKE(2, 3);
+void interview_warn_of_costs(Interview *interview, size_t topic);

@@ -11,8 +11,8 @@ static const char *saved_path(Arena *arena, const Interview *interview) {
     return path_join(arena, interview->root, SAVED_FILE);
 }
 
-static bool is_reported(Arena *arena, const FeatureSelection *selection, const FeatureState *state) {
-    return interview_lists_feature(state) || state == selection_state(arena, selection, "cuda");
+static bool is_reported(const Interview *interview, const FeatureState *state) {
+    return interview_lists_feature(state) || state == interview_feature(interview, "cuda");
 }
 
 // A line that is commented out shows what follows from a default, a preset or the machine.
@@ -53,7 +53,7 @@ bool configuration_save(Arena *arena, const Interview *interview, Error *error) 
     buf_add_char(&text, '\n');
     EACH(i, selection->states) {
         const FeatureState *state = &selection->states.items[i];
-        if (is_reported(arena, selection, state))
+        if (is_reported(interview, state))
             add_line(&text, str_format(arena, SAVED_FEATURE_PREFIX "%s", state->feature->name),
                      wish_name(feature_standing_wish(state)), rank_is_direct(state->rank), error);
     }
@@ -80,7 +80,7 @@ const char *configuration_summary(Arena *arena, const Interview *interview) {
         const char *value = interview_value(arena, interview, topic);
         const char *version = value ? topic_version(arena, interview, topic) : NULL;
         if (topic == ASK_USE_CUDA && !interview->uses_cuda)
-            value = feature_state_text(arena, selection_state(arena, selection, "cuda"));
+            value = feature_state_text(arena, interview_feature(interview, "cuda"));
         buf_format(&text, "%-15s %s%s\n", topics[topic].title, value ? value : "none",
                    version ? str_format(arena, " (%s)", version) : "");
     }
@@ -154,7 +154,7 @@ const char *configuration_json(Arena *arena, const Interview *interview, bool sa
     json_strs(&json, "presets", selection->presets);
     json_begin_object(&json, "features");
     EACH(i, selection->states) {
-        if (is_reported(arena, selection, &selection->states.items[i]))
+        if (is_reported(interview, &selection->states.items[i]))
             add_feature_json(&json, &selection->states.items[i]);
     }
     json_end_object(&json);

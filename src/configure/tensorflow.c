@@ -66,8 +66,7 @@ static void take_variable(Handover *self, const char *feature, const char *varia
     const char *value = setting_get(self->arena, self->machine, variable);
     Wish wish;
     if (value && wish_read(self->arena, value, &wish))
-        selection_wish(selection_state(self->arena, &self->interview->selection, feature), wish,
-                       RANK_VARIABLE, variable);
+        selection_wish(interview_feature(self->interview, feature), wish, RANK_VARIABLE, variable);
 }
 
 static bool gather(Handover *self, Error *error) {
@@ -77,7 +76,7 @@ static bool gather(Handover *self, Error *error) {
     PUSH(arena, &interview->declarations.features, (Feature){.name = "cudnn"});
     for (size_t i = 0; i < COUNT_OF(switches); i++) declare(self, &switches[i]);
     catalog_add_presets(arena, &interview->declarations);
-    if (!answers_gather(arena, self->machine, interview, error)) return false;
+    if (!answers_gather(interview, error)) return false;
 
     // What is already set for ./configure counts as an answer.
     take_variable(self, "cuda", "TF_NEED_CUDA");
@@ -97,11 +96,9 @@ static bool gather(Handover *self, Error *error) {
         interview->answers[ASK_HOST_COMPILER].rank < compiler.rank)
         interview->answers[ASK_HOST_COMPILER] = (Ranked){"clang", compiler.origin, compiler.rank};
     if (interview->options[ASK_TOOLKIT])
-        selection_wish(selection_state(arena, &interview->selection, "cuda"), WISH_ON, RANK_OPTION_PRESET,
-                       "--cuda");
+        selection_wish(interview_feature(interview, "cuda"), WISH_ON, RANK_OPTION_PRESET, "--cuda");
     if (interview->answers[ASK_TENSORRT].rank == RANK_OPTION)
-        selection_wish(selection_state(arena, &interview->selection, "tensorrt"), WISH_ON, RANK_OPTION_PRESET,
-                       "--tensorrt");
+        selection_wish(interview_feature(interview, "tensorrt"), WISH_ON, RANK_OPTION_PRESET, "--tensorrt");
     return true;
 }
 
@@ -122,10 +119,11 @@ static bool export_python(Handover *self, Error *error) {
         export_variable(&self->exports,
                         self->checkout.era == ERA_HERMETIC ? "HERMETIC_PYTHON_VERSION" : "TF_PYTHON_VERSION",
                         release_text(self->arena, python->version));
-    if (self->checkout.newest_python && python->version.minor > self->checkout.newest_python)
-        handover_warn(self, "%s was made for Python up to 3.%d, and this is %s; name another with --python",
-                      self->checkout.title, self->checkout.newest_python,
-                      release_text(self->arena, python->version));
+    if (self->checkout.tested.newest_python && python->version.minor > self->checkout.tested.newest_python)
+        interview_warn(self->interview,
+                       "%s was made for Python up to 3.%d, and this is %s; name another with --python",
+                       self->checkout.title, self->checkout.tested.newest_python,
+                       release_text(self->arena, python->version));
     return true;
 }
 
@@ -138,7 +136,7 @@ static bool is_asked_by_any_name(const Checkout *checkout, const char *name) {
 static bool export_switch(Handover *self, const Switch *row, Strs *configs, Error *error) {
     Arena *arena = self->arena;
     const Checkout *checkout = &self->checkout;
-    const FeatureState *state = selection_state(arena, &self->interview->selection, row->name);
+    const FeatureState *state = interview_feature(self->interview, row->name);
     if (is_asked(checkout, row)) {
         export_variable(&self->exports, row->variable, state->on ? "1" : "0");
         if (state->on && str_equal(row->name, "mkl")) export_variable(&self->exports, "TF_DOWNLOAD_MKL", "1");
@@ -150,8 +148,8 @@ static bool export_switch(Handover *self, const Switch *row, Strs *configs, Erro
         strs_add_new(arena, configs, str_format(arena, "--config=%s", config));
     else if (state->on && !checkout_has_config(arena, checkout, row->off_config) &&
              !str_equal(row->name, "nccl"))
-        handover_warn(self, "%s has no switch for %s, so %s has no effect on it", checkout->title, row->name,
-                      state->origin);
+        interview_warn(self->interview, "%s has no switch for %s, so %s has no effect on it", checkout->title,
+                       row->name, state->origin);
     return true;
 }
 
@@ -171,7 +169,7 @@ static void add_commands(Handover *self, Strs configs, Buf *text) {
         strs_add(arena, &configs, "--config=cuda_wheel");
     // Early scripts record these two answers, but leave their configs to the command.
     if (self->sycl_config) strs_add(arena, &configs, str_format(arena, "--config=%s", self->sycl_config));
-    if (handover_has(self, "rocm") && is_asked_by_any_name(checkout, "rocm"))
+    if (interview_feature(interview, "rocm")->on && is_asked_by_any_name(checkout, "rocm"))
         strs_add(arena, &configs, "--config=rocm");
     if (interview->selection.links_statically) strs_add(arena, &configs, "--config=monolithic");
     if (self->last_option) strs_add(arena, &configs, self->last_option);
@@ -194,9 +192,9 @@ static void add_commands(Handover *self, Strs configs, Buf *text) {
 static void warn_of_own_compiler(Handover *self) {
     const char *own = checkout_default(self->arena, &self->checkout, "USE_HERMETIC_CC_TOOLCHAIN");
     Ranked named = self->interview->answers[ASK_HOST_COMPILER];
-    if (own && *own == '1' && named.rank == RANK_OPTION && !handover_has(self, "rocm"))
-        handover_warn(
-            self,
+    if (own && *own == '1' && named.rank == RANK_OPTION && !interview_feature(self->interview, "rocm")->on)
+        interview_warn(
+            self->interview,
             "%s builds with a clang that Bazel downloads, and not with %s; see clang_local in its .bazelrc",
             self->checkout.title, self->interview->tools.host->cc);
 }
@@ -207,12 +205,12 @@ static bool decide(Handover *self, Error *error) {
     if (!gather(self, error) || !selection_resolve(arena, &interview->selection, NULL, RANK_DEFAULT, error) ||
         !handover_choose_cuda(self, error))
         return false;
-    DependencyFinder finder = answers_finder(arena, self->machine, interview);
+    DependencyFinder finder = answers_finder(interview);
     if (!selection_resolve(arena, &interview->selection, &finder, RANK_DEFAULT, error)) return false;
-    EACH(i, interview->selection.notes) handover_warn(self, "%s", interview->selection.notes.items[i]);
+    EACH(i, interview->selection.notes) interview_warn(interview, "%s", interview->selection.notes.items[i]);
     warn_of_own_compiler(self);
-    interview_warn_of_costs(arena, self->machine, interview, ASK_ARCH);
-    interview_warn_of_costs(arena, self->machine, interview, ASK_CPU_FLAGS);
+    interview_warn_of_costs(interview, ASK_ARCH);
+    interview_warn_of_costs(interview, ASK_CPU_FLAGS);
     return true;
 }
 
@@ -224,6 +222,8 @@ bool tensorflow_script(Arena *arena, const Machine *machine, Interview *intervie
                                        [ERA_HERMETIC] = "has hermetic CUDA"};
     Handover self = {.arena = arena, .machine = machine, .interview = interview, .exports = {.arena = arena}};
     Strs configs = {0};
+    interview->arena = arena;
+    interview->machine = machine;
     if (!checkout_find(arena, machine, &self.checkout, error) || !decide(&self, error) ||
         !export_python(&self, error))
         return false;

@@ -6,11 +6,7 @@
 
 // From the tested configurations in TensorFlow's guide to building from source. A row holds up to the next.
 // The guide names one CUDA and one cuDNN for a release; the ranges of major versions are wider estimates.
-static const struct {
-    int since;
-    Version cuda;
-    int oldest_cuda, newest_cuda, newest_cudnn, newest_python;
-} releases[] = {
+static const TestedVersions releases[] = {
     {0, {8, 0, 0}, 7, 8, 6, 6},       {104, {8, 0, 0}, 8, 9, 7, 6},     {105, {9, 0, 0}, 8, 9, 7, 6},
     {111, {9, 0, 0}, 9, 10, 7, 6},    {113, {10, 0, 0}, 9, 10, 7, 7},   {201, {10, 1, 0}, 10, 10, 7, 7},
     {202, {10, 1, 0}, 10, 10, 7, 8},  {203, {10, 1, 0}, 10, 11, 8, 8},  {204, {11, 0, 0}, 10, 11, 8, 8},
@@ -67,19 +63,15 @@ static Era era_of(const Checkout *checkout, bool in_python) {
 static void set_limits(Arena *arena, Checkout *checkout) {
     size_t row = COUNT_OF(releases) - 1;
     while (releases[row].since > checkout_release(checkout)) row--;
-    checkout->cuda = releases[row].cuda;
-    checkout->oldest_cuda = releases[row].oldest_cuda;
-    checkout->newest_cuda = releases[row].newest_cuda;
-    checkout->newest_cudnn = releases[row].newest_cudnn;
-    checkout->newest_python = releases[row].newest_python;
+    checkout->tested = releases[row];
     // A release that is newer than the table names its toolkits itself.
     const char *marker = "HERMETIC_CUDA_VERSION=",
                *own = checkout_default(arena, checkout, "HERMETIC_CUDA_VERSION");
-    if (version_of(own).major) checkout->cuda = version_of(own);
+    if (version_of(own).major) checkout->tested.cuda = version_of(own);
     for (const char *at = checkout->bazelrc; (at = strstr(at, marker));) {
         at += strlen(marker);
         int major = leading_number(at + (*at == '"'), NULL);
-        if (major > checkout->newest_cuda) checkout->newest_cuda = major;
+        if (major > checkout->tested.newest_cuda) checkout->tested.newest_cuda = major;
     }
 }
 

@@ -12,14 +12,19 @@ typedef enum {
 } Era;
 
 typedef struct {
+    int since;                    // the first release that these hold for
+    Version cuda;                 // that the release was built with
+    int oldest_cuda, newest_cuda; // major versions
+    int newest_cudnn, newest_python;
+} TestedVersions;
+
+typedef struct {
     const char *root;
     const char *title; // "TensorFlow 2.14"
     Version version;   // guessed from the script if no file states it
     Era era;
     const char *script, *bazelrc;
-    Version cuda;                 // that the release was built with
-    int oldest_cuda, newest_cuda; // major versions
-    int newest_cudnn, newest_python;
+    TestedVersions tested;
 } Checkout;
 
 // In the current folder or above it.
@@ -50,8 +55,6 @@ typedef struct {
 // Settles on a toolkit that the release can use, on Bazel's download, or on none.
 bool handover_choose_cuda(Handover *self, Error *error);
 void handover_export_cuda(Handover *self);
-void handover_warn(Handover *self, const char *format, ...) PRINTF_LIKE(2, 3);
-bool handover_has(Handover *self, const char *feature);
 
 // tensorflow_sdks.c
 bool handover_export_android(Handover *self, Error *error);

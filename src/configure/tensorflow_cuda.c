@@ -11,18 +11,6 @@
 
 #define MATH_LIBRARIES LIST("cublas", "cufft", "curand", "cusolver", "cusparse")
 
-void handover_warn(Handover *self, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    interview_tell(self->arena, self->machine, self->interview, EVENT_WARNING,
-                   str_vformat(self->arena, format, arguments));
-    va_end(arguments);
-}
-
-bool handover_has(Handover *self, const char *feature) {
-    return selection_state(self->arena, &self->interview->selection, feature)->on;
-}
-
 static bool holds(Arena *arena, const char *folder, const char *pattern) {
     return paths_matching(arena, folder, pattern).count;
 }
@@ -44,7 +32,7 @@ static Strs search_paths(Handover *self, const Interview *interview, const char 
     bool has_cupti = holds(arena, toolkit->root, "extras/CUPTI/include/cupti.h") ||
                      holds(arena, toolkit->include_dirs.items[0], "cupti.h");
     *missing = has_cupti ? NULL : "CUPTI";
-    DependencyFinder finder = answers_finder(arena, self->machine, interview);
+    DependencyFinder finder = answers_finder(interview);
     finder_begin(&finder);
     for (const char *const *name = MATH_LIBRARIES; *name; name++) {
         const CudaLibrary *library = library_choose(finder.discovery, toolkit, *name);
@@ -72,28 +60,27 @@ static const char *obstacle(Handover *self, const Interview *interview) {
     const Checkout *checkout = &self->checkout;
     const Toolkit *toolkit = interview->tools.toolkit;
     const CudaLibrary *cudnn = interview->libraries[ASK_CUDNN];
-    if (toolkit->version.major < checkout->oldest_cuda || toolkit->version.major > checkout->newest_cuda)
-        return str_format(arena, "it was made for CUDA %s", release_text(arena, checkout->cuda));
+    if (toolkit->version.major < checkout->tested.oldest_cuda ||
+        toolkit->version.major > checkout->tested.newest_cuda)
+        return str_format(arena, "it was made for CUDA %s", release_text(arena, checkout->tested.cuda));
     const char *missing, *layout = layout_obstacle(self, toolkit);
     search_paths(self, interview, &missing);
     if (layout) return layout;
     if (missing) return str_format(arena, "that toolkit has no %s", missing);
     if (checkout->era == ERA_HERMETIC) return NULL;
     if (!cudnn) return "it needs cuDNN, and there is none for that toolkit";
-    if (cudnn->version.major <= checkout->newest_cudnn) return NULL;
+    if (cudnn->version.major <= checkout->tested.newest_cudnn) return NULL;
     return str_format(arena, "it needs cuDNN %d or older, not %s; name one with --cudnn",
-                      checkout->newest_cudnn, version_text(arena, cudnn->version));
+                      checkout->tested.newest_cudnn, version_text(arena, cudnn->version));
 }
 
 static bool try_other_toolkits(Handover *self) {
     Interview *interview = self->interview;
-    for (int major = self->checkout.newest_cuda; major >= self->checkout.oldest_cuda; major--) {
+    for (int major = self->checkout.tested.newest_cuda; major >= self->checkout.tested.oldest_cuda; major--) {
         Interview other = *interview;
         other.answers[ASK_TOOLKIT] =
             (Ranked){str_format(self->arena, "%d", major), "the release's CUDA", RANK_OPTION};
-        if (!answers_reconcile(self->arena, self->machine, &other, &(Error){.arena = self->arena}) ||
-            obstacle(self, &other))
-            continue;
+        if (!answers_reconcile(&other, &(Error){.arena = self->arena}) || obstacle(self, &other)) continue;
         *interview = other;
         return true;
     }
@@ -103,17 +90,18 @@ static bool try_other_toolkits(Handover *self) {
 // The architectures are judged against the toolkit that Bazel will fetch.
 static bool plan_download(Handover *self, Error *error) {
     Arena *arena = self->arena;
-    Needs needs = answers_needs(arena, self->interview);
+    Needs needs = answers_needs(self->interview);
     needs.compiles_cuda = true;
     Discovery discovery;
     if (!discovery_begin(arena, self->machine, &needs, &discovery, error)) return false;
-    const Toolkit *toolkit = toolkit_of_release(arena, self->checkout.cuda);
+    const Toolkit *toolkit = toolkit_of_release(arena, self->checkout.tested.cuda);
     ToolkitFit fit = toolkit_fit(arena, &discovery.inventory, &discovery.constraints, toolkit);
     if (fit.objection.code) return fail_with(error, fit.objection);
     const HostCompiler *host = self->interview->tools.host;
     if (host->family == COMPILER_GCC && toolkit->max_gcc && host->version.major > toolkit->max_gcc)
-        handover_warn(self, "CUDA %s cannot use %s; name gcc %d or older, or clang, with --host-compiler",
-                      release_text(arena, toolkit->version), compiler_title(arena, host), toolkit->max_gcc);
+        interview_warn(self->interview,
+                       "CUDA %s cannot use %s; name gcc %d or older, or clang, with --host-compiler",
+                       release_text(arena, toolkit->version), compiler_title(arena, host), toolkit->max_gcc);
     self->interview->tools.archs = fit.archs;
     self->interview->tools.notes = fit.notes;
     return self->downloads_cuda = true;
@@ -121,16 +109,17 @@ static bool plan_download(Handover *self, Error *error) {
 
 static bool wants_cuda(Handover *self) {
     Interview *interview = self->interview;
-    const FeatureState *cuda = selection_state(self->arena, &interview->selection, "cuda");
-    if (cuda->on || cuda->wish == WISH_OFF || handover_has(self, "sycl") || handover_has(self, "rocm"))
+    const FeatureState *cuda = interview_feature(interview, "cuda");
+    if (cuda->on || cuda->wish == WISH_OFF || interview_feature(interview, "sycl")->on ||
+        interview_feature(interview, "rocm")->on)
         return cuda->on;
-    return answers_find_cuda(self->arena, self->machine, interview);
+    return answers_find_cuda(interview);
 }
 
 // True if the first choice of tools will do. Otherwise `trouble` says why not.
 static bool first_choice_fits(Handover *self, Error *trouble) {
     Arena *arena = self->arena;
-    if (!answers_reconcile(arena, self->machine, self->interview, trouble)) return false;
+    if (!answers_reconcile(self->interview, trouble)) return false;
     const Toolkit *toolkit = self->interview->tools.toolkit;
     const char *reason = obstacle(self, self->interview);
     if (!reason) return true;
@@ -140,23 +129,25 @@ static bool first_choice_fits(Handover *self, Error *trouble) {
                       self->checkout.era == ERA_HERMETIC
                           ? "leave out --cuda, and Bazel downloads a toolkit"
                           : str_format(arena, "install CUDA %s with NVIDIA's installer, and cuDNN %d",
-                                       release_text(arena, self->checkout.cuda),
-                                       self->checkout.newest_cudnn));
+                                       release_text(arena, self->checkout.tested.cuda),
+                                       self->checkout.tested.newest_cudnn));
 }
 
 bool handover_choose_cuda(Handover *self, Error *error) {
     Arena *arena = self->arena;
     Interview *interview = self->interview;
-    bool insisted = handover_has(self, "cuda"), named = interview->answers[ASK_TOOLKIT].rank == RANK_OPTION;
+    bool insisted = interview_feature(interview, "cuda")->on,
+         named = interview->answers[ASK_TOOLKIT].rank == RANK_OPTION;
     Error trouble = {.arena = error->arena};
     interview->uses_cuda = wants_cuda(self);
-    if (!interview->uses_cuda) return answers_reconcile(arena, self->machine, interview, error);
+    if (!interview->uses_cuda) return answers_reconcile(interview, error);
     if (first_choice_fits(self, &trouble)) return true;
     bool hermetic = self->checkout.era == ERA_HERMETIC,
          hopeless = named || trouble.code == ERR_ARCH_INVALID || trouble.code == ERR_USAGE;
     if (!hopeless && try_other_toolkits(self)) {
-        handover_warn(self, "%s; using CUDA %s in %s", trouble.message,
-                      release_text(arena, interview->tools.toolkit->version), interview->tools.toolkit->root);
+        interview_warn(interview, "%s; using CUDA %s in %s", trouble.message,
+                       release_text(arena, interview->tools.toolkit->version),
+                       interview->tools.toolkit->root);
         return true;
     }
     if (hopeless || (insisted && !hermetic)) {
@@ -165,12 +156,11 @@ bool handover_choose_cuda(Handover *self, Error *error) {
     }
     interview->uses_cuda = false;
     if (hermetic)
-        handover_warn(self, "%s; Bazel will download CUDA %s", trouble.message,
-                      release_text(arena, self->checkout.cuda));
+        interview_warn(interview, "%s; Bazel will download CUDA %s", trouble.message,
+                       release_text(arena, self->checkout.tested.cuda));
     else
-        handover_warn(self, "%s; these answers build it without CUDA", trouble.message);
-    return answers_reconcile(arena, self->machine, interview, error) &&
-           (!hermetic || plan_download(self, error));
+        interview_warn(interview, "%s; these answers build it without CUDA", trouble.message);
+    return answers_reconcile(interview, error) && (!hermetic || plan_download(self, error));
 }
 
 // Every era reads x.y, which gives a cubin and PTX.
@@ -265,7 +255,7 @@ static void export_installed(Handover *self) {
         buf_add_str(out, "unset CUDA_TOOLKIT_PATH\n");
     export_variable(out, "TF_CUDNN_VERSION", major_text(arena, cudnn->version));
     export_variable(out, "CUDNN_INSTALL_PATH", install_path(self, cudnn));
-    if (handover_has(self, "tensorrt") && tensorrt) {
+    if (interview_feature(interview, "tensorrt")->on && tensorrt) {
         export_variable(out, "TF_TENSORRT_VERSION", major_text(arena, tensorrt->version));
         export_variable(out, "TENSORRT_INSTALL_PATH", install_path(self, tensorrt));
     }

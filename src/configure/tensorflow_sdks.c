@@ -108,8 +108,7 @@ bool handover_export_sycl(Handover *self, Error *error) {
 
 bool handover_export_mpi(Handover *self, Error *error) {
     Arena *arena = self->arena;
-    const CudaLibrary *mpi =
-        selection_state(arena, &self->interview->selection, "mpi")->linkages.items[0].library;
+    const CudaLibrary *mpi = interview_feature(self->interview, "mpi")->linkages.items[0].library;
     const char *home = path_parent(arena, mpi->include_dir);
     export_variable(&self->exports, "MPI_HOME", home);
     if (os_is_file(path_join(arena, home, "include/mpi.h")) &&
