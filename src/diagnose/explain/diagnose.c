@@ -28,17 +28,32 @@ const Toolkit *case_toolkit(Case *c) {
     return first;
 }
 
+void case_cause(Case *c, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    c->finding.cause = str_vformat(c->arena, format, arguments);
+    va_end(arguments);
+}
+
+bool case_remedy(Case *c, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    c->finding.remedy = str_vformat(c->arena, format, arguments);
+    va_end(arguments);
+    return true;
+}
+
 static const char *with_captures(Arena *arena, const char *text, const Match *match) {
     return str_replace(arena, str_replace(arena, text, "$2", match->captures[1]), "$1", match->captures[0]);
 }
 
-static bool judge(Case *c, const Symptom *symptom, const Match *match, Finding *finding) {
-    *finding = (Finding){.code = symptom->code,
-                         .cause = with_captures(c->arena, symptom->cause, match),
-                         .evidence = match->line};
-    if (symptom->remedy) finding->remedy = with_captures(c->arena, symptom->remedy, match);
-    if (symptom->refine && !symptom->refine(c, match, finding)) return false;
-    if (!finding->remedy) finding->remedy = error_code_remedy(finding->code);
+static bool judge(Case *c, const Symptom *symptom, Match match) {
+    c->match = match;
+    c->finding =
+        (Finding){symptom->code, with_captures(c->arena, symptom->cause, &match), .evidence = match.line};
+    if (symptom->remedy) c->finding.remedy = with_captures(c->arena, symptom->remedy, &match);
+    if (symptom->refine && !symptom->refine(c)) return false;
+    if (!c->finding.remedy) c->finding.remedy = error_code_remedy(c->finding.code);
     return true;
 }
 
@@ -63,23 +78,22 @@ static bool is_new(const Findings *findings, const Finding *finding) {
 
 static void examine(Case *c, const Symptom *symptom, Findings *findings) {
     Strs patterns = str_split(c->arena, symptom->patterns, "\n");
-    Finding finding;
     bool found = false;
     EACH(i, patterns) {
         Match match = {0};
         for (int n = 0; log_find(c->arena, &c->log, match.end, patterns.items[i], &match); n++) {
             if (symptom->refine == remedy_header && n == MOST_HEADERS) break;
             if (symptom->context && !has_any(c, symptom->context)) return;
-            if (!judge(c, symptom, &match, &finding)) continue;
-            if (is_new(findings, &finding)) PUSH(c->arena, findings, finding);
+            if (!judge(c, symptom, match)) continue;
+            if (is_new(findings, &c->finding)) PUSH(c->arena, findings, c->finding);
             found = true;
             if (symptom->code != ERR_TORCH_API_REMOVED && symptom->refine != remedy_header) return;
         }
     }
     Match match;
     if (!found && symptom->refine == remedy_header && find_translated_header_error(c, &match) &&
-        judge(c, symptom, &match, &finding))
-        PUSH(c->arena, findings, finding);
+        judge(c, symptom, match))
+        PUSH(c->arena, findings, c->finding);
 }
 
 static Findings examine_all(Case *c) {

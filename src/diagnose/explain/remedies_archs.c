@@ -14,14 +14,6 @@ static const char *set_arch(Case *c, int number) {
     return set_archs(c, (Archs){&(Arch){.number = number, .cubin = true, .ptx = true}, 1, 1});
 }
 
-static Archs gpu_archs(Case *c) {
-    const Driver *driver = case_discovery(c)->inventory.driver;
-    Archs archs = {0};
-    EACH(i, driver->gpus)
-        archs_add(c->arena, &archs, (Arch){.number = driver->gpus.items[i].capability, .cubin = true});
-    return archs;
-}
-
 // The newest architecture that the failing nvcc knows for certain.
 static int newest_known(Case *c, Arch unknown, const Release *first) {
     const Toolkit *toolkit = case_toolkit(c);
@@ -36,32 +28,30 @@ static int newest_known(Case *c, Arch unknown, const Release *first) {
     return 0;
 }
 
-bool remedy_unknown_arch(Case *c, const Match *match, Finding *finding) {
+bool remedy_unknown_arch(Case *c) {
     Arena *arena = c->arena;
-    const char *word = match->captures[0];
+    const char *word = c->match.captures[0];
     Arch arch;
     bool readable = arch_read(word, &arch);
     arch.cubin = true;
     const Release *first = release_first_for_arch(arch), *last = release_last_for_arch(arch);
     if (!readable || (!first && arch.number < FUTURE_ARCH)) {
-        finding->code = ERR_ARCH_INVALID;
-        finding->cause = str_format(arena, "'%s' is not an architecture as this tool writes them", word);
-        finding->remedy = str_format(arena, "write the list like %s", set_arch(c, 86));
-        return true;
+        c->finding.code = ERR_ARCH_INVALID;
+        case_cause(c, "'%s' is not an architecture as this tool writes them", word);
+        return case_remedy(c, "write the list like %s", set_arch(c, 86));
     }
     const char *name = arch_name(arena, arch);
-    if (strstr(match->line, "Unknown CUDA")) {
-        // torch keeps a list of its own, and wants the point.
-        bool spelling = !strchr(word, '.');
-        finding->code = spelling ? ERR_ARCH_INVALID : finding->code;
-        finding->cause =
-            spelling ? str_format(arena, "torch wants '%s' written with a point", word)
-                     : str_format(arena, "this torch does not know %s, whatever the toolkit does", name);
-        finding->remedy =
-            spelling ? str_format(arena, "run %s", set_archs(c, (Archs){&arch, 1, 1}))
-                     : str_format(arena, "update torch, or build PTX for an older architecture with %s",
-                                  set_arch(c, newest_known(c, arch, first)));
-        return true;
+    // torch keeps a list of its own, and wants the point.
+    bool of_torch = strstr(c->match.line, "Unknown CUDA");
+    if (of_torch && !strchr(word, '.')) {
+        c->finding.code = ERR_ARCH_INVALID;
+        case_cause(c, "torch wants '%s' written with a point", word);
+        return case_remedy(c, "run %s", set_archs(c, (Archs){&arch, 1, 1}));
+    }
+    if (of_torch) {
+        case_cause(c, "this torch does not know %s, whatever the toolkit does", name);
+        return case_remedy(c, "update torch, or build PTX for an older architecture with %s",
+                           set_arch(c, newest_known(c, arch, first)));
     }
     Constraints constraints = constraints_for_any_toolkit(c);
     constraints.archs = (ArchRequest){.origin = "the log", .exact = {&arch, 1, 1}};
@@ -69,68 +59,54 @@ bool remedy_unknown_arch(Case *c, const Match *match, Finding *finding) {
     constraints.drops_aged_archs = false;
     const char *other = remedy_with_toolkit(c, constraints);
     if (last && arch_was_dropped(arch)) {
-        finding->code = ERR_ARCH_TOO_OLD;
-        finding->cause =
-            str_format(arena, "the build asks for %s, which toolkits after CUDA %s do not compile for", name,
-                       release_text(arena, last->version));
-        finding->remedy =
-            str_format(arena, "take %s out of the build's -gencode flags and architecture lists%s%s", word,
-                       other ? "; or " : "", other ? other : "");
-        return true;
+        c->finding.code = ERR_ARCH_TOO_OLD;
+        case_cause(c, "the build asks for %s, which toolkits after CUDA %s do not compile for", name,
+                   release_text(arena, last->version));
+        return case_remedy(c, "take %s out of the build's -gencode flags and architecture lists%s%s", word,
+                           other ? "; or " : "", other ? other : "");
     }
     int known = newest_known(c, arch, first);
-    finding->cause =
-        str_format(arena, "%s is newer than the toolkit%s", name,
-                   first ? str_format(arena, ": it needs CUDA %s", release_text(arena, first->version)) : "");
-    finding->remedy = str_format(
-        arena, "%s%s", other ? other : "use a newer toolkit",
+    case_cause(c, "%s is newer than the toolkit%s", name,
+               first ? str_format(arena, ": it needs CUDA %s", release_text(arena, first->version)) : "");
+    return case_remedy(
+        c, "%s%s", other ? other : "use a newer toolkit",
         known ? str_format(arena, "; or build PTX, which newer GPUs run, with %s", set_arch(c, known)) : "");
-    return true;
 }
 
-bool remedy_name_arch(Case *c, const Match *match, Finding *finding) {
-    (void)match;
-    Archs archs = gpu_archs(c);
-    finding->remedy = str_format(c->arena, "name the GPUs that will run it, with ENV in a Dockerfile or %s",
-                                 archs.count ? set_archs(c, archs) : set_arch(c, 75));
-    return true;
+bool remedy_name_arch(Case *c) {
+    Archs archs = driver_archs(c->arena, case_discovery(c)->inventory.driver);
+    return case_remedy(c, "name the GPUs that will run it, with ENV in a Dockerfile or %s",
+                       archs.count ? set_archs(c, archs) : set_arch(c, 75));
 }
 
 // Any Python program can raise this error, so a traceback must lead to torch's builder.
-bool remedy_empty_arch_list(Case *c, const Match *match, Finding *finding) {
+bool remedy_empty_arch_list(Case *c) {
     enum { TRACEBACK_END = 600 };
-    size_t size = match->end < TRACEBACK_END ? match->end : TRACEBACK_END;
-    const char *before = str_slice(c->arena, c->log.text + match->end - size, size);
+    size_t size = c->match.end < TRACEBACK_END ? c->match.end : TRACEBACK_END;
+    const char *before = str_slice(c->arena, c->log.text + c->match.end - size, size);
     bool in_builder = strstr(before, "_get_cuda_arch_flags") || strstr(before, "arch_list[-1]");
-    if (!in_builder && (size == TRACEBACK_END || !str_equal(str_trim(c->arena, c->log.text), match->line)))
+    if (!in_builder && (size == TRACEBACK_END || !str_equal(str_trim(c->arena, c->log.text), c->match.line)))
         return false;
     if (!in_builder)
-        finding->cause = str_format(
-            c->arena, "one line cannot show it, but if torch's _get_cuda_arch_flags raised this, %s",
-            finding->cause);
-    return remedy_name_arch(c, match, finding);
+        case_cause(c, "one line cannot show it, but if torch's _get_cuda_arch_flags raised this, %s",
+                   c->finding.cause);
+    return remedy_name_arch(c);
 }
 
-bool remedy_rebuild_for_gpu(Case *c, const Match *match, Finding *finding) {
-    (void)match;
-    Archs archs = gpu_archs(c);
-    const char *driver = finding->code == ERR_PTX_TOO_NEW ? "; or update the driver" : "";
+bool remedy_rebuild_for_gpu(Case *c) {
+    Archs archs = driver_archs(c->arena, case_discovery(c)->inventory.driver);
+    const char *driver = c->finding.code == ERR_PTX_TOO_NEW ? "; or update the driver" : "";
     if (archs.count)
-        finding->remedy =
-            str_format(c->arena, "rebuild it from a clean folder after %s%s", set_archs(c, archs), driver);
-    else
-        finding->remedy =
-            str_format(c->arena,
+        return case_remedy(c, "rebuild it from a clean folder after %s%s", set_archs(c, archs), driver);
+    return case_remedy(c,
                        "rebuild it with TORCH_CUDA_ARCH_LIST or CUDAARCHS set to what "
                        "`nvidia-smi --query-gpu=compute_cap --format=csv` prints on the GPU's machine%s",
                        driver);
-    return true;
 }
 
-bool remedy_newer_arch(Case *c, const Match *match, Finding *finding) {
+bool remedy_newer_arch(Case *c) {
     Arch arch;
-    if (arch_read(match->captures[0], &arch))
-        finding->remedy =
-            str_format(c->arena, "build for no older architecture, as with %s", set_arch(c, arch.number));
+    if (arch_read(c->match.captures[0], &arch))
+        case_remedy(c, "build for no older architecture, as with %s", set_arch(c, arch.number));
     return true;
 }

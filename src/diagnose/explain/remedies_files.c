@@ -38,76 +38,74 @@ static const char *add_header_folder(Case *c, const char *folder) {
     return add_to_path(c, "-I", needs_platform(&c->needs)->headers_variable, folder);
 }
 
-static void remedy_library_header(Case *c, const char *name, const char *header, Finding *finding) {
+static void remedy_library_header(Case *c, const char *name, const char *header) {
     Arena *arena = c->arena;
     Discovery *discovery = case_discovery(c);
     const Toolkit *toolkit = case_toolkit(c);
     const CudaLibrary *library = library_choose(discovery, toolkit, name);
     bool of_torch = str_in(name, TORCH_LIBRARIES) && log_has(arena, &c->log, "ATen/");
-    finding->cause =
-        str_format(arena, "%s %s%s", header,
-                   library ? str_format(arena, "is in %s, which is not searched", library->include_dir)
-                           : "is not installed for this toolkit",
-                   of_torch ? "; torch's CUDA headers include cuBLAS's, cuSPARSE's and cuSOLVER's" : "");
+    case_cause(c, "%s %s%s", header,
+               library ? str_format(arena, "is in %s, which is not searched", library->include_dir)
+                       : "is not installed for this toolkit",
+               of_torch ? "; torch's CUDA headers include cuBLAS's, cuSPARSE's and cuSOLVER's" : "");
     Strs missing = of_torch && toolkit ? libraries_missing_for_torch(discovery, toolkit) : (Strs){0};
     if (missing.count && can_install(discovery->platform, toolkit->version)) {
-        finding->remedy =
-            str_format(arena, "run `%s`",
-                       additions_command(arena, (Additions){.cuda = toolkit->version, .libraries = missing}));
+        case_remedy(c, "run `%s`",
+                    additions_command(arena, (Additions){.cuda = toolkit->version, .libraries = missing}));
     } else if (!library) {
-        finding->remedy = missing_library_remedy(discovery, toolkit, name);
+        c->finding.remedy = missing_library_remedy(discovery, toolkit, name);
     } else if (c->toolchain) {
-        finding->remedy = str_format(
-            arena, "name the library with `-l %s` (libraries=[\"%s\"]), which adds its headers", name, name);
+        case_remedy(c, "name the library with `-l %s` (libraries=[\"%s\"]), which adds its headers", name,
+                    name);
     } else {
         Strs folders = {0};
         for (const char *const *each = of_torch ? TORCH_LIBRARIES : LIST(name); *each; each++) {
             const CudaLibrary *found = library_choose(discovery, toolkit, *each);
             if (found) strs_add_new(arena, &folders, library_headers_folder(discovery, toolkit, found));
         }
-        finding->remedy = add_header_folder(c, strs_join(arena, folders, PATH_LIST_SEPARATOR));
+        c->finding.remedy = add_header_folder(c, strs_join(arena, folders, PATH_LIST_SEPARATOR));
     }
 }
 
-static bool remedy_toolkit_header(Case *c, const char *header, Finding *finding) {
+static bool remedy_toolkit_header(Case *c, const char *header) {
     if (!str_starts_any(header, LIST("cuda", "crt/", "nv/", "thrust/", "cub/", "cooperative_groups",
                                      "device_launch", "vector_types", "mma.h")))
         return false;
     const Toolkit *toolkit = case_toolkit(c);
     for (size_t i = 0; toolkit && i < toolkit->include_dirs.count; i++) {
         if (!os_is_file(path_join(c->arena, toolkit->include_dirs.items[i], header))) continue;
-        finding->cause = str_format(c->arena, "%s is in %s, which is not searched", header,
-                                    toolkit->include_dirs.items[i]);
-        finding->remedy = add_header_folder(
+        case_cause(c, "%s is in %s, which is not searched", header, toolkit->include_dirs.items[i]);
+        c->finding.remedy = add_header_folder(
             c, c->toolchain ? toolkit->include_dirs.items[i]
                             : strs_join(c->arena, toolkit->include_dirs, PATH_LIST_SEPARATOR));
         return true;
     }
     if (toolkit && !str_starts_any(header, LIST("nv/", "thrust/", "cub/"))) return false;
-    finding->code = toolkit ? ERR_TOOLKIT_INCOMPLETE : ERR_TOOLKIT_NOT_FOUND;
-    finding->cause = str_format(c->arena, "%s belongs to the CUDA toolkit%s", header,
-                                toolkit ? "'s CCCL, and this one lacks it" : ", and none is installed");
-    finding->remedy = toolkit ? "check the header's name; if CCCL is missing, install nvidia-cuda-cccl with "
-                                "pip or cuda-cccl with conda, at the toolkit's version"
-                              : remedy_with_toolkit(c, constraints_for_any_toolkit(c));
+    c->finding.code = toolkit ? ERR_TOOLKIT_INCOMPLETE : ERR_TOOLKIT_NOT_FOUND;
+    case_cause(c, "%s belongs to the CUDA toolkit%s", header,
+               toolkit ? "'s CCCL, and this one lacks it" : ", and none is installed");
+    c->finding.remedy = toolkit
+                            ? "check the header's name; if CCCL is missing, install nvidia-cuda-cccl with "
+                              "pip or cuda-cccl with conda, at the toolkit's version"
+                            : any_toolkit_remedy(c);
     return true;
 }
 
-static void remedy_python_header(Case *c, Finding *finding) {
+static void remedy_python_header(Case *c) {
     const Python *python = case_discovery(c)->inventory.python;
-    finding->code = ERR_PYTHON_HEADERS_MISSING;
-    finding->cause = "Python's development headers are not installed, or not on the include path";
+    c->finding.code = ERR_PYTHON_HEADERS_MISSING;
+    c->finding.cause = "Python's development headers are not installed, or not on the include path";
     if (python && !python->has_headers)
-        finding->remedy = python_headers_remedy(c->arena, c->machine, python);
+        c->finding.remedy = python_headers_remedy(c->arena, c->machine, python);
     else if (python)
-        finding->remedy = str_format(c->arena,
-                                     "install python3-dev (python3-devel) for the interpreter that was used; "
-                                     "or, if that is a Python %s, %s",
-                                     release_text(c->arena, python->version),
-                                     add_header_folder(c, python->include_dirs.items[0]));
+        case_remedy(c,
+                    "install python3-dev (python3-devel) for the interpreter that was used; "
+                    "or, if that is a Python %s, %s",
+                    release_text(c->arena, python->version),
+                    add_header_folder(c, python->include_dirs.items[0]));
 }
 
-static bool remedy_package_header(Case *c, const char *header, Finding *finding) {
+static bool remedy_package_header(Case *c, const char *header) {
     const char *name = str_starts(header, "pybind11/")                           ? "pybind11"
                        : str_starts(header, "nanobind/")                         ? "nanobind"
                        : str_starts(header, "numpy/")                            ? "numpy"
@@ -117,40 +115,35 @@ static bool remedy_package_header(Case *c, const char *header, Finding *finding)
     if (!python) return false;
     for (const char *const *folder = LIST("include", "_core/include", "core/include"); *folder; folder++) {
         const char *root = package_folder(c->arena, python, name, path_join(c->arena, *folder, header));
-        if (root) finding->remedy = add_header_folder(c, path_join(c->arena, root, *folder));
-        if (root) return true;
+        if (root) return case_remedy(c, "%s", add_header_folder(c, path_join(c->arena, root, *folder)));
     }
-    if (package_folder(c->arena, python, name, "__init__.py")) {
-        finding->cause = str_format(c->arena, "the installed %s has no %s", name, header);
-        finding->remedy = str_format(
-            c->arena, "check the header's name, and which version of %s the code was written for", name);
-    } else {
-        finding->code = ERR_PACKAGE_NOT_FOUND;
-        finding->remedy = str_format(c->arena, "run `%s -m pip install %s`",
-                                     shell_quote(c->arena, python->executable), name);
+    if (!package_folder(c->arena, python, name, "__init__.py")) {
+        c->finding.code = ERR_PACKAGE_NOT_FOUND;
+        return case_remedy(c, "run `%s -m pip install %s`", shell_quote(c->arena, python->executable), name);
     }
-    return true;
+    case_cause(c, "the installed %s has no %s", name, header);
+    return case_remedy(c, "check the header's name, and which version of %s the code was written for", name);
 }
 
-bool remedy_header(Case *c, const Match *match, Finding *finding) {
-    const char *header = match->captures[0], *library = library_with_header(header);
+bool remedy_header(Case *c) {
+    const char *header = c->match.captures[0], *library = library_with_header(header);
     const char *replacement = torch_header_replacement(header);
     if (replacement) {
-        finding->code = ERR_TORCH_API_REMOVED;
-        finding->cause = str_format(c->arena, "torch has removed %s", header);
-        finding->remedy = str_format(c->arena, "replace `%s` with `%s`", header, replacement);
+        c->finding.code = ERR_TORCH_API_REMOVED;
+        case_cause(c, "torch has removed %s", header);
+        case_remedy(c, "replace `%s` with `%s`", header, replacement);
     } else if (str_in(path_name(header), LIST("Python.h", "pyconfig.h"))) {
-        remedy_python_header(c, finding);
+        remedy_python_header(c);
     } else if (str_ends(header, "cuda_cmake_macros.h")) {
-        finding->code = ERR_TORCH_CUDA_MISMATCH;
-        finding->cause = "this torch was built without CUDA, so its CUDA headers cannot be used";
-        finding->remedy = "install a CUDA build of torch";
+        c->finding.code = ERR_TORCH_CUDA_MISMATCH;
+        c->finding.cause = "this torch was built without CUDA, so its CUDA headers cannot be used";
+        c->finding.remedy = "install a CUDA build of torch";
     } else if (library) {
-        remedy_library_header(c, library, header, finding);
-    } else if (!remedy_msvc_header(c, header, finding) && !remedy_package_header(c, header, finding) &&
-               !remedy_toolkit_header(c, header, finding)) {
-        finding->remedy = "check its spelling, name its folder with -I (include_dirs), or fetch it: a git "
-                          "submodule may be empty";
+        remedy_library_header(c, library, header);
+    } else if (!remedy_msvc_header(c, header) && !remedy_package_header(c, header) &&
+               !remedy_toolkit_header(c, header)) {
+        c->finding.remedy = "check its spelling, name its folder with -I (include_dirs), or fetch it: a git "
+                            "submodule may be empty";
     }
     return true;
 }
@@ -169,38 +162,36 @@ static const char *locate_library(Case *c, const char *name) {
     return library ? library->file : NULL;
 }
 
-bool remedy_library(Case *c, const Match *match, Finding *finding) {
+bool remedy_library(Case *c) {
     Arena *arena = c->arena;
-    const char *name = match->captures[0];
+    const char *name = c->match.captures[0];
     bool of_cuda = library_is_known(name) || str_starts_any(name, LIST("cu", "nv", "npp"));
     const char *file = of_cuda ? locate_library(c, name) : NULL,
                *folder = file ? path_parent(arena, file) : NULL;
     if (!file) {
-        finding->remedy =
+        c->finding.remedy =
             library_is_known(name) ? missing_library_remedy(case_discovery(c), case_toolkit(c), name)
             : of_cuda && !case_toolkit(c)
-                ? remedy_with_toolkit(c, constraints_for_any_toolkit(c))
+                ? any_toolkit_remedy(c)
                 : str_format(arena,
                              "install the development package that has lib%s.so, or name its folder with -L",
                              name);
     } else if (str_ends(file, ".dll")) {
-        finding->cause = str_format(arena, "%s holds only %s: NVIDIA's wheels for Windows have no %s.lib",
-                                    folder, path_name(file), name);
-        finding->remedy = "install the toolkit with NVIDIA's installer, and choose it with --cuda";
+        case_cause(c, "%s holds only %s: NVIDIA's wheels for Windows have no %s.lib", folder, path_name(file),
+                   name);
+        c->finding.remedy = "install the toolkit with NVIDIA's installer, and choose it with --cuda";
     } else if (strstr(path_name(file), ".so.")) {
         const char *links = "\"$HOME\"/.local/lib/cuda-links";
-        finding->cause =
-            str_format(arena, "%s holds only %s, as NVIDIA's wheels do, and -l%s looks for lib%s.so", folder,
-                       path_name(file), name, name);
-        finding->remedy = str_format(arena,
-                                     "run `mkdir -p %s && ln -sf %s %s/lib%s.so && export "
-                                     "LIBRARY_PATH=%s${LIBRARY_PATH:+:$LIBRARY_PATH}`",
-                                     links, shell_quote(arena, file), links, name, links);
+        case_cause(c, "%s holds only %s, as NVIDIA's wheels do, and -l%s looks for lib%s.so", folder,
+                   path_name(file), name, name);
+        case_remedy(c,
+                    "run `mkdir -p %s && ln -sf %s %s/lib%s.so && export "
+                    "LIBRARY_PATH=%s${LIBRARY_PATH:+:$LIBRARY_PATH}`",
+                    links, shell_quote(arena, file), links, name, links);
     } else {
-        finding->cause =
-            str_format(arena, "%s is in %s, which the linker does not search; conda and pip have no lib64",
-                       path_name(file), folder);
-        finding->remedy = add_to_path(c, "-L", needs_platform(&c->needs)->libraries_variable, folder);
+        case_cause(c, "%s is in %s, which the linker does not search; conda and pip have no lib64",
+                   path_name(file), folder);
+        c->finding.remedy = add_to_path(c, "-L", needs_platform(&c->needs)->libraries_variable, folder);
     }
     return true;
 }
@@ -218,106 +209,100 @@ static const char *link_cudnn_root(Case *c, const CudaLibrary *cudnn, bool merge
                       shell_quote(arena, path_parent(arena, cudnn->file)));
 }
 
-bool remedy_cudnn_version(Case *c, const Match *match, Finding *finding) {
-    Arena *arena = c->arena;
-    Version wanted = version_of(match->captures[0]);
+bool remedy_cudnn_version(Case *c) {
+    Version wanted = version_of(c->match.captures[0]);
     CudaLibraries found = libraries_find(case_discovery(c), case_toolkit(c), "cudnn");
-    finding->cause = wanted.major >= 8 || !wanted.major
-                         ? "since cuDNN 8 the version is in cudnn_version.h, and TensorFlow's configure "
-                           "before 2.3 reads only cudnn.h"
-                         : str_format(arena, "configure found no cuDNN %s", match->captures[0]);
-    finding->remedy = "use a newer TensorFlow, or install cuDNN 7, or give configure a copy of cudnn.h with "
-                      "cudnn_version.h appended";
+    c->finding.cause = wanted.major >= 8 || !wanted.major
+                           ? "since cuDNN 8 the version is in cudnn_version.h, and TensorFlow's configure "
+                             "before 2.3 reads only cudnn.h"
+                           : str_format(c->arena, "configure found no cuDNN %s", c->match.captures[0]);
+    c->finding.remedy =
+        "use a newer TensorFlow, or install cuDNN 7, or give configure a copy of cudnn.h with "
+        "cudnn_version.h appended";
     for (size_t i = found.count; i--;) {
         const CudaLibrary *cudnn = &found.items[i];
         if (wanted.major && cudnn->version.major != wanted.major) continue;
-        finding->remedy =
-            str_format(arena, "%s, and set TF_CUDNN_VERSION=%d",
-                       link_cudnn_root(c, cudnn, cudnn->version.major >= 8), cudnn->version.major);
+        case_remedy(c, "%s, and set TF_CUDNN_VERSION=%d",
+                    link_cudnn_root(c, cudnn, cudnn->version.major >= 8), cudnn->version.major);
     }
     return true;
 }
 
-bool remedy_cudnn_layout(Case *c, const Match *match, Finding *finding) {
+bool remedy_cudnn_layout(Case *c) {
     CudaLibraries found = libraries_find(case_discovery(c), case_toolkit(c), "cudnn");
-    finding->cause = *match->captures[0] ? "configure wants cuDNN's header and library under one root, and "
-                                           "the system's packages put them in separate trees"
-                                         : "the build found no cuDNN";
-    finding->remedy = found.count ? link_cudnn_root(c, &found.items[0], false)
-                                  : "unpack NVIDIA's cuDNN archive, which has include and lib side by side, "
-                                    "and set CUDNN_INSTALL_PATH to it";
+    c->finding.cause = *c->match.captures[0]
+                           ? "configure wants cuDNN's header and library under one root, and "
+                             "the system's packages put them in separate trees"
+                           : "the build found no cuDNN";
+    c->finding.remedy = found.count
+                            ? link_cudnn_root(c, &found.items[0], false)
+                            : "unpack NVIDIA's cuDNN archive, which has include and lib side by side, "
+                              "and set CUDNN_INSTALL_PATH to it";
     return true;
 }
 
 // The match may have begun at a folder named lib.
-static const char *library_file_in(Case *c, const Match *match) {
-    return path_name(str_format(c->arena, "lib%s", match->captures[0]));
+static const char *library_file_in(Case *c) {
+    return path_name(str_format(c->arena, "lib%s", c->match.captures[0]));
 }
 
-bool remedy_preload(Case *c, const Match *match, Finding *finding) {
-    const char *file = library_file_in(c, match);
-    finding->cause = str_format(
-        c->arena, "%s keeps its thread-local data in a block that is laid out when the process starts", file);
-    finding->remedy =
-        str_format(c->arena, "start the program with `LD_PRELOAD=%s` in front of its command", file);
-    return true;
+bool remedy_preload(Case *c) {
+    const char *file = library_file_in(c);
+    case_cause(c, "%s keeps its thread-local data in a block that is laid out when the process starts", file);
+    return case_remedy(c, "start the program with `LD_PRELOAD=%s` in front of its command", file);
 }
 
-bool remedy_shared_library(Case *c, const Match *match, Finding *finding) {
+bool remedy_shared_library(Case *c) {
     Arena *arena = c->arena;
-    const char *file = library_file_in(c, match), *stem = str_starts(file, "lib") ? file + 3 : file,
+    const char *file = library_file_in(c), *stem = str_starts(file, "lib") ? file + 3 : file,
                *name = str_slice(arena, stem, strcspn(stem, "."));
-    finding->cause = str_format(arena, "the loader cannot find %s", file);
+    case_cause(c, "the loader cannot find %s", file);
     if (str_starts_any(name, LIST("c10", "torch"))) {
-        finding->cause = str_format(
-            arena, "%s is torch's, and the extension was imported before torch had loaded it", file);
-        finding->remedy =
+        case_cause(c, "%s is torch's, and the extension was imported before torch had loaded it", file);
+        c->finding.remedy =
             "`import torch` first; if that fails too, the extension was built for another torch";
     } else if (str_equal(name, "cuda")) {
-        finding->code = ERR_DRIVER_TOO_OLD;
-        finding->cause = "libcuda.so.1 comes with the NVIDIA driver, which is not installed or not visible";
-        return remedy_driver(c, match, finding);
+        c->finding.code = ERR_DRIVER_TOO_OLD;
+        c->finding.cause = "libcuda.so.1 comes with the NVIDIA driver, which is not installed or not visible";
+        return remedy_driver(c);
     } else if (str_starts_any(name, LIST("cu", "nv", "nccl"))) {
         const char *here = locate_library(c, name),
                    *exact = here ? path_join(arena, path_parent(arena, here), file) : NULL;
         if (exact && os_is_file(exact)) {
-            finding->remedy = add_to_path(c, "-L", "LD_LIBRARY_PATH", path_parent(arena, exact));
+            c->finding.remedy = add_to_path(c, "-L", "LD_LIBRARY_PATH", path_parent(arena, exact));
             return true;
         }
-        finding->cause = str_format(
-            arena, "the binary was built for a CUDA version that has %s, and that one is not installed",
-            file);
-        finding->remedy = "install a build of the package for this CUDA version, or build it from source";
+        case_cause(c, "the binary was built for a CUDA version that has %s, and that one is not installed",
+                   file);
+        c->finding.remedy = "install a build of the package for this CUDA version, or build it from source";
     }
     return true;
 }
 
-bool remedy_undefined_symbol(Case *c, const Match *match, Finding *finding) {
-    const char *symbol = match->captures[0], *scope = symbol + strspn(symbol, "_ZNKTVI");
+bool remedy_undefined_symbol(Case *c) {
+    const char *symbol = c->match.captures[0], *scope = symbol + strspn(symbol, "_ZNKTVI");
     const char *framework = str_starts_any(scope, LIST("3c10", "2at", "5torch", "6caffe2")) ? "torch"
                             : str_starts_any(scope, LIST("10tensorflow", "3tsl"))           ? "TensorFlow"
                                                                                             : NULL;
     if (!framework) {
         const char *library = library_with_header(symbol);
-        finding->remedy =
+        c->finding.remedy =
             "add the source file or library that defines it; a C++ definition of a C name needs extern \"C\"";
         if (library)
-            finding->remedy = str_format(
-                c->arena,
-                "link it with -l%s; if it was built in another environment, delete the cached build",
-                library);
+            case_remedy(c,
+                        "link it with -l%s; if it was built in another environment, delete the cached build",
+                        library);
         if (!str_starts(symbol, "_Z")) return true;
-        finding->remedy = str_format(c->arena,
-                                     "`c++filt %s` spells it out; add the source or library that defines it, "
-                                     "and check that its declaration matches",
-                                     symbol);
-        return true;
+        return case_remedy(c,
+                           "`c++filt %s` spells it out; add the source or library that defines it, "
+                           "and check that its declaration matches",
+                           symbol);
     }
     bool strings = strstr(symbol, "cxx11") || strstr(symbol, "Ss");
-    finding->code = ERR_ABI_MISMATCH;
-    finding->cause = str_format(c->arena, "the binary was built for another version of %s%s", framework,
-                                strings ? ", or with the other value of _GLIBCXX_USE_CXX11_ABI" : "");
-    finding->remedy =
+    c->finding.code = ERR_ABI_MISMATCH;
+    case_cause(c, "the binary was built for another version of %s%s", framework,
+               strings ? ", or with the other value of _GLIBCXX_USE_CXX11_ABI" : "");
+    c->finding.remedy =
         *framework == 't'
             ? "rebuild it for the installed torch, with `pip install --no-build-isolation --no-cache-dir "
               "--force-reinstall --no-deps`, or delete its folder in ~/.cache/torch_extensions"

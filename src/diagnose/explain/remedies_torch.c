@@ -51,31 +51,28 @@ const char *torch_header_replacement(const char *header) {
                                        : NULL;
 }
 
-bool remedy_removed_name(Case *c, const Match *match, Finding *finding) {
+bool remedy_removed_name(Case *c) {
+    const char *name = c->match.captures[0];
     for (size_t i = 0; i < COUNT_OF(removed_names); i++) {
-        if (!str_equal(match->captures[0], removed_names[i].name)) continue;
+        if (!str_equal(name, removed_names[i].name)) continue;
         const char *replacement = removed_names[i].replacement, *more = removed_names[i].more;
-        finding->cause = str_format(c->arena, "torch has removed %s", match->captures[0]);
-        finding->remedy = replacement ? str_format(c->arena, "replace `%s` with `%s`%s", match->captures[0],
-                                                   replacement, more)
-                                      : more;
-        return true;
+        case_cause(c, "torch has removed %s", name);
+        return replacement ? case_remedy(c, "replace `%s` with `%s`%s", name, replacement, more)
+                           : case_remedy(c, "%s", more);
     }
     return false;
 }
 
-bool remedy_standard(Case *c, const Match *match, Finding *finding) {
-    int standard = leading_number(match->captures[0], NULL);
-    finding->remedy = str_format(
-        c->arena,
-        "in the flags for both the host compiler and nvcc, change -std to `-std=c++%d` or remove it%s",
+bool remedy_standard(Case *c) {
+    int standard = leading_number(c->match.captures[0], NULL);
+    case_remedy(
+        c, "in the flags for both the host compiler and nvcc, change -std to `-std=c++%d` or remove it%s",
         standard, standard >= 20 ? "; that needs CUDA 12 and gcc 10 or newer" : "");
     return standard;
 }
 
-bool remedy_half(Case *c, const Match *match, Finding *finding) {
-    (void)match;
-    finding->remedy =
+bool remedy_half(Case *c) {
+    c->finding.remedy =
         "convert with __half2float and its like, or add these nvcc flags: `-U__CUDA_NO_HALF_OPERATORS__ "
         "-U__CUDA_NO_HALF_CONVERSIONS__ -U__CUDA_NO_HALF2_OPERATORS__ -U__CUDA_NO_BFLOAT16_CONVERSIONS__`";
     // Without those macros such an error is the code's own. Another tool's log need not show its flags.

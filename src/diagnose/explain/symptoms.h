@@ -13,6 +13,8 @@ typedef struct {
     Log log;
     const Toolchain *toolchain; // of the build that failed, if it was cuweld's
     Discovery *discovery;       // see case_discovery
+    Match match;                // of the symptom that is being judged
+    Finding finding;            // what it means
 } Case;
 
 // Everything on this machine, looked at on first use.
@@ -21,8 +23,12 @@ Discovery *case_discovery(Case *c);
 // choose. NULL if there is none.
 const Toolkit *case_toolkit(Case *c);
 
-// Improves on a finding that has the symptom's own texts. False if the match means something else.
-typedef bool Refine(Case *c, const Match *match, Finding *finding);
+// These set the finding's texts. The second returns true, for a Refine to end with.
+void case_cause(Case *c, const char *format, ...) PRINTF_LIKE(2, 3);
+bool case_remedy(Case *c, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Improves on the finding, which has the symptom's own texts. False if the match means something else.
+typedef bool Refine(Case *c);
 
 typedef struct {
     ErrorCode code;
@@ -52,7 +58,7 @@ Refine remedy_standard, remedy_removed_name, remedy_half;
 Refine remedy_import_library, remedy_msvc_symbol;
 
 // False unless MSVC missed a header of its own, of the Windows SDK or of POSIX.
-bool remedy_msvc_header(Case *c, const char *header, Finding *finding);
+bool remedy_msvc_header(Case *c, const char *header);
 // What replaces a header that torch has removed, or NULL.
 const char *torch_header_replacement(const char *header);
 // The header of a "not found" error in any language, or false.
@@ -61,3 +67,4 @@ bool find_translated_header_error(Case *c, Match *match);
 Constraints constraints_for_any_toolkit(Case *c);
 // How to use or install a toolkit that meets the constraints, or NULL.
 const char *remedy_with_toolkit(Case *c, Constraints constraints);
+const char *any_toolkit_remedy(Case *c); // the two in one

@@ -155,9 +155,7 @@ static void choose_archs(Arena *arena, const Driver *driver, const Constraints *
     const ArchRequest *request = &constraints->archs;
     if (!toolkit->archs.count) {
         // A release that neither lists its targets nor is in the table: nvcc will judge.
-        fit->archs = request->exact;
-        for (size_t i = 0; i < driver->gpus.count && !request->exact.count; i++)
-            archs_add(arena, &fit->archs, (Arch){.number = driver->gpus.items[i].capability, .cubin = true});
+        fit->archs = request->exact.count ? request->exact : driver_archs(arena, driver);
         return;
     }
     add_wanted(arena, constraints, toolkit, request->exact, false, fit);

@@ -72,3 +72,10 @@ const Driver *driver_from_facts(Arena *arena, Facts facts) {
     if (!gpus.count && !driver->absence) driver->absence = "the driver reports none";
     return driver;
 }
+
+Archs driver_archs(Arena *arena, const Driver *driver) {
+    Archs archs = {0};
+    EACH(i, driver->gpus)
+        archs_add(arena, &archs, (Arch){.number = driver->gpus.items[i].capability, .cubin = true});
+    return archs;
+}

@@ -20,6 +20,7 @@ typedef struct {
 
 Probe driver_probe(Arena *arena, const Machine *machine);
 const Driver *driver_from_facts(Arena *arena, Facts facts);
+Archs driver_archs(Arena *arena, const Driver *driver); // a cubin for each GPU
 
 // The child's side: what `cuweld query-driver` prints. It may initialise CUDA.
 const char *driver_query(Arena *arena, Strs env);
