@@ -338,6 +338,16 @@ def test_python_by_path_folder_or_version(bare):
     assert build_error(bare, "--python", shutil.which("true"))["code"] == "python-not-found"
 
 
+@pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX"])
+def test_a_relative_environment_is_made_absolute(bare, variable):
+    env = {"VIRTUAL_ENV": None, variable: bare.venv.name}
+    started = bare.root / "started"
+    (bare.venv / "bin/python").unlink()
+    script(bare.venv / "bin/python", f'echo "$0" > {started}\nexec {sys.executable} "$@"')
+    listing(bare, env=env, cwd=bare.venv.parent)
+    assert started.read_text() == f"{bare.venv}/bin/python\n"
+
+
 def test_a_package_installed_later_is_seen(bare):
     assert [item["name"] for item in listing(bare)["python"]] == ["Python"]
     touch(bare.root / "elsewhere/nanobind/include/marker")

@@ -7,7 +7,7 @@ import pytest
 from conftest import ROOT
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from machines import explain, make_bare, make_driver
+from machines import explain, make_bare, make_driver, make_toolkit
 
 # A message, its code, and part of the cause or hint. Most kinds come twice, with other versions and paths.
 MESSAGES = [
@@ -164,6 +164,16 @@ def test_the_hint_has_this_machines_gpu(bare):
         "update it to 580"
         in explain(bare, "CUDA driver version is insufficient for CUDA runtime version")["hint"]
     )
+
+
+def test_the_loader_and_the_linker_each_get_their_own_variable(bare):
+    root = make_toolkit(bare.root / "cuda")
+    runtime = next(root.glob("lib64/libcudart.so.*")).name
+    for log, variable in [
+        (f"ImportError: {runtime}: cannot open shared object file", "LD_LIBRARY_PATH"),
+        ("ld: cannot find -lcudart", "LIBRARY_PATH"),
+    ]:
+        assert f"export {variable}={root}/lib64" in explain(bare, log, "--cuda", root)["hint"]
 
 
 @settings(
