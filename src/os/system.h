@@ -12,14 +12,31 @@ int64_t os_wall_time(void);
 int64_t os_file_clock(void);
 void os_sleep(int milliseconds);
 int os_process_id(void);
-bool os_has_cuda(void);                     // false on macOS
-const char *os_cpu_name(void);              // as in a target triple: "x86_64", "aarch64"
 const char *os_glibc_version(void);         // "2.36", or NULL with another C library
 const char *os_home_folder(Arena *arena);   // from the user database; NULL if it has none
 const char *os_system_folder(Arena *arena); // Windows' System32; NULL elsewhere
 bool os_stdin_is_terminal(void);
 bool os_stderr_is_terminal(void);
 int os_terminal_width(void);
+
+static inline bool os_has_cuda(void) {
+#ifdef __APPLE__
+    return false;
+#else
+    return true;
+#endif
+}
+
+// As in a target triple.
+static inline const char *os_cpu_name(void) {
+#if defined(__aarch64__) || defined(_M_ARM64)
+    return "aarch64";
+#elif defined(__powerpc64__)
+    return "powerpc64le";
+#else
+    return "x86_64";
+#endif
+}
 
 // Both honour cgroup limits. `root` is "" but in tests, which give a folder with their own /proc and /sys.
 int os_usable_cores(Arena *arena, const char *root);

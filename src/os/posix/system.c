@@ -53,24 +53,6 @@ void os_sleep(int milliseconds) { poll(NULL, 0, milliseconds); }
 
 int os_process_id(void) { return (int)getpid(); }
 
-bool os_has_cuda(void) {
-#ifdef __APPLE__
-    return false;
-#else
-    return true;
-#endif
-}
-
-const char *os_cpu_name(void) {
-#if defined(__aarch64__)
-    return "aarch64";
-#elif defined(__powerpc64__)
-    return "powerpc64le";
-#else
-    return "x86_64";
-#endif
-}
-
 const char *os_home_folder(Arena *arena) {
     char strings[4096];
     struct passwd entry, *found = NULL;

@@ -36,16 +36,6 @@ void os_sleep(int milliseconds) { Sleep((DWORD)milliseconds); }
 
 int os_process_id(void) { return (int)GetCurrentProcessId(); }
 
-bool os_has_cuda(void) { return true; }
-
-const char *os_cpu_name(void) {
-#if defined(_M_ARM64) || defined(__aarch64__)
-    return "aarch64";
-#else
-    return "x86_64";
-#endif
-}
-
 const char *os_glibc_version(void) { return NULL; }
 
 const char *os_home_folder(Arena *arena) {
