@@ -21,11 +21,9 @@ static const char *find_folder(Handover *self, const char *const *variables, con
         const char *folder = value ? setting_path(arena, self->machine, value) : NULL;
         if (folder) return paths_matching(arena, folder, marker).count ? folder : NULL;
     }
-    for (; *patterns; patterns++) {
-        Strs folders = paths_matching(arena, base, *patterns);
-        EACH(i, folders) {
-            if (paths_matching(arena, folders.items[i], marker).count) return folders.items[i];
-        }
+    Strs folders = paths_matching_any(arena, base, patterns);
+    EACH(i, folders) {
+        if (paths_matching(arena, folders.items[i], marker).count) return folders.items[i];
     }
     return NULL;
 }

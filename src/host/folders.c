@@ -32,10 +32,20 @@ static void add_matches(Arena *arena, const char *folder, const char *pattern, S
     EACH(i, matching) add_matches(arena, path_join(arena, parent, matching.items[i]), end + !!*end, paths);
 }
 
-Strs paths_matching(Arena *arena, const char *base, const char *pattern) {
+Strs paths_matching_any(Arena *arena, const char *base, const char *const *patterns) {
     Strs paths = {0};
-    if (base) add_matches(arena, base, pattern, &paths);
+    for (; base && *patterns; patterns++) add_matches(arena, base, *patterns, &paths);
     return paths;
+}
+
+Strs paths_matching(Arena *arena, const char *base, const char *pattern) {
+    return paths_matching_any(arena, base, LIST(pattern));
+}
+
+const char *first_matching(Arena *arena, const char *base, const char *const *patterns) {
+    Strs paths = {0};
+    for (; base && *patterns && !paths.count; patterns++) add_matches(arena, base, *patterns, &paths);
+    return paths.count ? paths.items[0] : NULL;
 }
 
 const char *system_root(Arena *arena, const Machine *machine) {

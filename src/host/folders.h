@@ -5,6 +5,10 @@
 
 // What matches a pattern whose parts may each hold one '*', higher versions first. `base` is plain text.
 Strs paths_matching(Arena *arena, const char *base, const char *pattern);
+// The same for each pattern in turn.
+Strs paths_matching_any(Arena *arena, const char *base, const char *const *patterns);
+// The first of those, or NULL.
+const char *first_matching(Arena *arena, const char *base, const char *const *patterns);
 // What the standard places lie under: "/", or CUWELD_SYSTEM_ROOT.
 const char *system_root(Arena *arena, const Machine *machine);
 #define TOOLCHAINS_FORMAT "v1"

@@ -11,16 +11,16 @@
 static Strs cuda_folders(Inspection *self) {
     Arena *arena = self->arena;
     Strs folders = {0};
-    EACH(i, self->python->search_path)
-        for (const char *const *pattern = LIST("nvidia/*/bin", "nvidia/*/bin/x*"); *pattern; pattern++)
-            strs_extend(arena, &folders, paths_matching(arena, self->python->search_path.items[i], *pattern));
+    Strs sites = self->python->search_path;
+    EACH(i, sites)
+        strs_extend(arena, &folders,
+                    paths_matching_any(arena, sites.items[i], LIST("nvidia/*/bin", "nvidia/*/bin/x*")));
     EACH(i, self->machine->env) {
         const char *entry = self->machine->env.items[i], *equals = strchr(entry, '=');
         if (!equals || !equals[1] || (!path_after(entry, "CUDA_PATH") && !path_after(entry, "CUDA_HOME=")))
             continue;
-        for (const char *const *pattern = LIST("bin", "bin/x*"); *pattern; pattern++)
-            strs_extend(arena, &folders,
-                        paths_matching(arena, setting_path(arena, self->machine, equals + 1), *pattern));
+        const char *root = setting_path(arena, self->machine, equals + 1);
+        strs_extend(arena, &folders, paths_matching_any(arena, root, LIST("bin", "bin/x*")));
     }
     return folders;
 }

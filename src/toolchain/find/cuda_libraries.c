@@ -86,9 +86,8 @@ typedef struct {
 // NVIDIA's wheels for Windows have no import libraries. Their headers still serve, as for torch's.
 static const char *dll_in_wheel(Arena *arena, const LibraryKind *kind, const char *include_dir) {
     if (!ON_WINDOWS || !kind->in_toolkit) return NULL;
-    Strs found = paths_matching(arena, path_parent(arena, include_dir),
-                                str_format(arena, "bin/x86_64/%s64_*.dll", kind->name));
-    return found.count ? found.items[0] : NULL;
+    return first_matching(arena, path_parent(arena, include_dir),
+                          LIST(str_format(arena, "bin/x86_64/%s64_*.dll", kind->name)));
 }
 
 static void add(Search *search, const char *include_dir, Strs library_dirs, const char *origin, bool named) {
@@ -100,10 +99,8 @@ static void add(Search *search, const char *include_dir, Strs library_dirs, cons
     if (header && !file) file = dll_in_wheel(arena, search->kind, include_dir);
     if (!file) return;
     EACH(i, search->found) {
-        if (str_equal(os_real_path(
-                          arena, path_join(arena, search->found.items[i].include_dir, search->kind->header)),
-                      header))
-            return;
+        const char *known = path_join(arena, search->found.items[i].include_dir, search->kind->header);
+        if (str_equal(os_real_path(arena, known), header)) return;
     }
     PUSH(arena, &search->found,
          (CudaLibrary){search->kind->name, search->kind->title, include_dir, file, origin,
@@ -129,21 +126,18 @@ static void add_windows_layouts(Search *search, const char *prefix, const char *
 static void add_prefix(Search *search, const char *prefix, const char *origin, bool named) {
     Arena *arena = search->arena;
     if (ON_WINDOWS) add_windows_layouts(search, prefix, origin, named);
-    for (const char *const *headers = LIST("include", "include/*-linux-gnu", "targets/*/include"); *headers;
-         headers++) {
-        Strs found = paths_matching(arena, prefix, path_join(arena, *headers, search->kind->header)),
-             folders = {0};
-        if (!found.count) continue;
-        for (const char *const *pattern = LIST("lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", "lib/x64");
-             *pattern; pattern++)
-            strs_extend(arena, &folders, paths_matching(arena, prefix, *pattern));
-        add(search, path_parent(arena, found.items[0]), folders, origin, named);
-        return;
-    }
+    const char *name = search->kind->header;
+    const char *header =
+        first_matching(arena, prefix,
+                       LIST(path_join(arena, "include", name), path_join(arena, "include/*-linux-gnu", name),
+                            path_join(arena, "targets/*/include", name)));
+    if (!header) return;
+    const char *const *folders = LIST("lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", "lib/x64");
+    add(search, path_parent(arena, header), paths_matching_any(arena, prefix, folders), origin, named);
 }
 
-static void add_prefixes(Search *search, const char *base, const char *pattern, const char *origin) {
-    Strs prefixes = paths_matching(search->arena, base, pattern);
+static void add_prefixes(Search *search, const char *base, const char *const *patterns, const char *origin) {
+    Strs prefixes = paths_matching_any(search->arena, base, patterns);
     EACH(i, prefixes) add_prefix(search, prefixes.items[i], origin, false);
 }
 
@@ -163,24 +157,23 @@ static void add_elsewhere(Search *search, const Machine *machine, const Python *
     const char *wheel = str_format(
         arena, "nvidia/%s", str_equal(search->kind->name, "nvrtc") ? "cuda_nvrtc" : search->kind->prefix);
     if (python) {
-        EACH(i, python->search_path) {
-            add_prefixes(search, python->search_path.items[i], wheel, "Python's packages");
-            add_prefixes(search, python->search_path.items[i], "nvidia/cu1*", "Python's packages");
-        }
+        EACH(i, python->search_path)
+            add_prefixes(search, python->search_path.items[i], LIST(wheel, "nvidia/cu1*"),
+                         "Python's packages");
         add_prefix(search, python->prefix, "Python's environment", false);
     }
-    add_prefixes(search, setting_get(arena, machine, "CONDA_PREFIX"), "", "CONDA_PREFIX");
+    add_prefixes(search, setting_get(arena, machine, "CONDA_PREFIX"), LIST(""), "CONDA_PREFIX");
     Strs own = own_toolchains(arena, machine);
-    EACH(i, own) add_prefixes(search, own.items[i], "nvidia/*", "cuweld's toolchains");
+    EACH(i, own) add_prefixes(search, own.items[i], LIST("nvidia/*"), "cuweld's toolchains");
     if (ON_WINDOWS)
-        add_prefixes(search, program_folders(arena, machine).items[0], "NVIDIA/CUDNN/v*", "a standard place");
+        add_prefixes(search, program_folders(arena, machine).items[0], LIST("NVIDIA/CUDNN/v*"),
+                     "a standard place");
     const char *mpicc = str_equal(search->kind->name, "mpi") ? find_tool(arena, machine, "mpicc") : NULL;
     if (mpicc) add_prefix(search, path_parent(arena, path_parent(arena, mpicc)), "PATH", false);
-    for (const char *const *pattern =
-             LIST("usr/lib/*-linux-gnu/openmpi", "usr/lib/*-linux-gnu/mpich", "usr", "usr/local",
-                  "opt/cudnn*", "opt/TensorRT*", "usr/local/TensorRT*", "opt/hpcx/ompi");
-         *pattern; pattern++)
-        add_prefixes(search, system_root(arena, machine), *pattern, "a standard place");
+    add_prefixes(search, system_root(arena, machine),
+                 LIST("usr/lib/*-linux-gnu/openmpi", "usr/lib/*-linux-gnu/mpich", "usr", "usr/local",
+                      "opt/cudnn*", "opt/TensorRT*", "usr/local/TensorRT*", "opt/hpcx/ompi"),
+                 "a standard place");
 }
 
 CudaLibraries libraries_search(Arena *arena, const Machine *machine, const LibraryKind *kind, Pin pin,

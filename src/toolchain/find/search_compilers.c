@@ -22,13 +22,9 @@ const char *program_named(Arena *arena, const Machine *machine, const char *sett
 
 static const char *compiler_in(Arena *arena, const char *folder) {
     if (THIS_PLATFORM->uses_msvc) return visual_studio_compiler_in(arena, folder);
-    for (const char *const *name = LIST("g++", "bin/g++", "*-conda-linux-gnu-g++",
-                                        "bin/*-conda-linux-gnu-g++", "clang++", "bin/clang++", "c++");
-         *name; name++) {
-        Strs found = paths_matching(arena, folder, *name);
-        if (found.count) return found.items[0];
-    }
-    return NULL;
+    return first_matching(arena, folder,
+                          LIST("g++", "bin/g++", "*-conda-linux-gnu-g++", "bin/*-conda-linux-gnu-g++",
+                               "clang++", "bin/clang++", "c++"));
 }
 
 // Only the C++ driver links the C++ library.
@@ -171,11 +167,10 @@ static CompilerFolders compiler_places(Arena *arena, const Machine *machine, con
     add_places(arena, &places, prefixes, "bin", "the environment");
     add_places(arena, &places, roots, NULL, "beside nvcc");
     add_places(arena, &places, own_toolchains(arena, machine), "bin", "cuweld's toolchains");
-    for (const char *const *pattern =
-             LIST("usr", "usr/local", "opt/rh/*/root/usr", "opt/gcc*", "usr/local/gcc*", "usr/lib/llvm-*");
-         *pattern; pattern++)
-        add_places(arena, &places, paths_matching(arena, system_root(arena, machine), *pattern), "bin",
-                   "a standard place");
+    Strs standard = paths_matching_any(
+        arena, system_root(arena, machine),
+        LIST("usr", "usr/local", "opt/rh/*/root/usr", "opt/gcc*", "usr/local/gcc*", "usr/lib/llvm-*"));
+    add_places(arena, &places, standard, "bin", "a standard place");
     add_places(arena, &places, conda_environments(arena, machine), "bin", "a conda environment");
     return places;
 }

@@ -7,32 +7,39 @@
 #include "os/files.h"
 #include "os/registry.h"
 
+typedef struct {
+    Arena *arena;
+    const Machine *machine;
+    Inventory *inventory;
+} Search;
+
 // nvcc finds its files from its own folder, so it must not be run through a link.
-static bool add(Arena *arena, Inventory *inventory, const char *nvcc, const char *origin, bool named) {
-    const char *real = nvcc && os_file_info(nvcc).executable ? os_real_path(arena, nvcc) : NULL;
+static bool add(const Search *search, const char *nvcc, const char *origin, bool named) {
+    const char *real = nvcc && os_file_info(nvcc).executable ? os_real_path(search->arena, nvcc) : NULL;
     if (!real || is_launcher(real)) return false;
-    EACH(i, inventory->toolkits) {
-        if (str_equal(inventory->toolkits.items[i].path, real)) return true;
+    EACH(i, search->inventory->toolkits) {
+        if (str_equal(search->inventory->toolkits.items[i].path, real)) return true;
     }
-    PUSH(arena, &inventory->toolkits, (ToolkitCandidate){.path = real, .origin = origin, .named = named});
+    PUSH(search->arena, &search->inventory->toolkits, (ToolkitCandidate){real, origin, .named = named});
     return true;
 }
 
-static void add_matches(Arena *arena, Inventory *inventory, const char *base, const char *pattern,
-                        const char *origin) {
-    Strs found = paths_matching(arena, base, pattern);
-    EACH(i, found) add(arena, inventory, found.items[i], origin, false);
+static void add_matches(const Search *search, const char *base, const char *pattern, const char *origin) {
+    Strs found = paths_matching(search->arena, base, pattern);
+    EACH(i, found) add(search, found.items[i], origin, false);
+}
+
+static void add_from_variable(const Search *search, const char *name, const char *pattern) {
+    add_matches(search, setting_get(search->arena, search->machine, name), pattern, name);
 }
 
 // The nvcc that someone means by a toolkit's root, one of its folders or the program itself.
 static const char *nvcc_at(Arena *arena, const char *path) {
     if (os_file_info(path).executable) return path;
-    for (const char *const *place = LIST("bin/nvcc" EXE, "nvcc" EXE, "cu*/bin/nvcc" EXE, "compilers/bin/nvcc",
-                                         THIS_PLATFORM->conda_nvcc);
-         *place; place++) {
-        Strs found = paths_matching(arena, path, *place);
-        if (found.count) return found.items[0];
-    }
+    const char *nvcc = first_matching(arena, path,
+                                      LIST("bin/nvcc" EXE, "nvcc" EXE, "cu*/bin/nvcc" EXE,
+                                           "compilers/bin/nvcc", THIS_PLATFORM->conda_nvcc));
+    if (nvcc) return nvcc;
     const char *parent = path_parent(arena, path);
     if (str_in(path_name(path), LIST("lib", "lib64", "include", "targets", "x64", "libnvvp")) ||
         str_ends(parent, "/targets"))
@@ -50,21 +57,22 @@ static const char *why_no_nvcc(Arena *arena, const char *path) {
 }
 
 // `export CUDA_HOME=$CUDA_HOME:/usr/local/cuda` is common, so the value may be a list.
-static void add_named(Arena *arena, const Machine *machine, Inventory *inventory, const Pin *pin) {
-    Strs items = {0};
-    strs_add(arena, &items, pin->value);
-    strs_extend(arena, &items, str_split(arena, pin->value, PATH_LIST_SEPARATOR ";"));
+static void add_named(const Search *search, const Pin *pin) {
+    Arena *arena = search->arena;
+    const char *path = setting_path(arena, search->machine, pin->value);
+    if (add(search, nvcc_at(arena, path), pin->origin, true)) return;
+    Strs items = str_split(arena, pin->value, PATH_LIST_SEPARATOR ";");
     EACH(i, items) {
-        if (add(arena, inventory, nvcc_at(arena, setting_path(arena, machine, items.items[i])), pin->origin,
+        if (add(search, nvcc_at(arena, setting_path(arena, search->machine, items.items[i])), pin->origin,
                 true))
             return;
     }
-    if (add(arena, inventory, program_named(arena, machine, pin->value), pin->origin, true)) return;
-    const char *path = setting_path(arena, machine, pin->value);
+    if (add(search, program_named(arena, search->machine, pin->value), pin->origin, true)) return;
+    const char *text =
+        str_format(arena, "%s is %s, which %s", pin->origin, pin->value, why_no_nvcc(arena, path));
     Toolkit *missing = NEW(arena, Toolkit);
-    missing->defect = (Objection){ERR_TOOLKIT_NOT_FOUND, str_format(arena, "%s is %s, which %s", pin->origin,
-                                                                    pin->value, why_no_nvcc(arena, path))};
-    PUSH(arena, &inventory->toolkits, (ToolkitCandidate){path, pin->origin, true, missing});
+    missing->defect = (Objection){ERR_TOOLKIT_NOT_FOUND, text};
+    PUSH(arena, &search->inventory->toolkits, (ToolkitCandidate){path, pin->origin, true, missing});
 }
 
 int cuda_version_read(Arena *arena, const char *value, Version *version) {
@@ -106,30 +114,33 @@ static Pin read_pin(Arena *arena, const Machine *machine, const Needs *needs) {
 
 void search_first_toolkits(Arena *arena, const Machine *machine, const Needs *needs, Constraints *constraints,
                            Inventory *inventory) {
-    constraints->toolkit = read_pin(arena, machine, needs);
-    if (constraints->toolkit.origin && !constraints->toolkit.version_parts)
-        add_named(arena, machine, inventory, &constraints->toolkit);
-    else if (!constraints->toolkit.origin && ON_WINDOWS &&
-             choice_variable(arena, machine, needs, "CUDA_PATH"))
-        add_matches(arena, inventory, setting_get(arena, machine, "CUDA_PATH"), "bin/nvcc.exe", "CUDA_PATH");
-    else if (!constraints->toolkit.origin)
-        add(arena, inventory, find_tool(arena, machine, "nvcc"), "PATH", false);
+    Search search = {arena, machine, inventory};
+    Pin pin = constraints->toolkit = read_pin(arena, machine, needs);
+    if (pin.version_parts) return;
+    if (pin.origin)
+        add_named(&search, &pin);
+    else if (ON_WINDOWS && choice_variable(arena, machine, needs, "CUDA_PATH"))
+        add_from_variable(&search, "CUDA_PATH", "bin/nvcc.exe");
+    else
+        add(&search, find_tool(arena, machine, "nvcc"), "PATH", false);
 }
 
-static void add_from_settings(Arena *arena, const Machine *machine, Inventory *inventory) {
+static void add_from_settings(const Search *search) {
     for (const char *const *name = LIST("CUDACXX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT");
          *name; name++) {
-        Strs folders = setting_folders(arena, machine, *name);
+        Strs folders = setting_folders(search->arena, search->machine, *name);
         EACH(i, folders) {
-            const char *nvcc = nvcc_at(arena, folders.items[i]);
-            if (nvcc && path_equal(path_name(nvcc), "nvcc" EXE)) add(arena, inventory, nvcc, *name, false);
+            const char *nvcc = nvcc_at(search->arena, folders.items[i]);
+            if (nvcc && path_equal(path_name(nvcc), "nvcc" EXE)) add(search, nvcc, *name, false);
         }
     }
-    Strs path = setting_folders(arena, machine, "PATH");
-    EACH(i, path) add_matches(arena, inventory, path.items[i], "nvcc" EXE, "PATH");
+    Strs path = setting_folders(search->arena, search->machine, "PATH");
+    EACH(i, path) add_matches(search, path.items[i], "nvcc" EXE, "PATH");
 }
 
-static void add_from_windows_installer(Arena *arena, const Machine *machine, Inventory *inventory) {
+static void add_from_windows_installer(const Search *search) {
+    Arena *arena = search->arena;
+    const Machine *machine = search->machine;
     const char *key = "SOFTWARE/NVIDIA Corporation/GPU Computing Toolkit/CUDA";
     Strs names = {0}, versions = os_registry_subkeys(arena, key);
     EACH(i, machine->env) {
@@ -139,45 +150,36 @@ static void add_from_windows_installer(Arena *arena, const Machine *machine, Inv
     }
     sort_newest_first(&names);
     sort_newest_first(&versions);
-    EACH(i, names)
-        add_matches(arena, inventory, setting_get(arena, machine, names.items[i]), "bin/nvcc.exe",
-                    names.items[i]);
+    EACH(i, names) add_from_variable(search, names.items[i], "bin/nvcc.exe");
     EACH(i, versions)
-        add_matches(arena, inventory,
+        add_matches(search,
                     registry_setting(arena, machine, path_join(arena, key, versions.items[i]), "InstallDir"),
                     "bin/nvcc.exe", "the registry");
-    add_matches(arena, inventory, program_folders(arena, machine).items[0],
+    add_matches(search, program_folders(arena, machine).items[0],
                 "NVIDIA GPU Computing Toolkit/CUDA/v*/bin/nvcc.exe", "a standard place");
 }
 
 void search_all_toolkits(Arena *arena, const Machine *machine, Inventory *inventory) {
-    add_from_settings(arena, machine, inventory);
+    const Search search = {arena, machine, inventory};
+    const char *of_conda = THIS_PLATFORM->conda_nvcc, *of_wheels = "nvidia/cu*/bin/nvcc" EXE;
     const Python *python = inventory->python;
+    add_from_settings(&search);
     if (python) {
-        add_matches(arena, inventory, python->prefix, THIS_PLATFORM->conda_nvcc, "Python's environment");
+        add_matches(&search, python->prefix, of_conda, "Python's environment");
         EACH(i, python->search_path)
-            add_matches(arena, inventory, python->search_path.items[i], "nvidia/cu*/bin/nvcc" EXE,
-                        "Python's packages");
+            add_matches(&search, python->search_path.items[i], of_wheels, "Python's packages");
     }
-    add_matches(arena, inventory, setting_get(arena, machine, "CONDA_PREFIX"), THIS_PLATFORM->conda_nvcc,
-                "CONDA_PREFIX");
-    if (ON_WINDOWS) add_from_windows_installer(arena, machine, inventory);
-    for (const char *const *folder = THIS_PLATFORM->toolkit_folders; *folder; folder++)
-        add_matches(arena, inventory, system_root(arena, machine), path_join(arena, *folder, "bin/nvcc" EXE),
-                    "a standard place");
-    add_matches(arena, inventory, setting_get(arena, machine, "NVHPC_ROOT"), "cuda/*/bin/nvcc" EXE,
-                "NVHPC_ROOT");
-    add_matches(arena, inventory, setting_get(arena, machine, "HOME"), "cuda*/bin/nvcc" EXE,
-                "the home folder");
-    Strs own = own_toolchains(arena, machine);
+    add_from_variable(&search, "CONDA_PREFIX", of_conda);
+    if (ON_WINDOWS) add_from_windows_installer(&search);
+    Strs roots = paths_matching_any(arena, system_root(arena, machine), THIS_PLATFORM->toolkit_folders);
+    EACH(i, roots) add_matches(&search, roots.items[i], "bin/nvcc" EXE, "a standard place");
+    add_from_variable(&search, "NVHPC_ROOT", "cuda/*/bin/nvcc" EXE);
+    add_matches(&search, setting_get(arena, machine, "HOME"), "cuda*/bin/nvcc" EXE, "the home folder");
+    Strs own = own_toolchains(arena, machine), environments = conda_environments(arena, machine);
     EACH(i, own) {
-        for (const char *const *pattern = LIST("bin/nvcc" EXE, "nvidia/cu*/bin/nvcc" EXE); *pattern;
-             pattern++)
-            add_matches(arena, inventory, own.items[i], *pattern, "cuweld's toolchains");
+        add_matches(&search, own.items[i], "bin/nvcc" EXE, "cuweld's toolchains");
+        add_matches(&search, own.items[i], of_wheels, "cuweld's toolchains");
     }
-    Strs environments = conda_environments(arena, machine);
-    EACH(i, environments)
-        add_matches(arena, inventory, environments.items[i], THIS_PLATFORM->conda_nvcc,
-                    "a conda environment");
+    EACH(i, environments) add_matches(&search, environments.items[i], of_conda, "a conda environment");
     inventory->has_all_toolkits = true;
 }

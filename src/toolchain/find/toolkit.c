@@ -160,12 +160,10 @@ static const char *missing_program(Look *look) {
 }
 
 static Version wheel_version(Look *look, const char *name) {
-    Arena *arena = look->arena;
-    for (const char *const *folder = LIST("dist-info", "../.."); *folder; folder++) {
-        Strs found = paths_matching(arena, look->root, str_format(arena, "%s/%s-*.dist-info", *folder, name));
-        if (found.count) return version_of(path_name(found.items[0]) + strlen(name) + 1);
-    }
-    return (Version){0};
+    const char *found = first_matching(look->arena, look->root,
+                                       LIST(str_format(look->arena, "dist-info/%s-*.dist-info", name),
+                                            str_format(look->arena, "../../%s-*.dist-info", name)));
+    return version_of(found ? path_name(found) + strlen(name) + 1 : NULL);
 }
 
 // pip installs the newest nvvm and crt wheels beside any nvcc wheel, since that does not pin them.

@@ -87,14 +87,11 @@ const char *visual_studio_active_compiler(Arena *arena, const Machine *machine) 
 const char *visual_studio_compiler_in(Arena *arena, const char *folder) {
     if (!os_is_folder(folder)) return NULL;
     if (os_is_file(path_join(arena, folder, "cl.exe"))) return path_join(arena, folder, "cl.exe");
-    for (const char *const *place =
-             LIST("", "..", "../..", "VC/Tools/MSVC/*", "Tools/MSVC/*", "MSVC/*", "14.*");
-         *place; place++) {
-        Strs toolsets = paths_matching(arena, folder, *place);
-        EACH(i, toolsets) {
-            const char *cl = compiler_of_toolset(arena, path_without_dot_dots(arena, toolsets.items[i]));
-            if (cl) return cl;
-        }
+    Strs toolsets = paths_matching_any(
+        arena, folder, LIST("", "..", "../..", "VC/Tools/MSVC/*", "Tools/MSVC/*", "MSVC/*", "14.*"));
+    EACH(i, toolsets) {
+        const char *cl = compiler_of_toolset(arena, path_without_dot_dots(arena, toolsets.items[i]));
+        if (cl) return cl;
     }
     return NULL;
 }
