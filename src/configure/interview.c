@@ -279,10 +279,9 @@ bool interview_answer(Arena *arena, const Machine *machine, Interview *interview
     text = setting_text(arena, text);
     if (text && topic < ASK_ARCH && *text == '.') text = path_absolute(arena, machine->cwd, text);
     Interview tried = *interview;
-    tried.selection.states.items = NULL;
-    tried.selection.states.count = tried.selection.states.capacity = 0;
-    EACH(i, interview->selection.states)
-        PUSH(arena, &tried.selection.states, interview->selection.states.items[i]);
+    size_t count = tried.selection.states.capacity = tried.selection.states.count;
+    tried.selection.states.items = NEW_ARRAY(arena, FeatureState, count);
+    memcpy(tried.selection.states.items, interview->selection.states.items, count * sizeof(FeatureState));
     if (!(topic == ASK_USE_CUDA || topic >= TOPIC_COUNT ? answer_switch : answer_topic)(&tried, text, error))
         return false;
     *interview = tried;

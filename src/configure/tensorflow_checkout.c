@@ -30,8 +30,6 @@ static Version stated_version(Arena *arena, const char *root) {
     return version_of(text);
 }
 
-static bool is_known(Version version) { return version.major || version.minor; }
-
 static bool is_readable(const Checkout *checkout) { return strstr(checkout->script, "TF_NEED_CUDA"); }
 
 // The last release whose script looks like this one.
@@ -82,7 +80,7 @@ static bool read_checkout(Arena *arena, const char *root, Checkout *checkout) {
                            .script = text_of(arena, root, in_python ? "configure.py" : "configure"),
                            .bazelrc = str_format(arena, "%s\n%s", text_of(arena, root, ".bazelrc"),
                                                  text_of(arena, root, "tools/bazel.rc"))};
-    bool stated = is_known(checkout->version);
+    bool stated = checkout->version.major || checkout->version.minor;
     if (!stated && !is_readable(checkout)) return false;
     if (!stated) checkout->version = guessed_version(checkout);
     checkout->title = str_format(arena, stated ? "TensorFlow %s" : "TensorFlow (about %s)",

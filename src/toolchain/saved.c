@@ -15,10 +15,6 @@ Preference preference_for(Preferences preferences, const char *key) {
     return (Preference){0};
 }
 
-static bool start_afresh(Error *error) {
-    return error_hint(error, "correct it, or delete it and run `cuweld configure`");
-}
-
 // A comment starts a line or follows a space, so a '#' within a path is text.
 static const char *without_comment(Arena *arena, const char *line) {
     char quote = 0;
@@ -88,5 +84,5 @@ bool saved_read(Arena *arena, const Machine *machine, Preferences *saved, Error 
         return error_hint(error, "update cuweld, or delete the file and run `cuweld configure`");
     }
     if (readable) *saved = read;
-    return readable || start_afresh(error);
+    return readable || error_hint(error, "correct it, or delete it and run `cuweld configure`");
 }

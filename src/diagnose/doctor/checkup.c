@@ -23,8 +23,12 @@ static void reject(Item *item, Objection objection) {
     item->reason = objection.text;
 }
 
-static const char *pin_text(Arena *arena, const Pin *pin) {
-    return str_format(arena, "%s is %s", pin->origin, pin->value);
+// Why one that is usable was not chosen; NULL if nothing was. `against` is the user's choice if it excludes
+// it.
+static const char *why_passed_over(Arena *arena, const Pin *against, const char *drawback,
+                                   bool other_chosen) {
+    if (against) return str_format(arena, "%s is %s", against->origin, against->value);
+    return drawback ? drawback : other_chosen ? "later in the search order" : NULL;
 }
 
 // Why no admitted compiler suits this toolkit, if none does.
@@ -44,13 +48,14 @@ static Objection no_compiler(Discovery *discovery, const Toolkit *toolkit) {
 
 static void add_toolkits(Discovery *discovery, Checkup *checkup) {
     Arena *arena = discovery->arena;
+    const Pin *pin = &discovery->constraints.toolkit;
     Strs roots = {0};
     EACH(i, discovery->inventory.toolkits) {
         const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
         const Toolkit *toolkit = candidate->facts;
-        bool chosen = toolkit == checkup->chosen.toolkit;
         // A wrapper and the nvcc behind it are one toolkit.
-        if (!chosen && toolkit->root && strs_contain(roots, toolkit->root)) continue;
+        bool listed = strs_contain(roots, toolkit->root), chosen = toolkit == checkup->chosen.toolkit;
+        if (listed && !chosen) continue;
         strs_add(arena, &roots, toolkit->root);
         Item item = {"toolkits",
                      "CUDA",
@@ -62,11 +67,8 @@ static void add_toolkits(Discovery *discovery, Checkup *checkup) {
         reject(&item, fit.objection);
         if (!fit.objection.code) reject(&item, no_compiler(discovery, toolkit));
         if (item.standing == STANDING_USABLE)
-            item.reason = !pin_admits_toolkit(&discovery->constraints.toolkit, candidate)
-                              ? pin_text(arena, &discovery->constraints.toolkit)
-                          : fit.drawback            ? fit.drawback
-                          : checkup->chosen.toolkit ? "later in the search order"
-                                                    : NULL;
+            item.reason = why_passed_over(arena, pin_admits_toolkit(pin, candidate) ? NULL : pin,
+                                          fit.drawback, checkup->chosen.toolkit);
         fact_add(arena, &item.details, "layout", toolkit->layout);
         if (!toolkit->defect.code) {
             bool msvc = discovery->platform->uses_msvc;
@@ -98,6 +100,7 @@ static const Toolkit *toolkit_in_view(Discovery *discovery, const Checkup *check
 static void add_compilers(Discovery *discovery, const Toolkit *toolkit, Checkup *checkup) {
     Arena *arena = discovery->arena;
     const Constraints *constraints = &discovery->constraints;
+    const Pin *pin = &constraints->compiler;
     EACH(i, discovery->inventory.compilers) {
         const CompilerCandidate *candidate = &discovery->inventory.compilers.items[i];
         const HostCompiler *host = candidate->facts;
@@ -116,11 +119,8 @@ static void add_compilers(Discovery *discovery, const Toolkit *toolkit, Checkup 
         }
         const char *drawback = pair_drawback(arena, &discovery->inventory, constraints, toolkit, host);
         if (item.standing == STANDING_USABLE)
-            item.reason = !pin_admits_compiler(&constraints->compiler, candidate)
-                              ? pin_text(arena, &constraints->compiler)
-                          : drawback                  ? drawback
-                          : checkup->chosen.cuda_host ? "later in the search order"
-                                                      : NULL;
+            item.reason = why_passed_over(arena, pin_admits_compiler(pin, candidate) ? NULL : pin, drawback,
+                                          checkup->chosen.cuda_host);
         const Trial *trial = trial_of(&discovery->inventory, toolkit, host, constraints->trial);
         if (trial && trial->ran)
             fact_add(arena, &item.details, "test_compile",
@@ -208,17 +208,14 @@ static void add_libraries(Discovery *discovery, const Toolkit *toolkit, Checkup 
         EACH(i, found) {
             const CudaLibrary *library = &found.items[i];
             const char *objection = library_objection(discovery, toolkit, library);
+            Standing standing = objection ? STANDING_REJECTED : have ? STANDING_USABLE : STANDING_CHOSEN;
             Item item = {"libraries",
                          library->title,
                          known_version_text(arena, library->version),
                          library->file,
                          library->origin,
-                         objection ? STANDING_REJECTED
-                         : have    ? STANDING_USABLE
-                                   : STANDING_CHOSEN,
-                         .reason = objection ? objection
-                                   : have    ? "later in the search order"
-                                             : NULL};
+                         standing,
+                         .reason = why_passed_over(arena, NULL, objection, have)};
             fact_add(arena, &item.details, "headers", library->include_dir);
             PUSH(arena, &checkup->items, item);
             have |= !objection;
@@ -228,6 +225,7 @@ static void add_libraries(Discovery *discovery, const Toolkit *toolkit, Checkup 
 
 // Settings that look meant for a CUDA build and that no tool reads, or that would mix two toolkits.
 static void check_environment(Discovery *discovery, const Toolkit *toolkit, Checkup *checkup) {
+    Arena *arena = discovery->arena;
     static const char *const slips[][2] = {{"CUDAHOME", "CUDA_HOME"},
                                            {"cuda_home", "CUDA_HOME"},
                                            {"CUDA_DIR", "CUDA_HOME"},
@@ -240,7 +238,6 @@ static void check_environment(Discovery *discovery, const Toolkit *toolkit, Chec
                                            {"CUDA_HOST_CXX", "CUDAHOSTCXX"},
                                            {"CUDA_HOST_COMPILER", "CUDAHOSTCXX"},
                                            {"CUDA_VISIBLE_DEVICE", "CUDA_VISIBLE_DEVICES"}};
-    Arena *arena = discovery->arena;
     Strs env = discovery->machine->env;
     for (size_t i = 0; i < COUNT_OF(slips); i++)
         if (env_get(env, slips[i][0]) && !env_get(env, slips[i][1]))

@@ -100,20 +100,21 @@ bool can_install(const Platform *platform, Version cuda) {
 }
 
 static Additions with_new_toolkit(Discovery *discovery, const Constraints *constraints) {
+    Arena *arena = discovery->arena;
     const Inventory *inventory = &discovery->inventory;
     VEC(Version) versions = {0};
     // torch's own release comes first even for a build without torch: the next build may use it.
     for (size_t i = 0; i < COUNT_OF(installable) && inventory->torch; i++)
         if (release_compare(installable[i], inventory->torch->cuda) == 0)
-            PUSH(discovery->arena, &versions, installable[i]);
-    for (size_t i = 0; i < COUNT_OF(installable); i++) PUSH(discovery->arena, &versions, installable[i]);
+            PUSH(arena, &versions, installable[i]);
+    for (size_t i = 0; i < COUNT_OF(installable); i++) PUSH(arena, &versions, installable[i]);
     if (constraints->toolkit.version_parts >= 2 && constraints->toolkit.version.major >= 13)
-        PUSH(discovery->arena, &versions,
+        PUSH(arena, &versions,
              (Version){constraints->toolkit.version.major, constraints->toolkit.version.minor, 0});
     for (int pass = 0; pass < 2; pass++) {
         EACH(i, versions) {
-            ToolkitCandidate candidate = {.facts = toolkit_of_release(discovery->arena, versions.items[i])};
-            ToolkitFit fit = toolkit_fit(discovery->arena, inventory, constraints, candidate.facts);
+            ToolkitCandidate candidate = {.facts = toolkit_of_release(arena, versions.items[i])};
+            ToolkitFit fit = toolkit_fit(arena, inventory, constraints, candidate.facts);
             if (!pin_admits_toolkit(&constraints->toolkit, &candidate) || fit.objection.code ||
                 !can_install(discovery->platform, versions.items[i]) || (fit.drawback && !pass) ||
                 is_installed(inventory, versions.items[i]))
@@ -142,16 +143,16 @@ Additions additions_for(Discovery *discovery, const Constraints *constraints) {
 }
 
 static void describe_toolkit(const ToolkitCandidate *candidate, const HostCompiler *host, Error *error) {
+    Arena *arena = error->arena;
     const Toolkit *toolkit = candidate->facts;
     int limit = host ? toolkit_limit_for(toolkit, host) : 0;
-    if (toolkit->nvcc && host && host->family == COMPILER_MSVC && toolkit->max_msvc)
-        error_cause(error, "nvcc   %s   from %s; accepts MSVC %s", candidate->path, candidate->origin,
-                    msvc_range_text(error->arena, toolkit));
-    else if (toolkit->nvcc)
-        error_cause(error, "nvcc   %s   from %s%s", candidate->path, candidate->origin,
-                    limit ? str_format(error->arena, "; accepts %s up to %d",
-                                       compiler_family_name(host->family), limit)
-                          : "");
+    const char *accepts = "";
+    if (limit)
+        accepts = str_format(arena, "; accepts %s up to %d", compiler_family_name(host->family), limit);
+    if (host && host->family == COMPILER_MSVC && toolkit->max_msvc)
+        accepts = str_format(arena, "; accepts MSVC %s", msvc_range_text(arena, toolkit));
+    if (toolkit->nvcc)
+        error_cause(error, "nvcc   %s   from %s%s", candidate->path, candidate->origin, accepts);
 }
 
 static void describe_other_side(const Discovery *discovery, ErrorCode code, Error *error) {
@@ -169,15 +170,13 @@ static void describe_other_side(const Discovery *discovery, ErrorCode code, Erro
 
 // A compiler that could serve with some other toolkit tells more than one that is broken.
 static const CompilerCandidate *first_compiler(Discovery *discovery) {
+    const Constraints *constraints = &discovery->constraints;
     const CompilerCandidate *first = NULL;
     EACH(i, discovery->inventory.compilers) {
         const CompilerCandidate *candidate = &discovery->inventory.compilers.items[i];
-        if (!pin_admits_compiler(&discovery->constraints.compiler, candidate)) continue;
-        if (!compiler_objection(discovery->arena, &discovery->inventory, &discovery->constraints,
-                                candidate->facts)
-                 .code)
+        if (compiler_serves(discovery->arena, &discovery->inventory, constraints, candidate))
             return candidate;
-        if (!first) first = candidate;
+        if (!first && pin_admits_compiler(&constraints->compiler, candidate)) first = candidate;
     }
     return first;
 }
@@ -210,38 +209,36 @@ static void describe_compiler_conflict(Discovery *discovery, const ToolkitCandid
     }
 }
 
-// The conflict of the toolkit that came nearest: one that only lacks a compiler, else the first.
-static void describe_conflict(Discovery *discovery, Error *error) {
+// The first toolkit that lacks only a compiler; all zero if there is none.
+static ToolkitCandidate toolkit_in_need(Discovery *discovery) {
+    EACH(i, discovery->inventory.toolkits) {
+        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
+        if (toolkit_serves(discovery->arena, &discovery->inventory, &discovery->constraints, candidate))
+            return *candidate;
+    }
+    return (ToolkitCandidate){0};
+}
+
+// For when no toolkit serves: the conflict of the first that the user's choice admits.
+static void describe_toolkit_conflict(Discovery *discovery, Error *error) {
+    Arena *arena = discovery->arena;
     const Constraints *constraints = &discovery->constraints;
     const ToolkitCandidate *first = NULL;
     Strs installed = {0};
-    if (!constraints->uses_cuda) {
-        describe_compiler_conflict(discovery, NULL, error);
-        return;
-    }
     EACH(i, discovery->inventory.toolkits) {
         const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
         if (!candidate->facts->defect.code)
-            strs_add_new(discovery->arena, &installed,
-                         release_text(discovery->arena, candidate->facts->version));
-        if (!pin_admits_toolkit(&constraints->toolkit, candidate)) continue;
-        if (!first) first = candidate;
-        if (toolkit_fit(discovery->arena, &discovery->inventory, constraints, candidate->facts)
-                .objection.code)
-            continue;
-        describe_compiler_conflict(discovery, candidate, error);
-        return;
+            strs_add_new(arena, &installed, release_text(arena, candidate->facts->version));
+        if (!first && pin_admits_toolkit(&constraints->toolkit, candidate)) first = candidate;
     }
     if (first) {
-        fail_with(error,
-                  toolkit_fit(discovery->arena, &discovery->inventory, constraints, first->facts).objection);
+        fail_with(error, toolkit_fit(arena, &discovery->inventory, constraints, first->facts).objection);
         describe_toolkit(first, NULL, error);
         describe_other_side(discovery, error->code, error);
     } else if (constraints->toolkit.origin) {
         fail(error, ERR_TOOLKIT_NOT_FOUND, "%s is %s, and no such CUDA toolkit is installed",
              constraints->toolkit.origin, constraints->toolkit.value);
-        if (installed.count)
-            error_cause(error, "installed: %s", strs_join(discovery->arena, installed, ", "));
+        if (installed.count) error_cause(error, "installed: %s", strs_join(arena, installed, ", "));
     } else {
         fail(error, ERR_TOOLKIT_NOT_FOUND, "no CUDA toolkit was found");
         error_cause(
@@ -265,15 +262,13 @@ static bool relax(const Constraints *constraints, int freed, Constraints *relaxe
 }
 
 static const char *undo_all(Discovery *discovery, int freed) {
+    Arena *arena = discovery->arena;
     const Constraints *constraints = &discovery->constraints;
     Strs steps = {0};
-    if (freed & FREE_TOOLKIT)
-        strs_add(discovery->arena, &steps, undo_setting(discovery->arena, constraints->toolkit.origin));
-    if (freed & FREE_COMPILER)
-        strs_add(discovery->arena, &steps, undo_setting(discovery->arena, constraints->compiler.origin));
-    if (freed & FREE_ARCHS)
-        strs_add(discovery->arena, &steps, undo_setting(discovery->arena, constraints->archs.origin));
-    return strs_join(discovery->arena, steps, " and ");
+    if (freed & FREE_TOOLKIT) strs_add(arena, &steps, undo_setting(arena, constraints->toolkit.origin));
+    if (freed & FREE_COMPILER) strs_add(arena, &steps, undo_setting(arena, constraints->compiler.origin));
+    if (freed & FREE_ARCHS) strs_add(arena, &steps, undo_setting(arena, constraints->archs.origin));
+    return strs_join(arena, steps, " and ");
 }
 
 static const char *outcome_text(Discovery *discovery, int freed, const Solution *solution) {
@@ -353,23 +348,14 @@ static const char *outside_change(Discovery *discovery, ErrorCode code) {
                : NULL;
 }
 
-// The toolkit that lacks only a compiler, or NULL.
-static const Toolkit *toolkit_in_need(Discovery *discovery) {
-    for (size_t i = 0; discovery->constraints.compiles_cuda && i < discovery->inventory.toolkits.count; i++) {
-        const ToolkitCandidate *candidate = &discovery->inventory.toolkits.items[i];
-        if (toolkit_serves(discovery->arena, &discovery->inventory, &discovery->constraints, candidate))
-            return candidate->facts;
-    }
-    return NULL;
-}
-
 static const char *visual_studio_change(Discovery *discovery, ErrorCode code) {
     if (code == ERR_WINDOWS_SDK_NOT_FOUND)
         return "in the Visual Studio Installer, add the component \"Windows 11 SDK\" "
                "(Microsoft.VisualStudio.Component.Windows11SDK.22621)";
     bool of_compiler = code == ERR_HOST_COMPILER_NOT_FOUND || code == ERR_HOST_COMPILER_UNUSABLE ||
                        code == ERR_HOST_COMPILER_TOO_NEW || code == ERR_HOST_COMPILER_TOO_OLD;
-    const char *remedy = of_compiler ? msvc_toolset_remedy(discovery, toolkit_in_need(discovery)) : NULL;
+    const Toolkit *toolkit = discovery->constraints.compiles_cuda ? toolkit_in_need(discovery).facts : NULL;
+    const char *remedy = of_compiler ? msvc_toolset_remedy(discovery, toolkit) : NULL;
     const char *origin = discovery->constraints.compiler.origin;
     return remedy && origin
                ? str_format(discovery->arena, "%s and %s", undo_setting(discovery->arena, origin), remedy)
@@ -391,7 +377,13 @@ static const char *cuda_installer_change(Discovery *discovery, ErrorCode code) {
 void conflict_explain(Discovery *discovery, Error *error) {
     Arena *arena = discovery->arena;
     discovery_everything(discovery);
-    describe_conflict(discovery, error);
+    ToolkitCandidate in_need = toolkit_in_need(discovery);
+    if (!discovery->constraints.uses_cuda)
+        describe_compiler_conflict(discovery, NULL, error);
+    else if (in_need.facts)
+        describe_compiler_conflict(discovery, &in_need, error);
+    else
+        describe_toolkit_conflict(discovery, error);
     if (!os_has_cuda() && discovery->constraints.uses_cuda) {
         error_hint(error, "there is no CUDA for macOS; build CUDA sources on Linux");
         return;

@@ -21,7 +21,11 @@ bool pin_admits_compiler(const Pin *pin, const CompilerCandidate *candidate) {
                       (!pin->version_parts || pin_admits_version(pin, facts->version)));
 }
 
-static void set_drawback(Arena *arena, ToolkitFit *fit, const char *text) {
+PRINTF_LIKE(3, 4) static void set_drawback(Arena *arena, ToolkitFit *fit, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = str_vformat(arena, format, arguments);
+    va_end(arguments);
     if (!fit->drawback) fit->drawback = text;
     strs_add_new(arena, &fit->notes, text);
 }
@@ -69,13 +73,11 @@ static void add_native(Arena *arena, const Driver *driver, const Constraints *co
         }
         arch.ptx = !arch_cubin_runs_on(arch, gpu.capability);
         if (arch.ptx)
-            set_drawback(
-                arena, fit,
-                str_format(arena,
-                           "CUDA %s is older than the %s (%s); building PTX for %s, which the driver "
-                           "compiles at the first launch",
-                           release_text(arena, toolkit->version), gpu.name, arch_name(arena, own),
-                           arch_name(arena, arch)));
+            set_drawback(arena, fit,
+                         "CUDA %s is older than the %s (%s); building PTX for %s, which the driver "
+                         "compiles at the first launch",
+                         release_text(arena, toolkit->version), gpu.name, arch_name(arena, own),
+                         arch_name(arena, arch));
         archs_add(arena, &fit->archs, arch);
         if (arch.number > newest) newest = arch.number;
     }
@@ -116,9 +118,7 @@ static void add_wanted(Arena *arena, const Constraints *constraints, const Toolk
         if (any_will_do && known.count)
             known.items[known.count - 1].ptx |= wanted.items[i].ptx;
         else if (constraints->drops_aged_archs && objection.code == ERR_ARCH_TOO_OLD)
-            set_drawback(
-                arena, fit,
-                str_format(arena, "%s; leaving it out of %s", objection.text, constraints->archs.origin));
+            set_drawback(arena, fit, "%s; leaving it out of %s", objection.text, constraints->archs.origin);
         else if (!fit->objection.code)
             fit->objection = objection;
     }
@@ -185,11 +185,10 @@ static void check_runs_here(Arena *arena, const Driver *driver, const Toolkit *t
                                     archs_text(arena, fit->archs), gpu.name, gpu.capability));
         else if (!cubin && release_compare(driver->cuda, toolkit->version) < 0)
             set_drawback(arena, fit,
-                         str_format(arena,
-                                    "the driver knows CUDA %s and cannot compile the PTX of CUDA %s; add "
-                                    "sm_%d to run on this machine's %s",
-                                    release_text(arena, driver->cuda), release_text(arena, toolkit->version),
-                                    gpu.capability, gpu.name));
+                         "the driver knows CUDA %s and cannot compile the PTX of CUDA %s; add "
+                         "sm_%d to run on this machine's %s",
+                         release_text(arena, driver->cuda), release_text(arena, toolkit->version),
+                         gpu.capability, gpu.name);
     }
 }
 
@@ -203,7 +202,7 @@ static void check_driver(Arena *arena, const Driver *driver, const Constraints *
     if (constraints->chooses_archs && (!constraints->archs.origin || constraints->archs.native))
         fit->objection = objection;
     else
-        set_drawback(arena, fit, objection.text);
+        set_drawback(arena, fit, "%s", objection.text);
 }
 
 static Objection torch_objection(Arena *arena, const Torch *torch, const Constraints *constraints,
@@ -231,10 +230,9 @@ ToolkitFit toolkit_fit(Arena *arena, const Inventory *inventory, const Constrain
     if (fit.objection.code) return fit;
     check_runs_here(arena, driver, toolkit, &fit);
     if (constraints->tensorflow_cuda && constraints->tensorflow_cuda != toolkit->version.major)
-        set_drawback(arena, &fit,
-                     str_format(arena, "TensorFlow was built with CUDA %d, and this is CUDA %s",
-                                constraints->tensorflow_cuda, release_text(arena, toolkit->version)));
-    if (toolkit->doubt) set_drawback(arena, &fit, toolkit->doubt);
+        set_drawback(arena, &fit, "TensorFlow was built with CUDA %d, and this is CUDA %s",
+                     constraints->tensorflow_cuda, release_text(arena, toolkit->version));
+    if (toolkit->doubt) set_drawback(arena, &fit, "%s", toolkit->doubt);
     return fit;
 }
 
