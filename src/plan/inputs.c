@@ -194,6 +194,7 @@ static bool scan_sources(Reader *self, Strs own_dirs) {
     Inputs *inputs = self->inputs;
     bool all = self->builder->scan == SCAN_ALL_SOURCES;
     ScanOptions options = {.include_dirs = own_dirs,
+                           .for_module = self->request->kind == KIND_MODULE,
                            .defines = all_flag_values(self, OPTION_DEFINE),
                            .open_macros = self->request->features.open_macros};
     strs_extend(arena, &options.defines, self->request->defines);
