@@ -5,7 +5,7 @@
 #include "os/locale.h"
 #include "source/source_limits.h"
 
-enum { MOST_READS_OF_A_FILE = 64 };
+enum { MOST_READS_OF_A_FILE = 64, LONGEST_GUARD = 4096 };
 
 typedef struct {
     Arena *arena;
@@ -61,6 +61,8 @@ static Liveness both(Arena *arena, Liveness a, Liveness b) {
     Truth truth = a.truth < b.truth ? a.truth : b.truth;
     if (truth != TRUTH_MAYBE) return (Liveness){truth, NULL};
     if (!a.guard || !b.guard) return (Liveness){truth, a.guard ? a.guard : b.guard};
+    // Or an endless chain of #elif takes quadratic time. Too weak a guard ends in a compile error.
+    if (strlen(a.guard) > LONGEST_GUARD) return b;
     return (Liveness){truth, str_format(arena, "(%s) && (%s)", a.guard, b.guard)};
 }
 

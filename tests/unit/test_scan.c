@@ -136,6 +136,15 @@ static Expansion expand_text(Fixture *fixture, const char *text) {
     return expansion;
 }
 
+static void a_guard_does_not_grow_with_its_chain(void **state) {
+    Buf text = {.arena = ((Fixture *)*state)->arena};
+    buf_add_str(&text, "#if _A\n");
+    for (int n = 0; n < 5000; n++) buf_add_str(&text, "#elif _B\n");
+    buf_add_str(&text, "#elif _LAST\nword\n#endif");
+    const char *guard = expand_text(*state, buf_str(&text)).words.items[0].guard;
+    assert_true(strstr(guard, "_LAST") && strlen(guard) < 5000);
+}
+
 static void the_compiler_decides_what_is_open(void **state) {
     const char *const cases[][2] = {
         {"#if CUDA_VERSION >= 12000\nword\n#endif", "CUDA_VERSION >= 12000"},
@@ -157,10 +166,14 @@ static void kernels_are_found_as_deep_as_modules(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        TEST(only_live_includes_count),          TEST(finds_the_modules_name),
-        TEST(follows_the_users_headers),         TEST(survives_any_prefix_of_a_file),
-        TEST(a_program_leaves_its_binding_out),  TEST(long_texts_take_linear_time),
-        TEST(the_compiler_decides_what_is_open), TEST(kernels_are_found_as_deep_as_modules)};
+    const struct CMUnitTest tests[] = {TEST(only_live_includes_count),
+                                       TEST(finds_the_modules_name),
+                                       TEST(follows_the_users_headers),
+                                       TEST(survives_any_prefix_of_a_file),
+                                       TEST(a_program_leaves_its_binding_out),
+                                       TEST(long_texts_take_linear_time),
+                                       TEST(a_guard_does_not_grow_with_its_chain),
+                                       TEST(the_compiler_decides_what_is_open),
+                                       TEST(kernels_are_found_as_deep_as_modules)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
