@@ -189,12 +189,12 @@ static bool scan_one(Reader *self, Arena *scratch, Source *source, ScanOptions o
 
 // A .cpp that includes a .cu becomes CUDA, and that .cu is not compiled a second time. Not so under
 // a framework's builder, where the file may be written for both compilers.
-static bool scan_sources(Reader *self, Strs own_dirs) {
+static bool scan_sources(Reader *self, Strs own_dirs, bool may_define_name) {
     Arena *arena = self->arena;
     Inputs *inputs = self->inputs;
     bool all = self->builder->scan == SCAN_ALL_SOURCES;
     ScanOptions options = {.include_dirs = own_dirs,
-                           .for_module = self->request->kind == KIND_MODULE,
+                           .for_module = may_define_name,
                            .defines = all_flag_values(self, OPTION_DEFINE),
                            .open_macros = self->request->features.open_macros};
     strs_extend(arena, &options.defines, self->request->defines);
@@ -217,6 +217,14 @@ static bool scan_sources(Reader *self, Strs own_dirs) {
     }
     if (kept) inputs->sources.count = kept;
     return true;
+}
+
+// What stands under #ifdef NAME_MACRO counts only if there is no module without it: it may ask for torch.
+static bool scan_request(Reader *self, Strs own_dirs) {
+    if (self->builder->scan == SCAN_NO_SOURCE) return true;
+    if (!scan_sources(self, own_dirs, false)) return false;
+    bool seeks_module = self->builder->scan == SCAN_ALL_SOURCES && self->request->kind == KIND_MODULE;
+    return !seeks_module || self->found.has_module || scan_sources(self, own_dirs, true);
 }
 
 static const char *as_identifier(Arena *arena, const char *text) {
@@ -358,7 +366,7 @@ bool inputs_read(Arena *arena, const Machine *machine, const Request *request, I
     const char *first_source = inputs->sources.items[0].path;
     Strs own_dirs = own_include_dirs(&self);
     inputs->source_root = find_source_root(&self, own_dirs);
-    if (self.builder->scan != SCAN_NO_SOURCE && !scan_sources(&self, own_dirs)) return false;
+    if (!scan_request(&self, own_dirs)) return false;
     inputs->needs = find_needs(&self);
     if (request->arch && inputs->needs.arch_in_flags) {
         fail(error, ERR_USAGE, "the architectures are given twice: as '%s', and in the CUDA flags",
