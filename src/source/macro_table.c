@@ -254,7 +254,9 @@ static Value read_operand(Reader *reader, int depth) {
     if (word.kind == SCAN_NUMBER) {
         char *end;
         long long number = strtoll(word.text, &end, 0);
-        return (Value){!end[strspn(end, "lL")] && number <= INT32_MAX, (int32_t)number};
+        // An unsigned number compares otherwise, but a table that presumes compares none.
+        const char *suffixes = reader->table->presumes ? "lLuU" : "lL";
+        return (Value){!end[strspn(end, suffixes)] && number <= INT32_MAX, (int32_t)number};
     }
     if (word.kind != SCAN_NAME) return (Value){0};
     if (str_equal(word.text, "true")) return (Value){true, 1};

@@ -34,8 +34,9 @@ static bool enters(void *context, const char *name, const char *found) {
 }
 
 static void on_definition(void *context, Words line) {
+    Words body = words_part(line, 1, line.count);
     ((Scanner *)context)->scan->has_module |=
-        words_have(line, "PYBIND11_MODULE") || words_have(line, "NB_MODULE") || words_have(line, "PyInit_");
+        words_have(body, "PYBIND11_MODULE") || words_have(body, "NB_MODULE") || words_have(body, "PyInit_");
 }
 
 // What the first argument stands for, or "" if that is not one name.

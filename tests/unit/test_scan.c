@@ -52,6 +52,8 @@ static void only_live_includes_count(void **state) {
         {"#ifdef WITH_TORCH\n" TORCH "#endif", false},
         {"#undef GIVEN\n#if defined GIVEN || false\n" TORCH "#endif", false},
         {"#define USE 0\n#if USE\n" TORCH "#endif", false},
+        {"#define USE 0UL\n#if USE\n" TORCH "#endif", false},
+        {"#if 1u\n#else\n" TORCH "#endif", false},
         {"#ifdef __CUDACC__\n" TORCH "#endif", false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -82,6 +84,7 @@ static void finds_the_modules_name(void **state) {
     }
     Scan hidden = scan_text(*state, "#define MODULE(name) PYBIND11_MODULE(name, m)\nMODULE(seven) {}", NULL);
     assert_true(hidden.has_module && !hidden.module_names.count);
+    assert_false(scan_text(*state, "#define NB_MODULE(name, m) void unused()\n", NULL).has_module);
 }
 
 static void follows_the_users_headers(void **state) {
