@@ -114,6 +114,16 @@ def test_what_differs_for_another_user_is_never_a_hit(nginx, new_user):
     assert outcome(box, *EXE, "-Imine", f"--cflags=-isystem {package}")[0] == 13
 
 
+@pytest.mark.parametrize("option", ["-isystem", "-idirafter"])
+def test_a_folder_that_is_joined_to_its_option_may_lie_elsewhere(nginx, new_user, option):
+    for compiles in True, False:
+        box = new_user(nginx.url)
+        package = box.root / "env/site-packages/package"
+        box.write(package / "package.h", "#define INSTALLED 2\n")
+        box.write("main.cpp", "#include <package.h>\nint main() { return INSTALLED; }\n")
+        assert outcome(box, *EXE, f"--cflags={option}{package}")[:2] == (2, compiles)
+
+
 def test_a_toolkit_with_a_further_header_is_no_hit(nginx, new_user):
     """nvcc searches its toolkit's headers unasked. Only the second user's mount shows the new one."""
     first, second = new_user(nginx.url), new_user(nginx.url)

@@ -11,6 +11,7 @@ static bool is_plain(Flags flags) {
             flag->option == OPTION_LIBRARY_DIR)
             continue;
         if (flag->option != OPTION_OPERAND && flag->option != OPTION_FOR_LINKER) return false;
+        if ((flag->traits & TRAIT_COMMA_LIST) && strchr(flag->value, ',')) return false;
         bool is_known_path =
             *flag->value == '/' && (strstr(flag->value, ".so") || str_equal(flag[-1].value, "-rpath"));
         if (!is_known_path && !str_in(flag->value, LIST("-Bsymbolic", "-rpath"))) return false;
