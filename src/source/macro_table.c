@@ -34,8 +34,9 @@ static bool marks_cuda_code(Words body) {
 }
 
 void macro_table_define(MacroTable *table, Words line, bool certain) {
-    // Headers that serve plain C++ too define these away, which the compilers in use here never see.
-    if (!line.count ||
+    if (!line.count) return;
+    // Headers that serve plain C++ too define these away, which the compilers of bare kernels never see.
+    if (!table->presumes &&
         str_in(line.items[0].text, LIST("__global__", "__device__", "__host__", "__constant__")))
         return;
     Definition *macro = NEW(table->arena, Definition);

@@ -53,6 +53,7 @@ static void only_live_includes_count(void **state) {
         {"#undef GIVEN\n#if defined GIVEN || false\n" TORCH "#endif", false},
         {"#define USE 0\n#if USE\n" TORCH "#endif", false},
         {"#define USE 0UL\n#if USE\n" TORCH "#endif", false},
+        {"#define __device__\n#ifndef __device__\n" TORCH "#endif", false},
         {"#if 1u\n#else\n" TORCH "#endif", false},
         {"#ifdef __CUDACC__\n" TORCH "#endif", false},
     };
