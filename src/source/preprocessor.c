@@ -133,6 +133,7 @@ static Liveness read_condition(Expander *self, OpenFile *file, const char *keywo
     Words line = rest_of_line(self, file);
     if (str_equal(keyword, "else")) return (Liveness){TRUTH_YES, NULL};
     bool negated = str_ends(keyword, "ndef") || (word_is(line, 0, "!") && word_is(line, 1, "defined"));
+    if (str_ends(keyword, "def") && line.count) line.count = 1; // compilers only warn of what follows
     const char *name = !line.count ? "" : line.items[line.count - 1 - (line.count == 5)].text;
     if (str_ends(keyword, "def"))
         line = words_of(self->arena, str_format(self->arena, "%sdefined(%s)", negated ? "!" : "", name));

@@ -54,6 +54,7 @@ static void only_live_includes_count(void **state) {
         {"#define USE 0\n#if USE\n" TORCH "#endif", false},
         {"#define USE 0UL\n#if USE\n" TORCH "#endif", false},
         {"#define __device__\n#ifndef __device__\n" TORCH "#endif", false},
+        {"#ifndef GIVEN && OTHER\n" TORCH "#endif", false},
         {"#if 1u\n#else\n" TORCH "#endif", false},
         {"#ifdef __CUDACC__\n" TORCH "#endif", false},
     };
