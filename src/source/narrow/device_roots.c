@@ -227,8 +227,9 @@ bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *sel
         bool wanted =
             deciders.needed[i] || uses_trait[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
             ((is_user || selection->roots[i] || decl->statements) && has_device_code(outline->tokens, decl));
-        selection->roots[i] =
-            is_user ? wanted || !is_plain_function(decl) : selection->roots[i] && (wanted || must_stay(decl));
+        // A member may be its class's key function, without whose definition the vtable is empty.
+        selection->roots[i] = is_user ? wanted || decl->outside || !is_plain_function(decl)
+                                      : selection->roots[i] && (wanted || must_stay(decl));
         bool body_matters =
             (decl->flags & (IS_CONSTEXPR | IS_AUTO)) || ((decl->flags & IS_TEMPLATE) && deciders.calls_back);
         selection->hollow[i] =

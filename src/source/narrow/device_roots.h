@@ -1,9 +1,10 @@
 // What each of nvcc's two passes must see of a unit.
 //
 // The device pass keeps all of the user's code but for host functions, since the rest can change a kernel
-// without being named. A host function goes if no kept code has its name, and else loses its body for one
-// that device code cannot have. It stays whole if it may decide which device code is emitted: if it names a
-// kernel template, a kernel with internal linkage or a device variable, directly or through other functions.
+// without being named. A host function goes if it is no member and no kept code has its name, and else loses
+// its body for one that device code cannot have. It stays whole if it may decide which device code is
+// emitted: if it names a kernel template, a kernel with internal linkage or a device variable, directly or
+// through other functions.
 #pragma once
 
 #include "source/narrow/reach.h"
