@@ -286,6 +286,26 @@ def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box,
     assert output(warm_box, name, "--cflags=-std=c++20", tuned=False) == warm_box.run("./stock").stdout
 
 
+PACKED = "#define TWO 2\n#pragma pack(push, %s)\nstruct P { char c; double d; };\n#pragma pack(pop)\n"
+
+
+@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang")
+@pytest.mark.parametrize(
+    ("text", "tuned"),
+    [
+        (PACKED % "TWO" + SHOW % "int(sizeof(P))", False),
+        (PACKED % "2" + SHOW % "int(sizeof(P))", True),
+        ("#define SUM(a, b) a + b\n" + SHOW % "SUM(1,\n2) + __builtin_LINE()", False),
+        ("template <class F> void f(F) { puts(__PRETTY_FUNCTION__); }\nint main() { f(   [] {}); }", False),
+    ],
+    ids=["macro in a pragma", "number in a pragma", "line", "lambda"],
+)
+def test_what_clang_reads_otherwise_once_preprocessed_takes_the_stock_command(warm_box, text, tuned):
+    source = warm_box.write("a.cpp", f"#include <stdio.h>\n{text}\n")
+    warm_box.run("clang++", source, "-o", "stock")
+    assert output(warm_box, source, "--host-compiler=clang++", tuned=tuned) == warm_box.run("./stock").stdout
+
+
 @pytest.mark.parametrize("route", ["-Wp,", "-Xpreprocessor "])
 def test_a_flag_for_the_preprocessor_reaches_the_compiler_too(warm_box, route):
     warm_box.write("char.cpp", "#include <stdio.h>\n" + SHOW % "int(char(200))")
@@ -399,6 +419,10 @@ KERNEL_CASES = {
     "trait that host code asks first": "template <class, int = 1> struct Whole { enum { n = 1 }; };\n"
     "template <class T> struct Whole<T, !!sizeof(T)> { enum { n = 2 }; };\n"
     "struct Late;\nint host() { return Whole<Late>::n; }\nstruct Late {};\n" + STORE % "Whole<Late>::n",
+    "key function that is host code": "struct Base {"
+    " __device__ virtual int f() { return 7; } virtual void describe() {} };\n"
+    "struct Leaf : Base { void describe() override; };\nvoid Leaf::describe() {}\n"
+    "__global__ void make(Base **out) { *out = new Leaf; }\n",
     "constant in a pragma": "#include <limits>\nconstexpr int rounds() { return 2; }\n"
     "__global__ void sum(int *x, int n) {\n#pragma unroll(rounds() * std::numeric_limits<char>::radix)\n"
     "for (int i = 0; i < n; i++) x[i] += x[i + 7] * i; }\n",

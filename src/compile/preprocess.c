@@ -75,8 +75,10 @@ static const char *obstacle_in(UserText own, StepKind kind) {
     if (own.asks_column) return "it may ask for a column of its source";
     if (own.quotes_marker) return "a raw string may hold a line marker";
     // nvcc itself compiles preprocessed text.
-    bool by_nvcc = kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_DEVICE;
-    return own.sets_target && !by_nvcc ? "#pragma GCC target or optimize changes its macros" : NULL;
+    if (kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_DEVICE) return NULL;
+    if (own.clang_needs_source)
+        return "clang may read a pragma or a position otherwise once it is preprocessed";
+    return own.sets_target ? "#pragma GCC target or optimize changes its macros" : NULL;
 }
 
 static bool preprocess(StepTask *task, Completed *completed, Error *error) {

@@ -17,7 +17,11 @@ static bool may_quote_marker(Bytes source) {
     return false;
 }
 
-static void read_source(const char *path, UserText *found) {
+typedef struct {
+    bool asks_line, asks_signature, pragma_has_name;
+} ClangTraps;
+
+static void read_source(const char *path, UserText *found, ClangTraps *traps) {
     Arena *scratch = arena_new();
     Bytes source = {"", 0};
     if (os_is_file(path)) os_read_file(scratch, path, &source);
@@ -25,27 +29,46 @@ static void read_source(const char *path, UserText *found) {
                             bytes_find(source, "__builtin_COLUMN");
     found->names_file |= found->asks_location || names_own_file(source);
     found->quotes_marker |= may_quote_marker(source);
+    traps->asks_line |= bytes_find(source, "__builtin_LINE") || bytes_find(source, "source_location");
+    traps->asks_signature |= bytes_find(source, "__PRETTY_FUNCTION__") != NULL;
     arena_free(scratch);
 }
 
-static bool sets_target(Arena *arena, const char *line) {
+static Strs pragma_words(Arena *arena, const char *line) {
     const char *pragma = str_after(line, "#pragma");
-    if (!pragma || !str_starts(pragma + strspn(pragma, " \t"), "GCC")) return false;
-    Strs words = str_split(arena, str_slice(arena, pragma, strcspn(pragma, "\n")), " \t(\"");
-    return words.count > 1 && str_in(words.items[1], LIST("target", "optimize"));
+    if (!pragma) return (Strs){0};
+    return str_split(arena, str_slice(arena, pragma, strcspn(pragma, "\n")), " \t\r(,)\"");
+}
+
+static bool sets_target(Strs pragma) {
+    return pragma.count > 1 && str_equal(pragma.items[0], "GCC") &&
+           str_in(pragma.items[1], LIST("target", "optimize"));
+}
+
+// In other pragmas, clang refuses a macro's name that was left standing.
+static bool may_misread_macro(Strs pragma) {
+    if (pragma.count < 2 ||
+        !str_in(pragma.items[0], LIST("pack", "align", "options", "ms_struct", "weak", "redefine_extname")))
+        return false;
+    for (size_t i = 1; i < pragma.count; i++)
+        if (!is_digit(*pragma.items[i]) && !str_in(pragma.items[i], LIST("push", "pop"))) return true;
+    return false;
 }
 
 UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const char *cwd) {
     static bool answers[] = {false, true};
     UserText found = {0};
     Map is_users = {0};
+    ClangTraps traps = {0};
     bool in_users = true;
     const char *end = text.data + text.size;
     for (const char *at = text.data; (at = memchr(at, '#', (size_t)(end - at))); at++) {
         LineMarker marker;
         if (at > text.data && at[-1] != '\n') continue;
         if (!read_line_marker(at, &marker)) {
-            found.sets_target |= in_users && sets_target(arena, at);
+            Strs pragma = in_users ? pragma_words(arena, at) : (Strs){0};
+            found.sets_target |= sets_target(pragma);
+            traps.pragma_has_name |= may_misread_macro(pragma);
             continue;
         }
         if (!marker.file.size) continue;
@@ -55,12 +78,18 @@ UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const c
             const char *path = path_absolute(arena, cwd, unescape_marker_file(arena, marker.file));
             known = &answers[!is_users.count || !is_library_header(arena, libraries, path)];
             map_put(arena, &is_users, key, (void *)known);
-            if (*known) read_source(path, &found);
+            if (*known) read_source(path, &found, &traps);
         }
         in_users = *known;
     }
     // The unit that makes a location fixes its column, whichever unit reads it.
     found.asks_column = found.asks_location && (bytes_find(text, "__builtin_source_location") ||
                                                 bytes_find(text, "__builtin_COLUMN"));
+    // gcc spells this marker otherwise. clang names a lambda after its file, line and column.
+    if (map_get(&is_users, "<command line>")) {
+        found.clang_needs_source = traps.asks_line || traps.asks_signature || traps.pragma_has_name;
+        found.asks_location |= traps.asks_signature;
+        found.names_file |= traps.asks_signature;
+    }
     return found;
 }

@@ -10,6 +10,8 @@ typedef struct {
     bool asks_column;   // and perhaps for a column, which preprocessing changes
     bool quotes_marker; // a raw string may hold what looks like a line marker
     bool sets_target;   // with a pragma whose macros gcc defines only while it compiles
+    // clang expands the macros of some pragmas only while it compiles, and its preprocessor moves lines.
+    bool clang_needs_source;
 } UserText;
 
 // `text` is the preprocessor's output, and is followed by a NUL.
