@@ -320,6 +320,13 @@ def test_files_of_one_name_that_are_compiled_in_two_folders_link_together(warm_b
     assert {"kernel_a()", "kernel_b()"} <= set(warm_box.run("nm", "-C", "both.o").stdout.split())
 
 
+def test_an_edit_counts_after_what_looks_like_a_headers_name(warm_box):
+    for number in "1", "2":
+        text = f'int main(int important, char **) {{ if (important < 3) printf("-> http://{number}"); }}\n'
+        warm_box.write("link.cpp", "#include <stdio.h>\n" + text)
+        assert output(warm_box, "link.cpp") == f"-> http://{number}"
+
+
 def test_a_raw_string_may_hold_a_line_marker(warm_box):
     marker = f'\n# 1 "{warm_box.path}/a.h"\n'
     warm_box.write("raw.cpp", f'#include <stdio.h>\nint main() {{ fputs(R"({marker})", stdout); }}\n')

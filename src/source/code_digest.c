@@ -57,6 +57,13 @@ static const char *end_of_header_name(const char *at) {
     return *end == '>' ? end + 1 : NULL;
 }
 
+// What was taken for a header's name may be code, as in `important < f("->")`, and then hide a token's start.
+static bool opens_literal_or_comment(const char *at, const char *end) {
+    for (; at < end; at++)
+        if (*at == '"' || *at == '\'' || (*at == '/' && (at[1] == '/' || at[1] == '*'))) return true;
+    return false;
+}
+
 static bool read_code(Reader *reader) {
     bool names_header = false;
     while (*reader->at) {
@@ -73,6 +80,7 @@ static bool read_code(Reader *reader) {
             keep(reader, at + 1);
         } else {
             const char *end = names_header && *at == '<' ? end_of_header_name(at) : NULL;
+            if (end && opens_literal_or_comment(at, end)) return false;
             if (!end && *at == '<') names_header = false; // the line has no `>`
             if (!end) end = end_of_token(at);
             if (!end) return false;

@@ -21,6 +21,8 @@ static void only_comments_and_blanks_leave_the_code_digest_alone(void **state) {
         {"s = \"// one\";", "s = \"// two\";", false},
         {"s = R\"(\" // one\n)\";", "s = R\"(\" // two\n)\";", false},
         {"#include <a//b>\n", "#include <a//c>\n", false},
+        {"important < f(\"-> http://one\");", "important < f(\"-> http://two\");", false},
+        {"included < /* > // */ 1;", "included < /* > // */ 2;", false},
         {"#define F(x) x\n", "#define F (x) x\n", false},
         {"#define A /*\n*/ 1\n", "#define A\n 1\n", false},
         {"// \\\nint a;\n", "//\nint a;\n", false},
