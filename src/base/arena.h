@@ -43,4 +43,5 @@ void *vec_make_room(Arena *arena, void *items, size_t count, size_t *capacity, s
         (vec)->count++;                                                                                      \
     } while (0)
 
+#define LAST(vec) ((vec).items[(vec).count - 1])
 #define EACH(index, vec) for (size_t index = 0; (index) < (vec).count; (index)++)

@@ -27,6 +27,6 @@ Strs env_with(Arena *arena, Strs env, const char *name, const char *value) {
     EACH(i, env) {
         if (!value_of(env.items[i], name)) strs_add(arena, &changed, env.items[i]);
     }
-    if (value) strs_add(arena, &changed, str_format(arena, "%s=%s", name, value));
+    if (value) strs_add_format(arena, &changed, "%s=%s", name, value);
     return changed;
 }

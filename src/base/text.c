@@ -102,6 +102,13 @@ void strs_add_new(Arena *arena, Strs *list, const char *item) {
     if (!strs_contain(*list, item)) strs_add(arena, list, item);
 }
 
+void strs_add_format(Arena *arena, Strs *list, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    strs_add(arena, list, str_vformat(arena, format, arguments));
+    va_end(arguments);
+}
+
 void strs_add_list(Arena *arena, Strs *list, const char *const *items) {
     for (; *items; items++) strs_add(arena, list, *items);
 }

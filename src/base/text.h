@@ -46,6 +46,7 @@ bool str_starts_any(const char *text, const char *const *prefixes);
 // A list keeps the pointers that it is given, without copying the text.
 void strs_add(Arena *arena, Strs *list, const char *item);
 void strs_add_new(Arena *arena, Strs *list, const char *item); // unless it is there
+void strs_add_format(Arena *arena, Strs *list, const char *format, ...) PRINTF_LIKE(3, 4);
 void strs_add_list(Arena *arena, Strs *list, const char *const *items);
 #define STRS_ADD(arena, list, ...) strs_add_list((arena), (list), LIST(__VA_ARGS__))
 void strs_extend(Arena *arena, Strs *list, Strs more);

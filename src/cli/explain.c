@@ -87,7 +87,7 @@ static Bytes read_input(Arena *arena) {
 static ErrorCode code_named(Arena *arena, const char *operand) {
     Strs words = str_split(arena, str_replace(arena, str_lower(arena, operand), "_", "-"), "[]: ");
     return words.count == 1 || (words.count == 2 && str_equal(words.items[0], "error"))
-               ? error_code_named(words.items[words.count - 1])
+               ? error_code_named(LAST(words))
                : ERR_NONE;
 }
 

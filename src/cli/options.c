@@ -114,7 +114,7 @@ Strs cli_values(const CliCall *call, const char *key) {
 
 const char *cli_value(const CliCall *call, const char *key) {
     Strs values = cli_values(call, key);
-    return values.count ? values.items[values.count - 1] : NULL;
+    return values.count ? LAST(values) : NULL;
 }
 
 static void describe_option(Buf *text, const CliOption *option) {

@@ -82,8 +82,7 @@ void link_step_finished(Step *step) {
         return;
     }
     publish_binary(build);
-    if (build->plan->msvc)
-        msvc_publish_sidecar_files(build, build->link_steps.items[build->link_steps.count - 1]);
+    if (build->plan->msvc) msvc_publish_sidecar_files(build, LAST(build->link_steps));
 }
 
 static void add_object(PlanBuild *build, Step *step, const char *name, Artifact *object) {

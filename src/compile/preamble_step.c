@@ -134,7 +134,7 @@ void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     Flags flags = flags_parse(arena, first->argv, DIALECT_GCC);
     EACH(i, flags) {
         const Flag *flag = &flags.items[i];
-        const char **word = &flag->words.items[flag->words.count - 1];
+        const char **word = &LAST(flag->words);
         if (str_equal(*word, unit->unit->source)) *word = step_path(arena, first, PREAMBLE_NAME);
         // Extensions that differ in name alone can then share the result.
         if (flag->option == OPTION_DEFINE && str_starts(flag->value, NAME_MACRO "=") &&

@@ -143,8 +143,7 @@ Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, StepKind kin
     hash_number(&settings, "every warning", needs_every_warning(unit));
     step->settings = hash_end(&settings);
     if (unit->relocatable)
-        strs_add(arena, &step->argv,
-                 str_format(arena, "-fmacro-prefix-map=%s/=" FILE_MARK, build->site.root));
+        strs_add_format(arena, &step->argv, "-fmacro-prefix-map=%s/=" FILE_MARK, build->site.root);
     // gcc goes on after an error, so two unguarded includes in a circle would take it 2^200 rounds.
     const char *stop = build->plan->abilities.first_error_flag;
     if (stop) strs_add(arena, &step->argv, stop);

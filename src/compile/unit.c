@@ -140,7 +140,7 @@ static void keep_intermediates(UnitBuild *unit, Step *step) {
 static bool compile_in_place(StepTask *task, Completed *completed, Error *error) {
     const Step *step = task->step;
     Arena *scratch = task->scratch;
-    const char *object = step->argv.items[step->argv.count - 1];
+    const char *object = LAST(step->argv);
     os_make_folders(scratch, path_parent(scratch, path_join(scratch, step->site->cwd, object)));
     if (!task_spawn(task, step->argv, completed, error)) return false;
     Bytes content = {"", 0};

@@ -67,8 +67,7 @@ void prepare_host_compile(UnitBuild *unit, Step *step) {
     }
     if (unit->relocatable) strs_add(arena, &step->argv, "-fmacro-prefix-map=" ROOT_ALIAS "/=./");
     if (unit->effects.debug_info)
-        strs_add(arena, &step->argv,
-                 str_format(arena, "-fdebug-prefix-map=%s=%s", step->folder, step->site->cwd));
+        strs_add_format(arena, &step->argv, "-fdebug-prefix-map=%s=%s", step->folder, step->site->cwd);
     const char *text_flag = unit->build->plan->abilities.text_flag;
     if (text_flag) strs_add(arena, &step->argv, text_flag);
 }

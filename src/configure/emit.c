@@ -14,11 +14,10 @@ static const char *cmake_archs(Arena *arena, Archs archs) {
     Strs words = {0};
     EACH(i, archs) {
         Arch arch = archs.items[i];
-        strs_add(arena, &words,
-                 str_format(arena, "%s%s", strchr(arch_name(arena, arch), '_') + 1,
-                            !arch.ptx     ? "-real"
-                            : !arch.cubin ? "-virtual"
-                                          : ""));
+        strs_add_format(arena, &words, "%s%s", strchr(arch_name(arena, arch), '_') + 1,
+                        !arch.ptx     ? "-real"
+                        : !arch.cubin ? "-virtual"
+                                      : "");
     }
     return strs_join(arena, words, ";");
 }
@@ -29,7 +28,7 @@ static Strs host_flags(Arena *arena, const Interview *interview) {
     if (selection->debug) strs_add(arena, &flags, "-g");
     strs_extend(arena, &flags, interview->cpu_flags);
     EACH(i, selection->extras.defines)
-        strs_add(arena, &flags, str_format(arena, "-D%s", selection->extras.defines.items[i]));
+        strs_add_format(arena, &flags, "-D%s", selection->extras.defines.items[i]);
     return flags;
 }
 
@@ -106,7 +105,7 @@ static const char *cuda_flags(Arena *arena, const Interview *interview) {
     // CMake links a test program, and the nvcc of NVIDIA's wheels looks for its runtime in a lib64 that they
     // lack.
     if (str_equal(tools->toolkit->layout, "wheels") && !tools->cuda_clang)
-        strs_add(arena, &flags, str_format(arena, "-L%s", tools->toolkit->library_dirs.items[0]));
+        strs_add_format(arena, &flags, "-L%s", tools->toolkit->library_dirs.items[0]);
     return joined(arena, flags);
 }
 

@@ -168,7 +168,7 @@ static void add_commands(Handover *self, Strs configs, Buf *text) {
     if (cuda && checkout_has_config(arena, checkout, "cuda_wheel"))
         strs_add(arena, &configs, "--config=cuda_wheel");
     // Early scripts record these two answers, but leave their configs to the command.
-    if (self->sycl_config) strs_add(arena, &configs, str_format(arena, "--config=%s", self->sycl_config));
+    if (self->sycl_config) strs_add_format(arena, &configs, "--config=%s", self->sycl_config);
     if (interview_feature(interview, "rocm")->on && is_asked_by_any_name(checkout, "rocm"))
         strs_add(arena, &configs, "--config=rocm");
     if (interview->selection.links_statically) strs_add(arena, &configs, "--config=monolithic");

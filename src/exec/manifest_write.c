@@ -118,8 +118,8 @@ static void add_base(Writer *writer, const char *folder) {
 static void add_precompiled_names(Writer *writer, size_t first) {
     for (size_t end = writer->looked_for.count; first < end; first++)
         for (const char *const *suffix = PRECOMPILED_SUFFIXES; *suffix; suffix++)
-            strs_add(writer->arena, &writer->looked_for,
-                     str_format(writer->arena, "%s%s", writer->looked_for.items[first], *suffix));
+            strs_add_format(writer->arena, &writer->looked_for, "%s%s", writer->looked_for.items[first],
+                            *suffix);
 }
 
 // It may be a folder of several.

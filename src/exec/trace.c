@@ -81,7 +81,7 @@ const char *trace_summary(Arena *arena, Steps steps) {
     if (shares.count) qsort(shares.items, shares.count, sizeof(Share), largest_first);
     Strs parts = {0};
     for (size_t i = 0; i < shares.count && i < SUMMARY_TOOLS; i++)
-        strs_add(arena, &parts,
-                 str_format(arena, "%s %s", shares.items[i].tool, seconds_text(arena, shares.items[i].time)));
+        strs_add_format(arena, &parts, "%s %s", shares.items[i].tool,
+                        seconds_text(arena, shares.items[i].time));
     return strs_join(arena, parts, ", ");
 }

@@ -79,7 +79,7 @@ static void note_library(Reader *reader, const char *name) {
 }
 
 static void note_named_file(Reader *reader, const Flag *flag) {
-    const char *word = flag->words.items[flag->words.count - 1], *equals = strchr(word, '=');
+    const char *word = LAST(flag->words), *equals = strchr(word, '=');
     bool stands_alone = *word != '-';
     const char *name = stands_alone                           ? word
                        : flag->option == OPTION_LINKER_SCRIPT ? flag->value
@@ -144,7 +144,7 @@ static void note_forced_include(Reader *reader, const Flag *flag) {
 }
 
 static void note_traits(FlagEffects *effects, const Flag *flag) {
-    const char *word = flag->words.items[0], *last = flag->words.items[flag->words.count - 1];
+    const char *word = flag->words.items[0], *last = LAST(flag->words);
     bool is_native = str_equal(flag->value, "native");
     if ((flag->traits & TRAIT_UNCACHED) || (flag->option == OPTION_ARCH && is_native))
         effects->uncached = word;

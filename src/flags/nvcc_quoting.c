@@ -20,7 +20,7 @@ void nvcc_add_define(Arena *arena, ShellSyntax shell, Strs *command, const char 
         const char *quoted = shell_quote_as(arena, shell, str_format(arena, " %s", define));
         inside = str_replace(arena, str_slice(arena, quoted + 2, strlen(quoted) - 3), "\\\"", "\"");
     }
-    strs_add(arena, command, str_format(arena, "-D%s", as_one_value(arena, inside)));
+    strs_add_format(arena, command, "-D%s", as_one_value(arena, inside));
 }
 
 void nvcc_add_host_flag(Arena *arena, ShellSyntax shell, Strs *command, const char *flag) {
@@ -39,7 +39,7 @@ void nvcc_add_include(Arena *arena, ShellSyntax shell, Strs *command, const char
     if (strpbrk(folder, ",'\"\\$`"))
         nvcc_add_host_flag(arena, shell, command, str_format(arena, "%s%s", option, folder));
     else if (str_equal(option, "-I"))
-        strs_add(arena, command, str_format(arena, "-I%s", folder));
+        strs_add_format(arena, command, "-I%s", folder);
     else
         STRS_ADD(arena, command, option, folder);
 }
@@ -49,7 +49,7 @@ void nvcc_add_host_flags(Arena *arena, ShellSyntax shell, Strs *command, Flags f
         const Flag *flag = &flags.items[i];
         switch (flag->option) {
         case OPTION_DEFINE: nvcc_add_define(arena, shell, command, flag->value); break;
-        case OPTION_UNDEFINE: strs_add(arena, command, str_format(arena, "-U%s", flag->value)); break;
+        case OPTION_UNDEFINE: strs_add_format(arena, command, "-U%s", flag->value); break;
         case OPTION_INCLUDE_DIR: nvcc_add_include(arena, shell, command, "-I", flag->value); break;
         case OPTION_SYSTEM_INCLUDE_DIR:
             nvcc_add_include(arena, shell, command, "-isystem", flag->value);
@@ -66,7 +66,7 @@ Strs nvcc_spell_rdc(Arena *arena, Flags flags) {
     EACH(i, flags) {
         const Flag *flag = &flags.items[i];
         if (flag->option == OPTION_RDC || flag->option == OPTION_DEVICE_COMPILE)
-            strs_add(arena, &spelled, str_format(arena, "-rdc=%s", flag->value ? flag->value : "true"));
+            strs_add_format(arena, &spelled, "-rdc=%s", flag->value ? flag->value : "true");
         else
             strs_extend(arena, &spelled, flag->words);
     }

@@ -8,7 +8,7 @@
 #include "os/threads.h"
 
 void fact_add(Arena *arena, Facts *facts, const char *name, const char *value) {
-    if (value) strs_add(arena, facts, str_format(arena, "%s=%s", name, value));
+    if (value) strs_add_format(arena, facts, "%s=%s", name, value);
 }
 
 void fact_add_all(Arena *arena, Facts *facts, const char *name, Strs values) {
@@ -16,7 +16,7 @@ void fact_add_all(Arena *arena, Facts *facts, const char *name, Strs values) {
 }
 
 void fact_add_number(Arena *arena, Facts *facts, const char *name, int value) {
-    strs_add(arena, facts, str_format(arena, "%s=%d", name, value));
+    strs_add_format(arena, facts, "%s=%d", name, value);
 }
 
 void facts_watch(Arena *arena, Facts *facts, const char *path) {

@@ -75,7 +75,7 @@ static bool use_response_file(Arena *arena, Command *command, const char *folder
     const char *path = path_join(arena, folder, "arguments.rsp");
     const char *text = shell_join(arena, (Strs){command->argv.items + 1, command->argv.count - 1, 0});
     command->argv.count = 1;
-    strs_add(arena, &command->argv, str_format(arena, "@%s", path_native(arena, path)));
+    strs_add_format(arena, &command->argv, "@%s", path_native(arena, path));
     return write_arguments(arena, path, os_encode_response_file(arena, text), error);
 }
 

@@ -62,8 +62,7 @@ static const char *write_address(Writer *self, const ProgramEntry *entry) {
     EACH(i, offer->parameters) buf_format(out, "%s%s", i ? ", " : "", offer->parameters.items[i].text);
     buf_add_str(out, ");");
     // From outside an unnamed namespace, a name such as `norm` finds CUDA's function first.
-    bool unnamed =
-        offer->scopes.count && str_equal(offer->scopes.items[offer->scopes.count - 1], "namespace");
+    bool unnamed = offer->scopes.count && str_equal(LAST(offer->scopes), "namespace");
     if (unnamed)
         buf_format(
             out, " struct cuweld_inside_%zu { static constexpr cuweld_like_%zu%s *cuweld_kernel = &%s%s; };",

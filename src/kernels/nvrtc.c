@@ -61,11 +61,11 @@ static Strs options_of(Arena *arena, const KernelSources *sources, const Nvrtc *
     const Request *request = &sources->request;
     Strs options = {0};
     Flags flags = sources->cuda_flags;
-    EACH(i, request->defines) strs_add(arena, &options, str_format(arena, "-D%s", request->defines.items[i]));
+    EACH(i, request->defines) strs_add_format(arena, &options, "-D%s", request->defines.items[i]);
     EACH(i, flags) {
         Flag flag = flags.items[i];
         if (flag.option == OPTION_DEFINE)
-            strs_add(arena, &options, str_format(arena, "-D%s", flag.value));
+            strs_add_format(arena, &options, "-D%s", flag.value);
         else if (flag.traits & TRAIT_NVRTC)
             strs_add(arena, &options,
                      flag.value ? str_format(arena, "%s=%s", flag.name, flag.value) : flag.name);
@@ -79,8 +79,7 @@ static Strs options_of(Arena *arena, const KernelSources *sources, const Nvrtc *
     Strs folders = strs_copy(arena, sources->include_dirs);
     strs_extend(arena, &folders, nvrtc->include_dirs);
     EACH(i, folders)
-        strs_add(arena, &options,
-                 str_format(arena, "--include-path=%s", path_for_nvrtc(arena, folders.items[i])));
+        strs_add_format(arena, &options, "--include-path=%s", path_for_nvrtc(arena, folders.items[i]));
     return options;
 }
 
@@ -166,7 +165,7 @@ static int compile(Arena *arena, void *library, const Compilation *job, Compiled
     EACH(i, job->expressions) nvrtcAddNameExpression(program, job->expressions.items[i]);
     Strs options = strs_copy(arena, job->options);
     Arch real = {.number = job->arch.number, .suffix = job->arch.suffix, .cubin = true};
-    strs_add(arena, &options, str_format(arena, "-arch=%s", arch_name(arena, real)));
+    strs_add_format(arena, &options, "-arch=%s", arch_name(arena, real));
     int status = nvrtcCompileProgram(program, (int)options.count, options.items);
     *result = (Compiled){.succeeded = !status,
                          .log = os_decode_output(arena, fetch(arena, library, program, "ProgramLog")).data};
@@ -283,7 +282,7 @@ static bool build_source(Builds *self, size_t source, Compilation job, Hasher *i
     const char *path = program->sources->files.items[source].source.path;
     EACH(i, program->entries) {
         if (program->entries.items[i].source == source)
-            strs_add(arena, &job.expressions, str_format(arena, GLUE_ADDRESS_MACRO, i));
+            strs_add_format(arena, &job.expressions, GLUE_ADDRESS_MACRO, i);
     }
     if (!job.expressions.count && self->job->base) return true;
     Glue glue;
@@ -333,8 +332,7 @@ bool nvrtc_build(Arena *arena, const Machine *machine, KernelJob *job, Error *er
     if (!program->steps_run) return true;
     for (size_t i = 0; !job->base && i < self.nvrtc.notes.count; i++)
         emit(machine->events, EVENT_NOTE, self.nvrtc.notes.items[i]);
-    const char *name =
-        job->base ? program->entries.items[program->entries.count - 1].name : sources->inputs.name;
+    const char *name = job->base ? LAST(program->entries).name : sources->inputs.name;
     emit(machine->events, EVENT_FINISHED,
          str_format(arena, "built %s in %s (NVRTC %s)", name,
                     seconds_text(arena, os_monotonic_time() - began), program->cuda));

@@ -38,9 +38,9 @@ static void adapt_for_cpu(Arena *arena, const KernelSources *sources, const char
     STRS_ADD(arena, &cflags, "-fwrapv", "-fsanitize=" CPU_CHECKS);
     strs_add(arena, &request->ldflags, "-fno-sanitize=" CPU_CHECKS);
     Strs defines = flags_values(arena, sources->cuda_flags, OPTION_DEFINE);
-    EACH(i, defines) strs_add(arena, &cflags, str_format(arena, "-D%s", defines.items[i]));
+    EACH(i, defines) strs_add_format(arena, &cflags, "-D%s", defines.items[i]);
     const char *standard = flags_value(sources->cuda_flags, OPTION_STANDARD);
-    if (standard) strs_add(arena, &cflags, str_format(arena, "-std=%s", standard));
+    if (standard) strs_add_format(arena, &cflags, "-std=%s", standard);
     if (request->lineinfo) strs_add(arena, &cflags, "-g");
     strs_extend(arena, &cflags, request->cflags);
     strs_add(arena, &include_dirs, path_join(arena, folder, "include"));

@@ -36,7 +36,7 @@ static bool choose_cpu_arch(Arena *arena, const Machine *machine, KernelSources 
     if (!read_archs(arena, machine, &sources->inputs.needs, &request, error)) return false;
     Archs archs =
         request.exact.count || !request.families.count ? request.exact : request.families.items[0].members;
-    sources->cpu_arch = 10 * (archs.count ? archs.items[archs.count - 1].number : DEFAULT_ARCH);
+    sources->cpu_arch = 10 * (archs.count ? LAST(archs).number : DEFAULT_ARCH);
     return true;
 }
 
@@ -124,7 +124,7 @@ static ExpandOptions expand_options(Arena *arena, const KernelSources *sources, 
     strs_add(arena, sources->on_cpu ? &options.defines : &options.undefined, "CUWELD_CPU");
     if (sources->on_cpu) STRS_ADD(arena, &options.undefined, "__NVCC__", "__CUDACC_RTC__");
     if (sources->on_cpu && language == LANGUAGE_CUDA)
-        strs_add(arena, &options.defines, str_format(arena, "__CUDA_ARCH__=%d", sources->cpu_arch));
+        strs_add_format(arena, &options.defines, "__CUDA_ARCH__=%d", sources->cpu_arch);
     strs_extend(arena, &options.defines, sources->request.defines);
     strs_extend(arena, &options.defines, values_for_both_compilers(arena, sources, OPTION_DEFINE));
     return options;

@@ -209,25 +209,21 @@ const char *wheel_tags_objection(Arena *arena, WheelTags tags, const Python *pyt
         }
     }
     if (!version_fits)
-        strs_add(arena, &faults,
-                 str_format(arena, "its Python tag is %s, and this is Python %s", tags.python,
-                            release_text(arena, python->version)));
+        strs_add_format(arena, &faults, "its Python tag is %s, and this is Python %s", tags.python,
+                        release_text(arena, python->version));
     else if (!both_fit)
-        strs_add(arena, &faults,
-                 str_format(arena, "its ABI tag is %s, and this Python's is %s", tags.abi, own));
+        strs_add_format(arena, &faults, "its ABI tag is %s, and this Python's is %s", tags.abi, own);
     int least = -1;
     EACH(i, platforms) {
         int needed = glibc_of_platform(arena, platforms.items[i]);
         if (needed >= 0 && (least < 0 || needed < least)) least = needed;
     }
     if (least < 0)
-        strs_add(arena, &faults,
-                 str_format(arena, "its platform tag is %s, and this is " SYSTEM_NAME " on %s%s",
-                            tags.platform, os_cpu_name(), glibc.major ? " with glibc" : ""));
+        strs_add_format(arena, &faults, "its platform tag is %s, and this is " SYSTEM_NAME " on %s%s",
+                        tags.platform, os_cpu_name(), glibc.major ? " with glibc" : "");
     else if (least > glibc.minor)
-        strs_add(arena, &faults,
-                 str_format(arena, "its platform tag %s needs glibc 2.%d, and the system has %s",
-                            tags.platform, least, glibc.major ? release_text(arena, glibc) : "none"));
+        strs_add_format(arena, &faults, "its platform tag %s needs glibc 2.%d, and the system has %s",
+                        tags.platform, least, glibc.major ? release_text(arena, glibc) : "none");
     return faults.count ? strs_join(arena, faults, "; ") : NULL;
 }
 

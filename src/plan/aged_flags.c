@@ -38,7 +38,7 @@ static Flags with_current_standard(Arena *arena, const Torch *torch, Flags flags
             if (standard) strs_add(arena, &current, flag->name);
         }
         if (standard)
-            strs_add(arena, &current, str_format(arena, "-std=%s", raised(arena, torch, standard, warnings)));
+            strs_add_format(arena, &current, "-std=%s", raised(arena, torch, standard, warnings));
         else
             strs_extend(arena, &current, flag->words);
     }

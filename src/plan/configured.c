@@ -70,8 +70,7 @@ static void add_feature(Work *self, const FeatureState *state) {
                                 feature_state_text(self->arena, state)));
     if (!state->on) return;
     self->request->with_cuda |= is_cuda;
-    strs_add(self->arena, &self->extras.defines,
-             str_format(self->arena, "%s=1", feature_macro(self->arena, feature)));
+    strs_add_format(self->arena, &self->extras.defines, "%s=1", feature_macro(self->arena, feature));
     extras_extend(self->arena, &self->extras, &feature->extras);
     EACH(i, state->linkages) add_linkage(self, &state->linkages.items[i]);
 }
@@ -98,8 +97,7 @@ static bool link_runtime_statically(Work *self, Error *error) {
             strs_add_new(self->arena, &archives, path_name(self->extras.ldflags.items[i]));
     }
     if (self->request->kind != KIND_EXE)
-        strs_add(self->arena, flags,
-                 str_format(self->arena, "-Wl,--exclude-libs,%s", strs_join(self->arena, archives, ":")));
+        strs_add_format(self->arena, flags, "-Wl,--exclude-libs,%s", strs_join(self->arena, archives, ":"));
     return true;
 }
 

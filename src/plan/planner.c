@@ -22,7 +22,7 @@ static void add_system_dirs(const Planning *p, Common *common, Strs folders) {
 static Strs request_defines(const Planning *p) {
     Strs defines = strs_copy(p->arena, p->request->defines);
     if (p->request->abi3)
-        strs_add(p->arena, &defines, str_format(p->arena, "Py_LIMITED_API=0x03%02X0000", p->request->abi3));
+        strs_add_format(p->arena, &defines, "Py_LIMITED_API=0x03%02X0000", p->request->abi3);
     return defines;
 }
 
@@ -53,7 +53,7 @@ static Strs path_flags(const Planning *p, const Common *common) {
     strs_extend(arena, &folders, with_real_paths(arena, p->disk, system_dirs));
     EACH(i, folders) {
         if (strlen(folders.items[i]) > 1 && !strchr(folders.items[i], '='))
-            strs_add(arena, &flags, str_format(arena, "-ffile-prefix-map=%s/=", folders.items[i]));
+            strs_add_format(arena, &flags, "-ffile-prefix-map=%s/=", folders.items[i]);
     }
     return flags;
 }
@@ -99,9 +99,8 @@ static Strs named_system_dirs(const Planning *p, Flags flags) {
 
 static void add_host_settings(const Planning *p, const Common *common, Strs *command) {
     Arena *arena = p->arena;
-    EACH(i, common->defines) strs_add(arena, command, str_format(arena, "-D%s", common->defines.items[i]));
-    EACH(i, common->include_dirs)
-        strs_add(arena, command, str_format(arena, "-I%s", common->include_dirs.items[i]));
+    EACH(i, common->defines) strs_add_format(arena, command, "-D%s", common->defines.items[i]);
+    EACH(i, common->include_dirs) strs_add_format(arena, command, "-I%s", common->include_dirs.items[i]);
     Strs named = named_system_dirs(p, p->inputs->flags.host);
     EACH(i, common->system_dirs) {
         if (!strs_contain(named, common->system_dirs.items[i]))
@@ -123,7 +122,7 @@ static Strs host_command(const Planning *p, const Common *common, Language langu
     Strs command = {0};
     strs_add(arena, &command, cxx ? p->toolchain->host->cxx : p->toolchain->host->cc);
     add_host_settings(p, common, &command);
-    if (standard) strs_add(arena, &command, str_format(arena, "-std=%s", standard));
+    if (standard) strs_add_format(arena, &command, "-std=%s", standard);
     strs_extend(arena, &command, flags_without(arena, flags, OPTION_STANDARD));
     return command;
 }
@@ -224,7 +223,7 @@ static void add_binding_units(const Planning *p, Plan *plan) {
         both_lists(arena, flags_values(arena, p->inputs->flags.host, OPTION_DEFINE), request_defines(p));
     EACH(i, defines) {
         if (str_starts_any(defines.items[i], LIST("NB_", "Py_", "_GLIBCXX_")))
-            strs_add(arena, &command, str_format(arena, "-D%s", defines.items[i]));
+            strs_add_format(arena, &command, "-D%s", defines.items[i]);
     }
     EACH(i, tools->binding.sources)
         PUSH(arena, &plan->units,

@@ -56,7 +56,7 @@ static void add_user_libraries(LinkLine *line) {
     Strs folders = strs_copy(p->arena, request->library_dirs);
     EACH(i, folders) {
         folders.items[i] = path_absolute(p->arena, p->machine->cwd, folders.items[i]);
-        strs_add(p->arena, &line->arguments, str_format(p->arena, "-L%s", folders.items[i]));
+        strs_add_format(p->arena, &line->arguments, "-L%s", folders.items[i]);
     }
     strs_extend(p->arena, &folders, flags_values(p->arena, ldflags, OPTION_LIBRARY_DIR));
     EACH(i, folders) {
@@ -77,9 +77,9 @@ static void add_user_libraries(LinkLine *line) {
 static void add_framework_libraries(LinkLine *line) {
     Arena *arena = line->p->arena;
     const FrameworkSettings *framework = &line->p->framework;
-    strs_add(arena, &line->arguments, str_format(arena, "-L%s", framework->library_dir));
+    strs_add_format(arena, &line->arguments, "-L%s", framework->library_dir);
     EACH(i, framework->libraries)
-        strs_add(arena, &line->arguments, str_format(arena, "-l%s", framework->libraries.items[i]));
+        strs_add_format(arena, &line->arguments, "-l%s", framework->libraries.items[i]);
     strs_add_new(arena, &line->run_paths, framework->library_dir);
     strs_add(arena, &line->site_folders, framework->site_folder);
 }
@@ -109,8 +109,8 @@ static void add_run_paths(LinkLine *line) {
         line->run_paths = (Strs){0};
         strs_add(arena, &line->run_paths, "$ORIGIN");
         EACH(i, line->site_folders)
-            strs_add(arena, &line->run_paths,
-                     str_format(arena, "$ORIGIN/%s/%s", wheel_root, line->site_folders.items[i]));
+            strs_add_format(arena, &line->run_paths, "$ORIGIN/%s/%s", wheel_root,
+                            line->site_folders.items[i]);
     }
     EACH(i, line->run_paths) {
         const char *folder = line->run_paths.items[i];
@@ -190,9 +190,8 @@ static Strs link_command(const Planning *p, const Plan *plan) {
     if (request->kind == KIND_SHARED)
         STRS_ADD(arena, &command, "-Xlinker", str_format(arena, "-soname=%s", plan->file_name));
     if (p->inputs->defined_name)
-        strs_add(
-            arena, &command,
-            str_format(arena, "-Wl,--defsym=PyInit_%s=PyInit_%s", p->inputs->name, p->inputs->defined_name));
+        strs_add_format(arena, &command, "-Wl,--defsym=PyInit_%s=PyInit_%s", p->inputs->name,
+                        p->inputs->defined_name);
     Flags cflags = p->inputs->flags.host;
     EACH(i, cflags) {
         if (cflags.items[i].traits & TRAIT_ALSO_LINKS) strs_extend(arena, &command, cflags.items[i].words);

@@ -27,7 +27,7 @@ Flags msvc_user_flags(const Planning *p, Flags cflags) {
         const Flag *flag = &cflags.items[i];
         if (flag->option == OPTION_SYSTEM_INCLUDE_DIR || flag->option == OPTION_FORCED_INCLUDE) {
             const char *option = flag->option == OPTION_FORCED_INCLUDE ? "/FI" : "-I";
-            strs_add(arena, &words, str_format(arena, "%s%s", option, flag->value));
+            strs_add_format(arena, &words, "%s%s", option, flag->value);
             continue;
         }
         EACH(j, flag->words) {
@@ -53,7 +53,7 @@ Strs msvc_command(const Planning *p, const Common *common, Flags cflags, bool cx
     }
     STRS_ADD(arena, &command, tools->host->cxx, "/nologo");
     if (cxx) strs_add(arena, &command, "/TP");
-    EACH(i, common->defines) strs_add(arena, &command, str_format(arena, "-D%s", common->defines.items[i]));
+    EACH(i, common->defines) strs_add_format(arena, &command, "-D%s", common->defines.items[i]);
     Strs folders = both_lists(arena, common->include_dirs, flags_values(arena, flags, OPTION_INCLUDE_DIR));
     strs_extend(arena, &folders, common->system_dirs);
     EACH(i, folders) strs_add_new(arena, &command, str_format(arena, "-I%s", folders.items[i]));
@@ -167,8 +167,8 @@ void plan_msvc_link(const Planning *p, Plan *plan) {
         msvc_flag(flags_words(arena, msvc_user_flags(p, p->inputs->flags.host)), MSVC_DEBUG_INFO))
         STRS_ADD(arena, &plan->link, "/DEBUG", "/PDBALTPATH:%_PDB%");
     if (p->inputs->defined_name)
-        strs_add(arena, &plan->link,
-                 str_format(arena, "/EXPORT:PyInit_%s=PyInit_%s", p->inputs->name, p->inputs->defined_name));
+        strs_add_format(arena, &plan->link, "/EXPORT:PyInit_%s=PyInit_%s", p->inputs->name,
+                        p->inputs->defined_name);
 
     Linking self = {.p = p, .plan = plan};
     add_user_libraries(&self);

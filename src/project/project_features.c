@@ -40,9 +40,8 @@ static bool read_extras(Reader *self, const Toml *table, const char *except, Req
     *extras = (Extras){request->sources, request->include_dirs, request->defines, request->libraries,
                        request->cflags,  request->cuda_flags,   request->ldflags};
     EACH(i, request->library_dirs)
-        strs_add(arena, &extras->ldflags,
-                 str_format(arena, "-L%s",
-                            path_absolute(arena, self->project->root, request->library_dirs.items[i])));
+        strs_add_format(arena, &extras->ldflags, "-L%s",
+                        path_absolute(arena, self->project->root, request->library_dirs.items[i]));
     return true;
 }
 

@@ -324,15 +324,14 @@ PyObject *function_new(Part *part, const char *name, PyObject *instantiate) {
         if (!entry->type || entry->offer->kind == OFFERS_VARIABLE || !str_equal(entry->name, name)) continue;
         bool is_kernel = entry->offer->kind == OFFERS_KERNEL;
         PUSH(arena, is_kernel ? &function->kernels : &function->host_functions, &part->symbols[i]);
-        strs_add(arena, &function->signatures,
-                 str_format(arena, "%s %s",
-                            part->symbols[i].syncs_grid ? "cooperative kernel"
-                            : is_kernel                 ? "kernel"
-                                                        : "function",
-                            entry_signature(arena, entry)));
+        strs_add_format(arena, &function->signatures, "%s %s",
+                        part->symbols[i].syncs_grid ? "cooperative kernel"
+                        : is_kernel                 ? "kernel"
+                                                    : "function",
+                        entry_signature(arena, entry));
     }
     if (instantiate == Py_None) return (PyObject *)function;
-    strs_add(arena, &function->signatures, str_format(arena, "kernel template %s", name));
+    strs_add_format(arena, &function->signatures, "kernel template %s", name);
     function->instantiate = Py_NewRef(instantiate);
     if (!(function->instances = PyDict_New())) Py_CLEAR(function);
     return (PyObject *)function;

@@ -96,7 +96,7 @@ static PyObject *instantiate(PyObject *module, PyObject *arguments) {
     if (!run_job(arena, true, kernel_job, &job, &error)) return give_up(arena, &error);
     Part *part = part_load(arena, &job.program, base->module, &error);
     if (!part) return give_up(arena, &error);
-    return function_new(part, job.program.entries.items[job.program.entries.count - 1].name, Py_None);
+    return function_new(part, LAST(job.program.entries).name, Py_None);
 }
 
 // Variables

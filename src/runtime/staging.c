@@ -112,7 +112,7 @@ static Spans merged_spans(const Operand *operands, size_t count, bool only_writt
     }
     qsort(all.items, all.count, sizeof(Span), by_address);
     EACH(i, all) {
-        Span span = all.items[i], *last = merged.count ? &merged.items[merged.count - 1] : NULL;
+        Span span = all.items[i], *last = merged.count ? &LAST(merged) : NULL;
         size_t start = last ? (uintptr_t)span.host - (uintptr_t)last->host : 0;
         if (!last || start >= last->size) {
             merged.items[merged.count++] = span;
@@ -306,7 +306,7 @@ int staging_download(Staging *self) {
     if (!outputs.count) return cuda.wait_for_stream(self->stream);
     if (self->used > PACKED_LIMIT) return move(self, outputs, false);
     char *packed = self->pinned;
-    Span first = outputs.items[0], last = outputs.items[outputs.count - 1];
+    Span first = outputs.items[0], last = LAST(outputs);
     int status = cuda.download(packed + first.offset, self->slab + first.offset,
                                last.offset + last.size - first.offset, self->stream);
     if (!status) status = cuda.wait_for_stream(self->stream);

@@ -96,7 +96,7 @@ static bool take_arguments(MacroTable *table, Input *input, const Definition *ma
         }
         if (open) continue;
         for (; input->count > at; input->count--) {
-            if (input->items[input->count - 1].ends) input->items[input->count - 1].ends->active = false;
+            if (LAST(*input).ends) LAST(*input).ends->active = false;
         }
         return true;
     }
@@ -117,7 +117,7 @@ static bool pastes_at(Words body, size_t at) { return word_is(body, at, "#") && 
 
 static void add_piece(Arena *arena, Words *result, Words piece, bool pasted, bool spaced) {
     EACH(i, piece) {
-        Word word = piece.items[i], *last = result->count ? &result->items[result->count - 1] : NULL;
+        Word word = piece.items[i], *last = result->count ? &LAST(*result) : NULL;
         if (!i) word.spaced = spaced && !pasted;
         if (!i && pasted && last && last->kind != SCAN_SYMBOL && word.kind != SCAN_SYMBOL) {
             last->text = str_format(arena, "%s%s", last->text, word.text);
@@ -156,7 +156,7 @@ static Words substitute(MacroTable *table, const Definition *macro, WordLists ar
         }
         add_piece(arena, &result, piece, pasted && !left_is_empty, spaced);
         table->work += 1 + piece.count + argument.count + macro->parameters.count / 16;
-        if (pasted && result.count) table->work += strlen(result.items[result.count - 1].text) / 16;
+        if (pasted && result.count) table->work += strlen(LAST(result).text) / 16;
         left_is_empty = !piece.count && (!pasted || left_is_empty);
         pasted = false;
     }

@@ -153,7 +153,7 @@ static void read_directive(Expander *self, OpenFile *file) {
     const char *keyword = first.text;
     bool opens = str_in(keyword, LIST("if", "ifdef", "ifndef")), certain = file->live.truth == TRUTH_YES;
     if (opens) PUSH(arena, &file->branches, (Branch){file->live, {TRUTH_YES, NULL}});
-    Branch *branch = file->branches.count ? &file->branches.items[file->branches.count - 1] : NULL;
+    Branch *branch = file->branches.count ? &LAST(file->branches) : NULL;
     if (branch && (opens || str_in(keyword, LIST("else", "elif", "elifdef", "elifndef")))) {
         Liveness condition = read_condition(self, file, keyword);
         file->live = both(arena, branch->outer, both(arena, branch->untaken, condition));

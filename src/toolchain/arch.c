@@ -140,10 +140,9 @@ Strs arch_nvcc_flags(Arena *arena, Archs archs) {
     EACH(i, archs) {
         const char *name = target(arena, archs.items[i]);
         if (archs.items[i].cubin)
-            strs_add(arena, &flags, str_format(arena, "-gencode=arch=compute_%s,code=sm_%s", name, name));
+            strs_add_format(arena, &flags, "-gencode=arch=compute_%s,code=sm_%s", name, name);
         if (archs.items[i].ptx)
-            strs_add(arena, &flags,
-                     str_format(arena, "-gencode=arch=compute_%s,code=compute_%s", name, name));
+            strs_add_format(arena, &flags, "-gencode=arch=compute_%s,code=compute_%s", name, name);
     }
     return flags;
 }
@@ -154,8 +153,8 @@ Strs arch_clang_flags(Arena *arena, Archs archs) {
     strs_add(arena, &flags, "--no-cuda-include-ptx=all");
     EACH(i, archs) {
         const char *name = target(arena, archs.items[i]);
-        strs_add(arena, &flags, str_format(arena, "--cuda-gpu-arch=sm_%s", name));
-        if (archs.items[i].ptx) strs_add(arena, &flags, str_format(arena, "--cuda-include-ptx=sm_%s", name));
+        strs_add_format(arena, &flags, "--cuda-gpu-arch=sm_%s", name);
+        if (archs.items[i].ptx) strs_add_format(arena, &flags, "--cuda-include-ptx=sm_%s", name);
     }
     return flags;
 }

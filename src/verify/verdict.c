@@ -45,11 +45,10 @@ static void list_some(Arena *arena, const Verdict *verdict, Differences differen
     EACH(i, differences) {
         if (differences.items[i].match != match || ++count > most) continue;
         if (count == 1 && match != MATCH_NONE)
-            strs_add(arena, lines, str_format(arena, "cannot tell, since %s:", undecided_reason(match)));
-        strs_add(arena, lines,
-                 str_format(arena, "%s%s", indent, difference_line(arena, verdict, &differences.items[i])));
+            strs_add_format(arena, lines, "cannot tell, since %s:", undecided_reason(match));
+        strs_add_format(arena, lines, "%s%s", indent, difference_line(arena, verdict, &differences.items[i]));
     }
-    if (count > most) strs_add(arena, lines, str_format(arena, "%sand %zu more", indent, count - most));
+    if (count > most) strs_add_format(arena, lines, "%sand %zu more", indent, count - most);
 }
 
 Strs verdict_lines(Arena *arena, const Verdict *verdict) {
@@ -57,8 +56,7 @@ Strs verdict_lines(Arena *arena, const Verdict *verdict) {
     list_some(arena, verdict, verdict->differences, MATCH_NONE, &lines);
     for (MatchGrade match = MATCH_NONE - 1; match > MATCH_SAME_FILES; match--)
         list_some(arena, verdict, verdict->undecided, match, &lines);
-    EACH(i, verdict->gaps)
-        strs_add(arena, &lines, str_format(arena, "cannot tell, since %s", verdict->gaps.items[i]));
+    EACH(i, verdict->gaps) strs_add_format(arena, &lines, "cannot tell, since %s", verdict->gaps.items[i]);
     return lines;
 }
 

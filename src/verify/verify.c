@@ -134,8 +134,7 @@ static Origin *find_origins(const Verifier *self, const Binary *stock, Differenc
         Command command = {.env = self->machine->env};
         STRS_ADD(arena, &command.argv, "addr2line", "-e", stock->path);
         for (size_t i = 0; i < count; i++)
-            strs_add(arena, &command.argv,
-                     str_format(arena, "%llx", (unsigned long long)batch[i].part.address));
+            strs_add_format(arena, &command.argv, "%llx", (unsigned long long)batch[i].part.address);
         Completed done;
         if (!os_run(arena, self->machine->processes, &command, &done, &(Error){.arena = arena})) continue;
         Strs lines = str_split(arena, done.out.data, "\n");
@@ -216,9 +215,9 @@ static bool compare_unoptimised(Verifier *self, const Binary *delivered) {
     EACH(i, self->plan.units) {
         const UnitOutcome *given = &delivered->units[i], *now = &pair[1].units[i];
         if ((now->fallback && !given->fallback) || (given->narrowed && !now->narrowed))
-            strs_add(self->arena, &self->verdict->gaps,
-                     str_format(self->arena, "%s does not take the same speed-ups without optimisation",
-                                self->plan.units.items[i].source));
+            strs_add_format(self->arena, &self->verdict->gaps,
+                            "%s does not take the same speed-ups without optimisation",
+                            self->plan.units.items[i].source);
     }
     return true;
 }
@@ -245,8 +244,8 @@ static bool judge(Verifier *self, const Binary *delivered) {
         // Some code needs the optimiser, as C's inline functions do.
         if (self->error->code != ERR_COMPILE_FAILED && self->error->code != ERR_LINK_FAILED) return false;
         if (!optimised_too) return false;
-        strs_add(self->arena, &verdict->gaps,
-                 str_format(self->arena, "the build fails without optimisation: %s", self->error->message));
+        strs_add_format(self->arena, &verdict->gaps, "the build fails without optimisation: %s",
+                        self->error->message);
         *self->error = (Error){.arena = self->error->arena};
         return true;
     }
@@ -281,9 +280,8 @@ bool verify_build(Arena *arena, const Machine *machine, const Delivered *build, 
     *verdict = (Verdict){.labels = {"the stock build", "the tuned build"}};
     EACH(i, build->plan->units) {
         if (build->outcome->units[i].fallback)
-            strs_add(arena, &verdict->fallbacks,
-                     str_format(arena, "%s: %s", build->plan->units.items[i].source,
-                                build->outcome->units[i].fallback));
+            strs_add_format(arena, &verdict->fallbacks, "%s: %s", build->plan->units.items[i].source,
+                            build->outcome->units[i].fallback);
     }
     Verifier self = {.arena = arena,
                      .machine = machine,
@@ -300,9 +298,8 @@ bool verify_build(Arena *arena, const Machine *machine, const Delivered *build, 
         !judge_with_fresh_cache(&self, &delivered))
         return false;
     if (!is_that_binary)
-        strs_add(arena, &verdict->gaps,
-                 str_format(arena, "%s is stripped, and is not the binary that was compared with symbols",
-                            build->path));
+        strs_add_format(arena, &verdict->gaps,
+                        "%s is stripped, and is not the binary that was compared with symbols", build->path);
     return true;
 }
 

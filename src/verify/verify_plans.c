@@ -15,7 +15,7 @@ static bool keep_symbols_in(Arena *arena, Strs *words) {
         }
         Strs rest = flags_without(arena, of_linker, OPTION_STRIP);
         strs_add(arena, &rest, "--discard-locals");
-        strs_add(arena, words, str_format(arena, "-Wl,%s", strs_join(arena, rest, ",")));
+        strs_add_format(arena, words, "-Wl,%s", strs_join(arena, rest, ","));
         changed = true;
     }
     return changed;

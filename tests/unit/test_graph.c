@@ -63,8 +63,7 @@ static bool act(StepTask *task) {
     if (script->stops_job) os_group_stop(bench->machine.processes);
 
     os_monitor_enter(bench->monitor);
-    strs_add(bench->log_arena, &bench->started,
-             str_format(bench->log_arena, "%s%s", step->subject, task->travels ? "@" : ""));
+    strs_add_format(bench->log_arena, &bench->started, "%s%s", step->subject, task->travels ? "@" : "");
     raise_gauge(place);
     if (task->has_turn) raise_gauge(&bench->turns);
     for (int waited = 0; !may_end(bench, task) && !bench->timed_out; waited++) {

@@ -58,7 +58,7 @@ static Cases read_cases(Arena *arena, const char *name) {
         if (str_equal(keyword, "case"))
             PUSH(arena, &cases, (Case){.name = read.text});
         else if (cases.count)
-            PUSH(arena, &cases.items[cases.count - 1].lines, read);
+            PUSH(arena, &LAST(cases).lines, read);
     }
     assert_true(cases.count);
     return cases;

@@ -20,7 +20,7 @@ Part *fingerprint_add(Fingerprint *fingerprint, PartKind kind, const char *symbo
                 .literals = meaning->literals,
                 .if_alone = may_be_unused ? MATCH_EXACT : MATCH_NONE,
                 .if_changed = MATCH_NONE});
-    return &fingerprint->parts.items[fingerprint->parts.count - 1];
+    return &LAST(fingerprint->parts);
 }
 
 int part_order(const Part *a, const Part *b) {

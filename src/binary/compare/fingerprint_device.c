@@ -177,7 +177,7 @@ static void describe_ptx_line(const Image *image, Meaning *meaning, const char *
 // The last name before the parameters, in `.entry NAME(`, `.func (RESULT) NAME(` or `.global TYPE NAME[`.
 static const char *ptx_name(Arena *arena, const char *line) {
     Strs words = str_split(arena, str_slice(arena, line, strcspn(line, "=")), " \t();");
-    const char *last = words.count ? words.items[words.count - 1] : "";
+    const char *last = words.count ? LAST(words) : "";
     return str_slice(arena, last, strcspn(last, "["));
 }
 

@@ -140,17 +140,15 @@ void fingerprint_host_code(Arena *arena, const Elf *elf, const char *path, Finge
     Host host = {fingerprint, layout_read(arena, elf, symbols), exception_tables_read(arena, elf)};
     fingerprint->is_stripped |= has_nameless_function(&host);
     if (fingerprint->is_stripped)
-        strs_add(
-            arena, &fingerprint->gaps,
-            str_format(arena, "%s is stripped, so of its host code only what has a name was compared", path));
+        strs_add_format(arena, &fingerprint->gaps,
+                        "%s is stripped, so of its host code only what has a name was compared", path);
     fingerprint->surroundings.constants = host.layout.constants;
     note_units(arena, symbols, &fingerprint->surroundings.units);
     add_exports(&host);
     if (elf->machine != ELF_MACHINE_X86_64 || elf->type != ELF_SHARED) {
-        strs_add(arena, &fingerprint->gaps,
-                 str_format(arena,
-                            "%s is not position-independent x86-64 code, so its host code was not compared",
-                            path));
+        strs_add_format(arena, &fingerprint->gaps,
+                        "%s is not position-independent x86-64 code, so its host code was not compared",
+                        path);
         return;
     }
     add_definitions(&host);

@@ -80,7 +80,7 @@ static void add_toolkits(Discovery *discovery, Checkup *checkup) {
             if (toolkit->archs.count)
                 fact_add(arena, &item.details, "archs",
                          str_format(arena, "sm_%d to sm_%d", toolkit->archs.items[0].number,
-                                    toolkit->archs.items[toolkit->archs.count - 1].number));
+                                    LAST(toolkit->archs).number));
         }
         PUSH(arena, &checkup->items, item);
     }
@@ -178,9 +178,9 @@ static void add_python(Discovery *discovery, const Toolkit *toolkit, Checkup *ch
     if (tensorflow->cudnn) fact_add_number(arena, &item.details, "cudnn", tensorflow->cudnn);
     add_framework(discovery, checkup, item, tensorflow->cuda, tensorflow->standard, tensorflow->cxx11_abi);
     if (toolkit && tensorflow->cuda.major && tensorflow->cuda.major != toolkit->version.major)
-        strs_add(arena, &checkup->warnings,
-                 str_format(arena, "TensorFlow was built with CUDA %s; build its ops with --cuda %d",
-                            release_text(arena, tensorflow->cuda), tensorflow->cuda.major));
+        strs_add_format(arena, &checkup->warnings,
+                        "TensorFlow was built with CUDA %s; build its ops with --cuda %d",
+                        release_text(arena, tensorflow->cuda), tensorflow->cuda.major);
 }
 
 static void add_driver(Arena *arena, const Driver *driver, Checkup *checkup) {
@@ -241,20 +241,17 @@ static void check_environment(Discovery *discovery, const Toolkit *toolkit, Chec
     Strs env = discovery->machine->env;
     for (size_t i = 0; i < COUNT_OF(slips); i++)
         if (env_get(env, slips[i][0]) && !env_get(env, slips[i][1]))
-            strs_add(
-                arena, &checkup->warnings,
-                str_format(arena, "%s is set but has no effect; the name is %s", slips[i][0], slips[i][1]));
+            strs_add_format(arena, &checkup->warnings, "%s is set but has no effect; the name is %s",
+                            slips[i][0], slips[i][1]);
     for (const char *const *name = LIST("CPATH", "CPLUS_INCLUDE_PATH"); *name && toolkit; name++) {
         Strs folders = setting_folders(arena, discovery->machine, *name);
         EACH(i, folders) {
             Version other = runtime_headers_version(arena, folders.items[i]);
             if (other.major && release_compare(other, toolkit->version) != 0)
-                strs_add(arena, &checkup->warnings,
-                         str_format(
-                             arena,
-                             "%s holds %s, whose CUDA %s headers can mix with those of CUDA %s; take it out",
-                             *name, folders.items[i], release_text(arena, other),
-                             release_text(arena, toolkit->version)));
+                strs_add_format(
+                    arena, &checkup->warnings,
+                    "%s holds %s, whose CUDA %s headers can mix with those of CUDA %s; take it out", *name,
+                    folders.items[i], release_text(arena, other), release_text(arena, toolkit->version));
         }
     }
 }

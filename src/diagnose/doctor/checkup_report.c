@@ -37,7 +37,7 @@ static void add_item_text(Buf *text, const Item *item) {
     Arena *arena = text->arena;
     const char *title = item->version ? str_format(arena, "%s %s", item->name, item->version) : item->name;
     Strs details = {0};
-    if (item->origin) strs_add(arena, &details, str_format(arena, "from %s", item->origin));
+    if (item->origin) strs_add_format(arena, &details, "from %s", item->origin);
     EACH(i, item->details) strs_add(arena, &details, detail_text(arena, item->details.items[i]));
     const char *summary = strs_join(arena, details, "; ");
     buf_format(text, "  %-9s %-17s %s\n", standings[item->standing], title,

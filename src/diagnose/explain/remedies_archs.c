@@ -18,7 +18,7 @@ static const char *set_arch(Case *c, int number) {
 static int newest_known(Case *c, Arch unknown, const Release *first) {
     const Toolkit *toolkit = case_toolkit(c);
     bool same = toolkit && toolkit->archs.count && !archs_contain(toolkit->archs, unknown);
-    if (same) return toolkit->archs.items[toolkit->archs.count - 1].number;
+    if (same) return LAST(toolkit->archs).number;
     static const int steps[] = {120, 90, 86, 80, 75, 70, 61};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         const Release *since = release_first_for_arch((Arch){.number = steps[i]});

@@ -66,8 +66,7 @@ static void add_subject_text(Buf *text, const Subject *subject) {
         EACH(i, archs) {
             size_t count = count_images(contents, archs.items[i], kind);
             if (count)
-                strs_add(arena, &items,
-                         str_format(arena, "%s (%zu)", image_name(arena, archs.items[i], kind), count));
+                strs_add_format(arena, &items, "%s (%zu)", image_name(arena, archs.items[i], kind), count);
         }
         add_line(text, kind == FATBIN_CUBIN ? "cubins" : "PTX", strs_join(arena, items, ", "));
     }

@@ -85,7 +85,7 @@ static const char *nvcc_of_variable(const FlagExpander *self) {
     const char *setting = setting_without_flags(self->arena, env_get(self->machine->env, "PYTORCH_NVCC"));
     Strs words = {0};
     if (!setting || !shell_split(self->arena, setting, &words) || !words.count) return NULL;
-    const char *name = os_is_file(setting) ? setting : words.items[words.count - 1];
+    const char *name = os_is_file(setting) ? setting : LAST(words);
     const char *program = find_tool(self->arena, self->machine, name);
     return program ? program : name;
 }

@@ -145,7 +145,7 @@ static void avoid_worker(Arena *arena, Cluster *cluster, const char *worker, con
 }
 
 static void add_field(Arena *arena, Strs *request, const char *name, const char *value) {
-    strs_add(arena, request, str_format(arena, "%s=%s", name, value));
+    strs_add_format(arena, request, "%s=%s", name, value);
 }
 
 // Of the user's environment, which may hold secrets, only what compilers read is sent.

@@ -64,7 +64,7 @@ static void run_script(void *context) {
     if (python && os_run(arena, machine->processes, &command, &completed, &error)) {
         Strs lines = str_split(arena, completed.err.data, "\r\n");
         fail(&error, ERR_TOOL_FAILED, "%s ended with status %d%s%s", python, completed.status,
-             lines.count ? ": " : "", lines.count ? lines.items[lines.count - 1] : "");
+             lines.count ? ": " : "", lines.count ? LAST(lines) : "");
     }
     os_monitor_enter(helper->monitor);
     helper->gone = str_copy(helper->arena, error.message);

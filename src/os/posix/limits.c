@@ -34,7 +34,7 @@ static Strs group_folders(Arena *arena, const char *root, const char *controller
         const char *mount =
             str_format(arena, "%s/sys/fs/cgroup/%s", root, controllers.count ? controller : "");
         for (const char *group = second + 1; path_is_absolute(group); group = path_parent(arena, group)) {
-            strs_add(arena, &folders, str_format(arena, "%s%s", mount, group));
+            strs_add_format(arena, &folders, "%s%s", mount, group);
             if (!group[1]) break;
         }
     }

@@ -14,7 +14,7 @@ void request_add_framework_flags(Arena *arena, Request *request) {
         if (flag->option == OPTION_INCLUDE_DIR)
             STRS_ADD(arena, &cflags, "-isystem", flag->value);
         else if (flag->option == OPTION_STANDARD)
-            strs_add(arena, &cflags, str_format(arena, "-std=%s", flag->value));
+            strs_add_format(arena, &cflags, "-std=%s", flag->value);
         else
             strs_extend(arena, &cflags, flag->words);
     }

@@ -204,7 +204,7 @@ static bool find_in(DependencyFinder *finder, Strs include_dirs, Strs library_di
     if (!file) return true;
     const char *folder = path_parent(arena, file);
     if (!strs_contain(finder->host->library_dirs, folder))
-        strs_add(arena, &linkage->extras.ldflags, str_format(arena, "-L%s", folder));
+        strs_add_format(arena, &linkage->extras.ldflags, "-L%s", folder);
     strs_add(arena, &linkage->extras.ldflags,
              strstr(path_name(file), ".so.") ? str_format(arena, "-l:%s", path_name(file))
                                              : str_format(arena, "-l%s", wanted->library));

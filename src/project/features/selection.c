@@ -43,9 +43,8 @@ static bool may_be_unknown(Reader *self, const char *kind, const char *name, Cho
     const FeatureCatalog *catalog = self->selection->catalog;
     if (rank > RANK_VARIABLE || (rank > RANK_SAVED && catalog->of_project)) return false;
     if (!catalog->beside_project)
-        strs_add(
-            self->arena, &self->selection->notes,
-            str_format(self->arena, "ignoring '%s' from %s, which is not a %s here", name, origin, kind));
+        strs_add_format(self->arena, &self->selection->notes, "ignoring '%s' from %s, which is not a %s here",
+                        name, origin, kind);
     return true;
 }
 

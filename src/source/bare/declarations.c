@@ -87,8 +87,8 @@ static const char *declared_name(Words words, bool typed) {
 
 static Offer begin_offer(const Reader *self, OfferKind kind, const char *name, Word place) {
     return (Offer){.kind = kind,
-                   .namespaces = self->scopes.items[self->scopes.count - 1].namespaces,
-                   .scopes = self->scopes.items[self->scopes.count - 1].scopes,
+                   .namespaces = LAST(self->scopes).namespaces,
+                   .scopes = LAST(self->scopes).scopes,
                    .name = name,
                    .file = place.file,
                    .guard = place.guard};
@@ -105,7 +105,7 @@ static bool add_qualifiers(Reader *self, Words words, size_t name, Offer *offer)
     for (size_t at = first; at < name; at += 3) {
         if (!map_get(&self->namespace_names, words.items[at].text)) return false;
         strs_add(self->arena, &offer->namespaces, words.items[at].text);
-        strs_add(self->arena, &offer->scopes, str_format(self->arena, "namespace %s", words.items[at].text));
+        strs_add_format(self->arena, &offer->scopes, "namespace %s", words.items[at].text);
     }
     return first > 0;
 }
@@ -167,9 +167,9 @@ static void read_function(Reader *self, const Statement *statement) {
     // A specialisation is reached through its template.
     if (!word_is(words, open, "(") || (statement->is_template && !statement->template_head.count)) return;
     if (!kernel &&
-        (on_device || statement->is_template || self->scopes.items[self->scopes.count - 1].internal ||
-         words_have(before, "static") || words_have(before, "constexpr") || words_have(before, "consteval") ||
-         str_equal(name.text, "main") || !(path_is_cu(name.file) || path_is_cxx(name.file))))
+        (on_device || statement->is_template || LAST(self->scopes).internal || words_have(before, "static") ||
+         words_have(before, "constexpr") || words_have(before, "consteval") || str_equal(name.text, "main") ||
+         !(path_is_cu(name.file) || path_is_cxx(name.file))))
         return;
     Offer offer = begin_offer(self, kernel ? OFFERS_KERNEL : OFFERS_FUNCTION, name.text, name);
     offer.type_text = words_text(self->arena, before);
@@ -243,7 +243,7 @@ static void read_type(Reader *self, const Statement *statement) {
 
 // The place after the `{` of a namespace or an extern block, or 0 if none starts here.
 static size_t open_scope(Reader *self, Words words, size_t at) {
-    OpenScope scope = self->scopes.items[self->scopes.count - 1];
+    OpenScope scope = LAST(self->scopes);
     if (word_is(words, at, "extern") && word_is(words, at + 2, "{")) {
         PUSH(self->arena, &self->scopes, scope);
         return at + 3;
@@ -263,8 +263,8 @@ static size_t open_scope(Reader *self, Words words, size_t at) {
         named = true;
         map_add(self->arena, &self->namespace_names, words.items[at].text);
         if (!is_inline) strs_add(self->arena, &scope.namespaces, words.items[at].text);
-        strs_add(self->arena, &scope.scopes,
-                 str_format(self->arena, "%snamespace %s", is_inline ? "inline " : "", words.items[at].text));
+        strs_add_format(self->arena, &scope.scopes, "%snamespace %s", is_inline ? "inline " : "",
+                        words.items[at].text);
     }
     if (!named) strs_add(self->arena, &scope.scopes, "namespace");
     scope.internal |= !named;

@@ -38,8 +38,7 @@ bool locals_visit(Locals *locals, const Decl *function, TokenIndex at) {
     const TokenList *tokens = locals->tokens;
     Symbol symbol = symbol_at(tokens, at), before = symbol_at(tokens, at - 1);
     if (at == function->parameters || at == function->body) locals->open.count = 0;
-    while (locals->open.count && tokens->closer[locals->open.items[locals->open.count - 1]] <= at)
-        locals->open.count--;
+    while (locals->open.count && tokens->closer[LAST(locals->open)] <= at) locals->open.count--;
     if (is_opener(symbol)) PUSH(tokens->arena, &locals->open, at);
     if (!is_name(symbol) || !locals->open.count || symbol_at(tokens, at + 1) == SYM_SCOPE) return false;
     if (before == '.' || before == SYM_ARROW || before == SYM_SCOPE || before == SYM_TEMPLATE ||
@@ -48,7 +47,7 @@ bool locals_visit(Locals *locals, const Decl *function, TokenIndex at) {
         return false;
     Range *scope = &locals->scopes[symbol];
     if (at >= scope->begin && at < scope->end) return true;
-    TokenIndex opener = locals->open.items[locals->open.count - 1];
+    TokenIndex opener = LAST(locals->open);
     bool in_parameters = opener == function->parameters;
     if (!is_declared_here(tokens, at, in_parameters) ||
         (in_parameters && in_default_argument(tokens, opener, at)))

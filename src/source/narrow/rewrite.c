@@ -32,7 +32,7 @@ typedef struct {
     uint32_t counted_to, serials, bodies_set_aside;
 } Writer;
 
-static Position *innermost(Chain chain) { return &chain.items[chain.count - 1]; }
+static Position *innermost(Chain chain) { return &LAST(chain); }
 
 static uint32_t count_lines(const char *at, const char *end) {
     uint32_t lines = 0;

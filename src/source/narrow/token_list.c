@@ -165,8 +165,7 @@ static const char *read_directive(Lexer *lexer, const char *at) {
         lexer->in_user_code = !lexer->in_user_code;
         if (lexer->in_user_code)
             PUSH(tokens->arena, &tokens->user_ranges, (Range){next, UINT32_MAX});
-        else if ((tokens->user_ranges.items[tokens->user_ranges.count - 1].end = next) ==
-                 tokens->user_ranges.items[tokens->user_ranges.count - 1].begin)
+        else if ((LAST(tokens->user_ranges).end = next) == LAST(tokens->user_ranges).begin)
             tokens->user_ranges.count--;
     }
     return at + strcspn(at, "\n");
@@ -263,8 +262,7 @@ static bool match_brackets(Lexer *lexer) {
 static bool ignore_last_brackets(Lexer *lexer) {
     TokenList *tokens = lexer->tokens;
     if (!lexer->in_user_code) return false;
-    for (TokenIndex at = tokens->user_ranges.items[tokens->user_ranges.count - 1].begin; at < tokens->end;
-         at++) {
+    for (TokenIndex at = LAST(tokens->user_ranges).begin; at < tokens->end; at++) {
         Symbol *symbol = &tokens->tokens.items[at].symbol;
         if (*symbol < SYM_LITERAL && strchr("()[]{}", (int)*symbol)) *symbol = '@';
     }

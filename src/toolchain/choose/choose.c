@@ -49,8 +49,8 @@ static bool choose_host(Discovery *discovery, Toolchain *toolchain, Error *error
     const char *cxx = setting_get(arena, machine, "CXX"), *cc = setting_get(arena, machine, "CC");
     const Pin *pin = &discovery->constraints.compiler;
     if (origin && strstr(pin->value, " -") && !find_tool(arena, machine, pin->value))
-        strs_add(arena, &toolchain->notes,
-                 str_format(arena, "the flags in %s are not used; give them as cflags", origin));
+        strs_add_format(arena, &toolchain->notes, "the flags in %s are not used; give them as cflags",
+                        origin);
     if (str_equal(origin, "--host-compiler") || discovery->needs->only_preferences) return true;
     if (cxx && !str_equal(origin, "CXX")) {
         const char *program = compiler_named(arena, machine, cxx);

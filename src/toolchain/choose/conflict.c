@@ -278,8 +278,7 @@ static const char *outcome_text(Discovery *discovery, int freed, const Solution 
     Strs parts = {0};
     if (freed & FREE_TOOLKIT) {
         const Toolkit *toolkit = discovery->inventory.toolkits.items[solution->toolkit].facts;
-        strs_add(arena, &parts,
-                 str_format(arena, "CUDA %s in %s", release_text(arena, toolkit->version), toolkit->root));
+        strs_add_format(arena, &parts, "CUDA %s in %s", release_text(arena, toolkit->version), toolkit->root);
     }
     if (freed & FREE_COMPILER)
         strs_add(arena, &parts, discovery->inventory.compilers.items[solution->compiler].path);

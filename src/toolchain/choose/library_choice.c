@@ -130,8 +130,7 @@ static bool check_no_stand_in(Discovery *discovery, Toolchain *toolchain, const 
                        release_text(arena, toolkit->version), kind->title, kind->header, folder, other);
         const char *remedy = missing_library_remedy(discovery, toolkit, kind->name);
         if (!linked) {
-            strs_add(arena, &toolchain->notes,
-                     str_format(arena, "%s; if the sources include it, %s", text, remedy));
+            strs_add_format(arena, &toolchain->notes, "%s; if the sources include it, %s", text, remedy);
             return true;
         }
         fail(error, ERR_LIBRARY_NOT_FOUND, "%s", text);

@@ -87,16 +87,15 @@ static void add_native(Arena *arena, const Driver *driver, const Constraints *co
     Arch arch = {.number = newest_for(toolkit, DEFAULT_ARCH), .cubin = true, .ptx = true};
     if (!arch.number) arch.number = toolkit->archs.items[0].number;
     archs_add(arena, &fit->archs, arch);
-    strs_add(arena, &fit->notes,
-             str_format(arena,
-                        "no GPU found (%s); building for %s and its PTX, which later GPUs run too. "
-                        "Name others with --arch or CUDAARCHS",
-                        driver->absence, arch_name(arena, arch)));
+    strs_add_format(arena, &fit->notes,
+                    "no GPU found (%s); building for %s and its PTX, which later GPUs run too. "
+                    "Name others with --arch or CUDAARCHS",
+                    driver->absence, arch_name(arena, arch));
 }
 
 // As nvcc's -arch=all and all-major: PTX for the highest major version only.
 static void add_all(Arena *arena, const Toolkit *toolkit, bool major_only, ToolkitFit *fit) {
-    int highest = toolkit->archs.items[toolkit->archs.count - 1].number / 10 * 10;
+    int highest = LAST(toolkit->archs).number / 10 * 10;
     EACH(i, toolkit->archs) {
         Arch arch = toolkit->archs.items[i];
         arch.ptx = arch.number == highest;
@@ -116,7 +115,7 @@ static void add_wanted(Arena *arena, const Constraints *constraints, const Toolk
         if (archs_contain(known, wanted.items[i])) continue;
         Objection objection = arch_objection(arena, toolkit, wanted.items[i]);
         if (any_will_do && known.count)
-            known.items[known.count - 1].ptx |= wanted.items[i].ptx;
+            LAST(known).ptx |= wanted.items[i].ptx;
         else if (constraints->drops_aged_archs && objection.code == ERR_ARCH_TOO_OLD)
             set_drawback(arena, fit, "%s; leaving it out of %s", objection.text, constraints->archs.origin);
         else if (!fit->objection.code)

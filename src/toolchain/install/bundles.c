@@ -23,8 +23,7 @@ static Bundle toolkit_bundle(Arena *arena, Version version) {
         STRS_ADD(arena, &bundle.packages, "cuda-nvcc-impl", "cuda-cudart-dev",
                  str_format(arena, "cuda-version=%s", release));
     else
-        strs_add(arena, &bundle.packages,
-                 str_format(arena, "cuda-toolkit[" TOOLKIT_WHEELS "]==%s.*", release));
+        strs_add_format(arena, &bundle.packages, "cuda-toolkit[" TOOLKIT_WHEELS "]==%s.*", release);
     return bundle;
 }
 
