@@ -5,6 +5,7 @@
 #include "source/narrow/parser.h"
 #include "source/narrow/rewrite.h"
 #include "source/narrow/side_effects.h"
+#include "source/narrow/syntax.h"
 
 // A library's own function can instantiate a kernel template, which then is in the cubin, called or not.
 static bool instantiates_kernel(const Outline *outline, const Decl *decl, const bool *is_kernel) {
@@ -177,6 +178,18 @@ static bool reads_signatures(const Outline *outline) {
     return false;
 }
 
+// A typedef names a type only if it declares that very type, and not a pointer to it or an array.
+static bool defines_unnamed_type(const Outline *outline, TokenIndex key) {
+    const TokenList *tokens = outline->tokens;
+    if (symbol_at(tokens, key) < SYM_CLASS || symbol_at(tokens, key) > SYM_ENUM) return false;
+    TokenIndex at = skip_attributes(outline, key + 1);
+    if (symbol_at(tokens, at) != '{' && symbol_at(tokens, at) != ':') return false;
+    while (at < tokens->end && symbol_at(tokens, at) != '{') at = step_over(tokens, at);
+    at = skip_attributes(outline, step_over(tokens, at));
+    return symbol_at(tokens, key - 1) != SYM_TYPEDEF || !is_name(symbol_at(tokens, at)) ||
+           symbol_at(tokens, at + 1) == '[';
+}
+
 // gcc numbers the unnamed types of a whole unit, and `typeid` shows the number. A library's `typeid` counts
 // only for types outside classes and functions: most code has one inside, where it gets a local number.
 static bool names_unnamed_type(const Outline *outline) {
@@ -185,12 +198,10 @@ static bool names_unnamed_type(const Outline *outline) {
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
         for (TokenIndex at = decl->range.begin; (decl->flags & IS_USER) && at < decl->range.end; at++) {
-            Symbol symbol = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
-            has_typeid |= symbol == SYM_OTHER_KEYWORD &&
+            has_typeid |= symbol_at(tokens, at) == SYM_OTHER_KEYWORD &&
                           str_starts(tokens->text.data + tokens->tokens.items[at].offset, "typeid");
             has_reader |= uses_role(outline, at, ROLE_READS_TYPE_NAME);
-            bool unnamed = symbol >= SYM_CLASS && symbol <= SYM_ENUM && (next == '{' || next == ':') &&
-                           symbol_at(tokens, at - 1) != SYM_TYPEDEF;
+            bool unnamed = defines_unnamed_type(outline, at);
             has_unnamed |= unnamed;
             has_outer |= unnamed && (!decl->body || at < decl->body);
         }
