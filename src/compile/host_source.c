@@ -7,7 +7,9 @@
 
 #define WRAPPER "__wrapper__device_stub_"
 #define EMPTY_LAUNCH "::cudaLaunchKernel(0, 0, 0, 0, 0, 0);"
+// Fails once the wrapper is instantiated, even for code that is never emitted. A local class is dependent.
 #define GUARD "cuweld_kernel_was_not_compiled"
+#define GUARD_USE "struct cuweld_instance; (void)sizeof(::" GUARD "<cuweld_instance>);"
 
 static const char *next_line(const char *at) {
     at += strcspn(at, "\n");
@@ -62,9 +64,8 @@ bool host_source_rewrite(Arena *arena, Bytes source, Bytes *rewritten) {
     if (strlen(source.data) != source.size) return !bytes_find(source, WRAPPER);
     const char *text = without_disabled(arena, source.data);
     if (strstr(text, EMPTY_LAUNCH)) {
-        text = str_format(
-            arena, "extern void " GUARD "() __attribute__((error(\"the device pass missed a kernel\")));%s%s",
-            "\n", str_replace(arena, text, EMPTY_LAUNCH, "::" GUARD "();"));
+        text = str_format(arena, "template <class> struct " GUARD ";\n%s",
+                          str_replace(arena, text, EMPTY_LAUNCH, GUARD_USE));
     } else if (strstr(text, WRAPPER)) {
         return false;
     }

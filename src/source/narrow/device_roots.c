@@ -39,6 +39,12 @@ static bool passes_on(const Outline *outline, const Decl *decl) {
            outline->scopes.items[decl->scope].internal;
 }
 
+// Its callers can use a class that it returns without naming the class.
+static bool hands_out(const TokenList *tokens, const Decl *decl, const bool *decisive) {
+    return !(decl->flags & IS_KERNEL) &&
+           names_any(tokens, (Range){decl->range.begin, decl->body ? decl->body : decl->range.end}, decisive);
+}
+
 // Only a call or an address that is written with its name can use it.
 static bool is_plain_function(const Decl *decl) {
     return decl->kind == DECL_FUNCTION && is_name(decl->name) &&
@@ -105,7 +111,8 @@ static Deciders find_deciders(const Outline *outline, bool (*is_start)(const Out
             found.has_template |= (decl->flags & IS_TEMPLATE) &&
                                   (decl->kind != DECL_FUNCTION || !is_device_code || (decl->flags & IS_HOST));
             // What instantiates a kernel template is the guarded search's business.
-            if (!passes_on(outline, decl) || ((decl->flags & IS_KERNEL) && !is_start(outline, decl)))
+            if (!(passes_on(outline, decl) || hands_out(tokens, decl, decisive)) ||
+                ((decl->flags & IS_KERNEL) && !is_start(outline, decl)))
                 continue;
             found.has_nameless |= !is_name(decl->name) || (decl->flags & IS_COMPOUND);
             decisive[decl->name] = is_name(decl->name);
