@@ -278,6 +278,7 @@ def test_an_explicit_instantiation_serves_other_units(warm_box):
             "a.cpp",
             "#include <source_location>\nconst int N =      std::source_location::current().column();\n",
         ),
+        ("a.cpp", "int line(int n = __builtin_LINE()) { return n; }\nconst int N = 1+\\\nline();\n"),
     ],
 )
 def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box, name, text):
@@ -457,6 +458,17 @@ def test_the_device_pass_keeps_what_changes_a_kernel(warm_box, name):
 def test_a_kernel_whose_body_starts_two_lines_down_stays_on_the_tuned_path(warm_box):
     warm_box.write("k.cu", "__global__ void k(int a,\n#if 1\nint b\n#endif\n)\n{\n}\nint main() {}\n")
     assert output(warm_box, "k.cu") == ""
+
+
+def test_a_missed_kernel_is_noticed_even_if_only_unused_code_launches_it(warm_box):
+    warm_box.write("system/bits/tidy.h", "template <class T> void tidy(T x) { release(x); }\n")
+    warm_box.write(
+        "k.cu",
+        "#include <bits/tidy.h>\ntemplate <class T> __global__ void k(T) {}\nstruct Handle {};\n"
+        "template <class T> void release(T x) { k<<<1, 1>>>(x); }\n"
+        "inline void unused() { tidy(Handle()); }\nint main() {}\n",
+    )
+    warm_box.cuweld("verify", "k.cu", "--kind=exe", "--host-compiler", system_compiler(warm_box))
 
 
 def test_nvlink_learns_of_every_kernel_that_a_library_could_launch(warm_box):

@@ -78,6 +78,7 @@ static const char *obstacle_in(UserText own, StepKind kind) {
     if (kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_DEVICE) return NULL;
     if (own.clang_needs_source)
         return "clang may read a pragma or a position otherwise once it is preprocessed";
+    if (own.asks_moved_line) return "it may ask for a line that a backslash joins to the one before";
     return own.sets_target ? "#pragma GCC target or optimize changes its macros" : NULL;
 }
 

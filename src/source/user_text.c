@@ -17,11 +17,24 @@ static bool may_quote_marker(Bytes source) {
     return false;
 }
 
-typedef struct {
-    bool asks_line, asks_signature, pragma_has_name;
-} ClangTraps;
+// The preprocessor leaves on the earlier line what follows a splice that has no blank beside it.
+static bool splices_code_tightly(Bytes source) {
+    bool in_directive = false, continued = false;
+    for (const char *line = source.data, *end; (end = strchr(line, '\n')); line = end + 1) {
+        const char *last = end - (end > line && end[-1] == '\r');
+        if (!continued) in_directive = line[strspn(line, " \t")] == '#';
+        continued = last > line && last[-1] == '\\';
+        if (continued && !in_directive && (last - 1 == line || !is_space(last[-2])) && !is_space(end[1]))
+            return true;
+    }
+    return false;
+}
 
-static void read_source(const char *path, UserText *found, ClangTraps *traps) {
+typedef struct {
+    bool asks_line, asks_signature, pragma_has_name, moves_line;
+} Traps;
+
+static void read_source(const char *path, UserText *found, Traps *traps) {
     Arena *scratch = arena_new();
     Bytes source = {"", 0};
     if (os_is_file(path)) os_read_file(scratch, path, &source);
@@ -30,6 +43,7 @@ static void read_source(const char *path, UserText *found, ClangTraps *traps) {
     found->names_file |= found->asks_location || names_own_file(source);
     found->quotes_marker |= may_quote_marker(source);
     traps->asks_line |= bytes_find(source, "__builtin_LINE") || bytes_find(source, "source_location");
+    traps->moves_line |= splices_code_tightly(source);
     traps->asks_signature |= bytes_find(source, "__PRETTY_FUNCTION__") != NULL;
     arena_free(scratch);
 }
@@ -59,7 +73,7 @@ UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const c
     static bool answers[] = {false, true};
     UserText found = {0};
     Map is_users = {0};
-    ClangTraps traps = {0};
+    Traps traps = {0};
     bool in_users = true;
     const char *end = text.data + text.size;
     for (const char *at = text.data; (at = memchr(at, '#', (size_t)(end - at))); at++) {
@@ -85,6 +99,7 @@ UserText user_text_read(Arena *arena, Bytes text, LibraryDirs libraries, const c
     // The unit that makes a location fixes its column, whichever unit reads it.
     found.asks_column = found.asks_location && (bytes_find(text, "__builtin_source_location") ||
                                                 bytes_find(text, "__builtin_COLUMN"));
+    found.asks_moved_line = traps.asks_line && traps.moves_line;
     // gcc spells this marker otherwise. clang names a lambda after its file, line and column.
     if (map_get(&is_users, "<command line>")) {
         found.clang_needs_source = traps.asks_line || traps.asks_signature || traps.pragma_has_name;
