@@ -279,6 +279,8 @@ def test_an_explicit_instantiation_serves_other_units(warm_box):
             "#include <source_location>\nconst int N =      std::source_location::current().column();\n",
         ),
         ("a.cpp", "int line(int n = __builtin_LINE()) { return n; }\nconst int N = 1+\\\nline();\n"),
+        ("a.cpp", "#if __has_include(__FILE__)\n#define N 2\n#else\n#define N 1\n#endif\n"),
+        ("a.cpp", "#define ME __FILE__\n#if __has_include(ME)\n#define N 2\n#else\n#define N 1\n#endif\n"),
     ],
 )
 def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box, name, text):

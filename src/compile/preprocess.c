@@ -73,6 +73,7 @@ static bool choose_names(StepTask *task, UserText own, const Narrowed *narrowed,
 
 static const char *obstacle_in(UserText own, StepKind kind) {
     if (own.asks_column) return "it may ask for a column of its source";
+    if (own.probes_own_file) return "it may give __FILE__ to __has_include";
     if (own.quotes_marker) return "a raw string may hold a line marker";
     // nvcc itself compiles preprocessed text.
     if (kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_DEVICE) return NULL;

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "os/files.h"
 #include "source/line_markers.h"
+#include "source/lookups.h"
 
 bool names_own_file(Bytes source) {
     return bytes_find(source, "__FILE__") || bytes_find(source, "__BASE_FILE__");
@@ -30,6 +31,20 @@ static bool splices_code_tightly(Bytes source) {
     return false;
 }
 
+// While the tuned path preprocesses, __FILE__ holds a mark that names no file.
+static bool may_probe_own_file(Arena *arena, Bytes source) {
+    if (!names_own_file(source)) return false;
+    Strs lines = str_split(arena, str_replace(arena, source.data, "\\\n", ""), "\n"), names = {0};
+    EACH(i, lines) {
+        const char *line = str_after(lines.items[i] + strspn(lines.items[i], " \t"), "#");
+        if (!line || !str_starts_any(line + strspn(line, " \t"), LIST("if", "elif"))) continue;
+        if (!add_probed_names(arena, bytes_of(line), &names) ||
+            (names_own_file(bytes_of(line)) && strstr(str_lower(arena, line), "include")))
+            return true;
+    }
+    return false;
+}
+
 typedef struct {
     bool asks_line, asks_signature, pragma_has_name, moves_line;
 } Traps;
@@ -41,6 +56,7 @@ static void read_source(const char *path, UserText *found, Traps *traps) {
     found->asks_location |= bytes_find(source, "source_location") || bytes_find(source, "__builtin_FILE") ||
                             bytes_find(source, "__builtin_COLUMN");
     found->names_file |= found->asks_location || names_own_file(source);
+    found->probes_own_file |= may_probe_own_file(scratch, source);
     found->quotes_marker |= may_quote_marker(source);
     traps->asks_line |= bytes_find(source, "__builtin_LINE") || bytes_find(source, "source_location");
     traps->moves_line |= splices_code_tightly(source);

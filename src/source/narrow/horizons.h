@@ -33,6 +33,7 @@ typedef struct {
     Lookup user_lookup; // with the using-directives that follow all library code
     DeclState *decls;
     NameState *names;
+    bool converts_to_anything; // kept code has a conversion function that is a template
 } Reach;
 
 static inline Horizon higher(Horizon a, Horizon b) { return a > b ? a : b; }

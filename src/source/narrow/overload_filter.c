@@ -274,6 +274,9 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
     TokenIndex end = query.outline->tokens->closer[decl->parameters];
     bool is_operator = query.of_operator = decl->flags & IS_OPERATOR;
     query.strings_have_own = is_operator && prints_or_compares(&query, decl);
+    // As in `a += {1, 2}`.
+    Symbol second = at_token(&query, decl->name_at + 2);
+    bool has_braces = name->has_braces || (is_operator && (second == '=' || second == SYM_AT_LEAST));
     Horizon horizon = EVERYWHERE;
     if (!is_operator && name->addressed && !(decl->flags & IS_SPECIALISATION)) return horizon;
     for (TokenIndex at = decl->parameters + 1, next; horizon && at < end; at = next + 1) {
@@ -281,11 +284,11 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
         Parameter parameter = read_parameter(&query, decl, (Range){at, next});
         if (parameter.optional || parameter.pointer) continue;
         // Braces initialise any class. Deduction allows no conversion, unless the arguments are given.
-        bool exact = (parameter.mutable_reference && !query.outline->converts_to_anything) ||
+        bool exact = (parameter.mutable_reference && !query.reach->converts_to_anything) ||
                      (decl->flags & IS_SPECIALISATION);
-        if (!exact && name->has_braces) continue;
+        if (!exact && has_braces) continue;
         exact |= parameter.deduced && (is_operator || !name->has_arguments);
-        if (!exact && query.outline->converts_to_anything) continue;
+        if (!exact && query.reach->converts_to_anything) continue;
         horizon = lower(horizon, type_horizon(query, decl, at, exact ? AS_IS : OR_CONVERTED));
     }
     return horizon;
@@ -377,6 +380,15 @@ bool may_be_same_function(const Reach *reach, const Decl *first, const Decl *sec
          a = skip_list_item(outline, a, a_end) + 1, b = skip_list_item(outline, b, b_end) + 1)
         if (types_differ(query, first, a, second, b)) return false;
     return true;
+}
+
+bool deduces_conversion(const Reach *reach, const Decl *decl) {
+    Query query = {.reach = reach, .outline = reach->outline};
+    if (!decl->parent || at_token(&query, decl->name_at) != SYM_OPERATOR) return false;
+    TokenIndex at = skip_qualifiers(&query, decl->name_at + 1);
+    // A parameter that is a pointer needs no class anyway.
+    return is_name(at_token(&query, at)) && at_token(&query, skip_qualifiers(&query, at + 1)) != '*' &&
+           is_template_parameter(&query, decl, at_token(&query, at));
 }
 
 bool is_filtered(const Decl *decl) {

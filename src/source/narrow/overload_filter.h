@@ -8,6 +8,8 @@
 bool may_be_same_function(const Reach *reach, const Decl *first, const Decl *second);
 
 bool is_filtered(const Decl *decl);
+// Whether it is a member such as `template <class T> operator T()`.
+bool deduces_conversion(const Reach *reach, const Decl *decl);
 // The horizon of the types that it needs: 0 if one is dropped, EVERYWHERE if it needs none.
 Horizon filter_horizon(const Reach *reach, const Decl *decl);
 // For a function that only argument-dependent lookup finds: that of what its first parameter points to.

@@ -71,7 +71,7 @@ Reach reach_from(const Outline *outline, Selection selection, bool cuda) {
     size_t symbols = outline->tokens->spellings.count;
     Walk walk = {.reach = {outline, lookup_new(outline, end_of_library_code(outline)),
                            lookup_new(outline, EVERYWHERE), NEW_ARRAY(arena, DeclState, outline->decls.count),
-                           NEW_ARRAY(arena, NameState, symbols)},
+                           NEW_ARRAY(arena, NameState, symbols), outline->converts_to_anything},
                  .outline = outline,
                  .tokens = outline->tokens,
                  .hollow = selection.hollow,

@@ -9,6 +9,7 @@ typedef struct {
     const uint64_t *visible;
     bool sees_any_member; // an unqualified name may be a member of any class
     Horizon horizon;
+    TokenIndex test_end; // up to here, the user's code may ask whether an expression is valid
 } Reading;
 
 static void want_own_member(void *context, DeclIndex member, Horizon horizon) {
@@ -57,6 +58,17 @@ static TokenIndex note_manner_of_use(Walk *walk, const Decl *user, TokenIndex at
     return call;
 }
 
+// A member that cannot be meant still hides a base's, or makes the name ambiguous, and a test can see that.
+static MemberUse use_of(const Walk *walk, const Reading *reading, TokenIndex at) {
+    return at < reading->test_end ? USE_ANY : member_use(walk->outline, reading->decl, at);
+}
+
+static bool ends_using_declaration(const TokenList *tokens, TokenIndex at) {
+    if (symbol_at(tokens, at + 1) != ';' && symbol_at(tokens, at + 1) != ',') return false;
+    while (is_name(symbol_at(tokens, at)) || symbol_at(tokens, at) == SYM_SCOPE) at--;
+    return symbol_at(tokens, at) == SYM_USING;
+}
+
 static void use_name(Walk *walk, const Reading *reading, TokenIndex at) {
     const TokenList *tokens = walk->tokens;
     Symbol name = symbol_at(tokens, at), next = symbol_at(tokens, at + 1);
@@ -70,15 +82,14 @@ static void use_name(Walk *walk, const Reading *reading, TokenIndex at) {
     if (context.member && info->member_entries) {
         if (!visit_qualified_member(walk->outline, at, reading->decl,
                                     (MemberVisitor){want_own_member, walk, reading->horizon}))
-            want_member(walk, name, reading->horizon, member_use(walk->outline, reading->decl, at));
+            want_member(walk, name, reading->horizon, use_of(walk, reading, at));
     } else if (!context.qualified) {
         MemberSearch found =
             reading->sees_any_member
                 ? MEMBER_UNKNOWN
                 : visit_own_members(walk->outline, reading->decl, name,
                                     (MemberVisitor){want_own_member, walk, reading->horizon});
-        if (found == MEMBER_UNKNOWN)
-            want_member(walk, name, reading->horizon, member_use(walk->outline, reading->decl, at));
+        if (found == MEMBER_UNKNOWN) want_member(walk, name, reading->horizon, use_of(walk, reading, at));
         if (found == MEMBER_HIDES) return;
     }
     if (!info->entries || !context.scopes) return;
@@ -87,8 +98,10 @@ static void use_name(Walk *walk, const Reading *reading, TokenIndex at) {
         !may_name_type(reading->lookup, at, reading->visible))
         return;
     want_in(walk, name, context.scopes, reading->horizon);
+    // After `using std::swap;` in a member function, a member of that name hides no call.
+    bool unhides = reading->decl->statements && context.qualified && ends_using_declaration(tokens, at);
     // A template may be instantiated as late as the end of the unit.
-    if (!context.qualified && call && symbol_at(tokens, call + 1) != ')')
+    if (unhides || (!context.qualified && call && symbol_at(tokens, call + 1) != ')'))
         want_by_call(walk, name, reading->decl->flags & IS_TEMPLATE ? EVERYWHERE : reading->horizon);
     if (context.qualified ? symbol_at(tokens, at - 1) == SYM_SCOPE : next != '(' && !info->is_type)
         PUSH(walk->outline->arena, &walk->mentions, (Mention){name, context.scopes, at});
@@ -162,12 +175,28 @@ static bool is_local(Walk *walk, const Decl *decl, TokenIndex at) {
              !is_name(symbol_at(walk->tokens, at - 1)));
 }
 
+// The end of the operand, the signature or the requirements that start at `at`, or 0 if none do.
+static TokenIndex end_of_test(const TokenList *tokens, TokenIndex at) {
+    Symbol first = symbol_at(tokens, at), symbol;
+    bool has_operand = first == SYM_DECLTYPE || first == SYM_SIZEOF;
+    if (has_operand && symbol_at(tokens, at + 1) == '(') return step_over(tokens, at + 1);
+    if (!has_operand && first != SYM_TEMPLATE && first != SYM_REQUIRES) return 0;
+    for (; (symbol = symbol_at(tokens, at)) && symbol != ';' && symbol != '}'; at = step_over(tokens, at)) {
+        if (symbol == SYM_REQUIRES) first = symbol;
+        if (symbol == '{' && symbol_at(tokens, step_over(tokens, at)) != '.')
+            return first == SYM_REQUIRES ? step_over(tokens, at) : at;
+    }
+    return at;
+}
+
 static void follow_range(Walk *walk, Reading *reading, Range range) {
     const TokenList *tokens = walk->tokens;
     for (TokenIndex at = range.begin; at < range.end; at++) {
         Symbol symbol = symbol_at(tokens, at);
         if (reading->decl->body && at > reading->decl->body && starts_local_type(tokens, at))
             walk->associated[enclosing_namespace(walk->outline, reading->decl->scope)] = EVERYWHERE;
+        if ((reading->decl->flags & IS_USER) && at >= reading->test_end)
+            reading->test_end = end_of_test(tokens, at);
         if (at != reading->decl->name_at) want_users_functions(walk, symbol, EVERYWHERE);
         if (is_local(walk, reading->decl, at)) continue;
         if (is_name(symbol)) {
@@ -236,12 +265,13 @@ void follow_uses(Walk *walk, DeclIndex index) {
     bool first_time = !state->scanned, is_user = decl->flags & IS_USER;
     state->scanned = state->horizon;
     const Lookup *lookup = is_user ? &walk->reach.user_lookup : &walk->reach.lookup;
-    Reading reading = {decl, lookup, visible_in(lookup, decl), decl->kind == DECL_UNKNOWN, state->horizon};
+    Reading reading = {decl, lookup, visible_in(lookup, decl), decl->kind == DECL_UNKNOWN, state->horizon, 0};
     if (first_time && decl->kind != DECL_FORWARD && (decl->kind != DECL_FIXED || decl->parent))
         scope_set_add(lookup, walk->active, reading.visible);
     if (decl->parent && (decl->kind != DECL_FIXED || (decl->flags & IS_ROOT)) && decl->name)
         want_definitions(walk, decl, state->horizon);
     note_associated(walk, decl, state->horizon);
+    walk->reach.converts_to_anything |= deduces_conversion(&walk->reach, decl);
     if (!decl->parent && !decl->outside && decl->name && (first_time || !decl->parameters))
         want_redeclarations(walk, decl, state->horizon);
     if (decl->kind == DECL_CLASS && !is_user) {
