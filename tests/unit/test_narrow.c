@@ -117,9 +117,10 @@ static const char *fault_of(Arena *arena, const Case *test, const char *name) {
     Bytes before =
         bytes_of(str_format(arena,
                             "# 1 \"a.cu\"\n# 1 \"/library/a.h\" 1\n%s# 2 \"a.cu\" 2\n"
-                            "# 1 \"/other/b.h\" 1\n%s# 3 \"a.cu\" 2\n%s",
+                            "# 1 \"/other/b.h\" 1\n%s# 3 \"a.cu\" 2\n%s"
+                            "# 1 \"/library/c.h\" 1\n%s# 99 \"a.cu\" 2\n",
                             text_of(arena, test, "library", name), text_of(arena, test, "unlisted", name),
-                            text_of(arena, test, "user", name)));
+                            text_of(arena, test, "user", name), text_of(arena, test, "late", name)));
     NarrowOptions options = options_of(arena, words_after(arena, test, "pass", name));
     Narrowed after;
     bool refused = !narrow(arena, before, &options, &after);
@@ -158,8 +159,8 @@ static bool passes(Arena *arena, const Case *test, const char *name) {
     const char *fault = fault_of(arena, test, name);
     EACH(i, test->lines) {
         if (!str_in(test->lines.items[i].keyword,
-                    LIST("library", "unlisted", "user", "pass", "role", "refused", "after", "stays", "goes",
-                         "aside", "core", "lost", "file")))
+                    LIST("library", "unlisted", "user", "late", "pass", "role", "refused", "after", "stays",
+                         "goes", "aside", "core", "lost", "file")))
             fault = "it has an unknown keyword";
     }
     if (fault) print_error("%s %s: %s\n", test->name, name, fault);

@@ -204,12 +204,17 @@ static bool may_test_declarations(const Outline *outline, const Decl *decl) {
     return false;
 }
 
+static bool is_device_variable_template(const Decl *decl) {
+    return decl->kind == DECL_VARIABLE && (decl->flags & IS_DEVICE) && (decl->flags & IS_TEMPLATE);
+}
+
 static bool can_tell_what_is_emitted(const Reach *whole, Deciders *deciders) {
     const Outline *outline = whole->outline;
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
-        if (decl->flags & IS_USER ? decl->kind == DECL_UNKNOWN
-                                  : whole->decls[i].horizon && (decl->flags & IS_KERNEL))
+        if (decl->flags & IS_USER
+                ? decl->kind == DECL_UNKNOWN
+                : whole->decls[i].horizon && ((decl->flags & IS_KERNEL) || is_device_variable_template(decl)))
             return false;
     }
     Deciders unguarded = find_deciders(outline, is_unguarded);
@@ -298,9 +303,7 @@ static bool *find_copied_bodies(const Reach *reach) {
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         if (!reach->decls[i].horizon) continue;
-        if (decl->kind == DECL_VARIABLE && (decl->flags & IS_DEVICE) && (decl->flags & IS_TEMPLATE) &&
-            (decl->flags & IS_USER))
-            return NULL;
+        if (is_device_variable_template(decl)) return NULL;
         copied[i] = decl->statements && !(decl->flags & (IS_USER | IS_CONSTEXPR | IS_AUTO)) &&
                     (decl->parent || !is_device_name[decl->name]) &&
                     !has_device_code(outline->tokens, decl) && is_plain_body(outline->tokens, decl);

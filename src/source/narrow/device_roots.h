@@ -10,7 +10,8 @@
 #include "source/narrow/reach.h"
 
 // Changes the selection that gave `whole`. Leaves it, and returns false, where a wrong guess would not be a
-// compile error; and if the code reaches a library's kernels, as with Thrust.
+// compile error; and if the code reaches a library's kernels, as with Thrust, or its templates of device
+// variables.
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection);
 bool has_device_code(const TokenList *tokens, const Decl *decl);
 bool device_code_has_file(const Reach *reach, const bool *hollow);

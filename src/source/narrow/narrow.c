@@ -103,8 +103,7 @@ static void narrow_outline(Arena *arena, const Outline *outline, const NarrowOpt
     Selection selection = {.roots = find_roots(outline, options->cuda),
                            .whole = find_registrations(outline),
                            .hollow = NEW_ARRAY(outline->arena, bool, outline->decls.count)};
-    for (size_t i = 0; selection.whole && i < outline->decls.count; i++)
-        selection.roots[i] |= selection.whole[i];
+    EACH(i, outline->decls) selection.roots[i] |= selection.whole[i];
     Reach reach = reach_from(outline, selection, options->cuda);
     if (options->device_only && !tokens->unbalanced &&
         select_device_code(&reach, options->keeps_user_code, &selection))

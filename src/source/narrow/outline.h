@@ -114,6 +114,12 @@ static inline Symbol outermost_namespace(const Outline *outline, ScopeIndex scop
     return outline->scopes.items[scope].name;
 }
 
+static inline DeclIndex last_library_decl(const Outline *outline) {
+    DeclIndex last = (DeclIndex)outline->decls.count - 1;
+    while (last && (outline->decls.items[last].flags & IS_USER)) last--;
+    return last;
+}
+
 // Inline namespaces count as one with the namespace around them.
 static inline ScopeIndex enclosing_namespace(const Outline *outline, ScopeIndex scope) {
     while (outline->scopes.items[scope].transparent) scope = outline->scopes.items[scope].parent;

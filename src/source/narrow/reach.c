@@ -60,16 +60,11 @@ static void try_filters(Walk *walk) {
     }
 }
 
-static TokenIndex end_of_library_code(const Outline *outline) {
-    size_t last = outline->decls.count - 1;
-    while (last && (outline->decls.items[last].flags & IS_USER)) last--;
-    return outline->decls.items[last].range.end;
-}
-
 Reach reach_from(const Outline *outline, Selection selection, bool cuda) {
     Arena *arena = outline->arena;
     size_t symbols = outline->tokens->spellings.count;
-    Walk walk = {.reach = {outline, lookup_new(outline, end_of_library_code(outline)),
+    Walk walk = {.reach = {outline,
+                           lookup_new(outline, outline->decls.items[last_library_decl(outline)].range.end),
                            lookup_new(outline, EVERYWHERE), NEW_ARRAY(arena, DeclState, outline->decls.count),
                            NEW_ARRAY(arena, NameState, symbols), outline->converts_to_anything},
                  .outline = outline,

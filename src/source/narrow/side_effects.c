@@ -76,6 +76,23 @@ static bool may_construct(const Outline *outline, const Decl *decl) {
     return decl->body || !is_const || last == '>' || outline->names[last].is_class;
 }
 
+// The user's classes are not parsed, so this looks for `static inline` with no function or constant after it.
+static bool may_hold_inline_variable(const TokenList *tokens, const Decl *decl) {
+    bool is_static = false, is_inline = false, is_constexpr = false;
+    for (TokenIndex at = decl->body; at && at < decl->range.end; at++) {
+        Symbol symbol = symbol_at(tokens, at);
+        is_static |= symbol == SYM_STATIC;
+        is_inline |= symbol == SYM_INLINE;
+        is_constexpr |= symbol == SYM_CONSTEXPR;
+        if (symbol == '(') at = step_over(tokens, at) - 1;
+        if (symbol != '=' && symbol != ';' && symbol != '{') continue;
+        Symbol before = symbol_at(tokens, at - 1);
+        if (is_static && is_inline && !is_constexpr && (is_name(before) || before == ']')) return true;
+        is_static = is_inline = is_constexpr = false;
+    }
+    return false;
+}
+
 static bool registers_itself(const Outline *outline, const Decl *decl) {
     if (decl->kind != DECL_VARIABLE || !(decl->flags & IS_TEMPLATE) ||
         (decl->flags & (IS_CONSTEXPR | IS_DEVICE)) || (decl->parent && !(decl->flags & IS_INLINE)) ||
@@ -93,6 +110,28 @@ static void mark(const Outline *outline, DeclIndex index, bool *marked, bool *le
     leads_there[name] = is_name(name);
 }
 
+// The user's code stays anyway, but a library's that follows it may instantiate its templates.
+static bool mark_users_templates(const Outline *outline, bool *marked, bool *leads_there) {
+    const TokenList *tokens = outline->tokens;
+    bool *of_user = NEW_ARRAY(outline->arena, bool, tokens->spellings.count), any = false, spread = false;
+    spend(tokens, tokens->spellings.count);
+    for (DeclIndex i = 1, last = last_library_decl(outline); i <= last;
+         i = outline->decls.items[i].members_end) {
+        const Decl *decl = &outline->decls.items[i];
+        if (!(decl->flags & IS_USER)) {
+            if (!any || marked[i] || !names_any(tokens, decl->range, of_user)) continue;
+            mark(outline, i, marked, leads_there);
+            spread = true;
+        } else if ((decl->flags & IS_TEMPLATE) &&
+                   (may_hold_inline_variable(tokens, decl) || names_any(tokens, decl->range, of_user) ||
+                    names_any(tokens, decl->range, leads_there))) {
+            mark(outline, i, marked, of_user);
+            any = true;
+        }
+    }
+    return spread;
+}
+
 const bool *find_registrations(const Outline *outline) {
     bool *marked = NEW_ARRAY(outline->arena, bool, outline->decls.count), spreading = false;
     bool *leads_there = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
@@ -101,13 +140,11 @@ const bool *find_registrations(const Outline *outline) {
         mark(outline, i, marked, leads_there);
         spreading = true;
     }
-    if (!spreading) return NULL;
-    while (spreading) {
+    while (spreading || mark_users_templates(outline, marked, leads_there)) {
         spreading = false;
         for (DeclIndex i = 1; i < outline->decls.count; i = outline->decls.items[i].members_end) {
             const Decl *decl = &outline->decls.items[i];
             spend(outline->tokens, 1);
-            // The user's code stays anyway.
             if (marked[i] || (decl->flags & IS_USER) || !names_any(outline->tokens, decl->range, leads_there))
                 continue;
             mark(outline, i, marked, leads_there);

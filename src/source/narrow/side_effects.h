@@ -6,5 +6,5 @@
 bool has_effect(const Outline *outline, const Decl *decl);
 
 // A template's static variable is initialised once any code uses it, even code that is never called. Marks,
-// by declaration, all that may lead to such a use. NULL if there is no such variable.
+// by declaration, all that may lead to such a use.
 const bool *find_registrations(const Outline *outline);
