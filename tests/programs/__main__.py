@@ -10,7 +10,9 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
+from threading import get_ident
 
 from .compare import Bench
 from .program import recipe_for
@@ -53,14 +55,19 @@ def main():
     stage = Path(os.environ.get("CUWELD_TEST_STAGE", Path(__file__).parents[2] / "build" / "dev" / "stage"))
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="programs-") as root, ThreadPoolExecutor(options.jobs) as pool:
-        bench = Bench(Path(root), stage.resolve() / "cuweld" / "bin" / "cuweld")
-        bench.check_narrowing()
+
+        @cache
+        def bench_of(thread):
+            """A build does not finish while others keep changing its system headers' folder."""
+            return Bench(Path(root, str(thread)), stage.resolve() / "cuweld" / "bin" / "cuweld")
+
+        pool.submit(lambda: bench_of(get_ident()).check_narrowing()).result()
 
         def attempt(seed):
             if time.monotonic() - start > options.seconds:
                 return None
             recipe = recipe_for(seed)
-            outcome = bench.compare(recipe, launch=seed // 4 % options.launch_every == 0)
+            outcome = bench_of(get_ident()).compare(recipe, launch=seed // 4 % options.launch_every == 0)
             if outcome.verdict != "same":
                 print(f"seed {seed}: {outcome.verdict}, {outcome.phase}, {outcome.symptom}", file=sys.stderr)
             return recipe, outcome
@@ -75,7 +82,7 @@ def main():
         deadline = time.monotonic() + options.shrink_seconds
 
         def keep(result):
-            recipe, outcome = shrink(bench, *result, deadline)
+            recipe, outcome = shrink(bench_of(get_ident()), *result, deadline)
             path = folder / f"seed-{recipe.seed}"
             save_finding(recipe, outcome, path)
             print(f"{path}: {' '.join(recipe.kinds())}", file=sys.stderr)

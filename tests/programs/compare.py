@@ -15,6 +15,8 @@ from pathlib import Path
 from .program import Program, write
 
 DEVICE_DIFFERENCES = ("kernel", "device-data", "export")
+# These tell the runtime of each kernel and device variable.
+REGISTRATION = re.compile("__cudaRegisterAll|__nv_cudaEntityRegisterCallback")
 COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = 75, 76  # of CUdevice_attribute
 
 
@@ -57,7 +59,7 @@ def save(files, folder):
 
 
 class Bench:
-    """What all programs share: a cache, and a g++ for which `system` is a folder like /usr/include."""
+    """What the programs of one thread share: a cache, and a g++ for which `system` is a folder like /usr/include."""
 
     def __init__(self, root, cuweld):
         self.root, self.cuweld = root, cuweld
@@ -184,7 +186,7 @@ class Bench:
             said = self.run(folder, self.cuweld, "verify", "--binaries", stock, tuned, "--json", check=False)
             report = json.loads(said.stdout)
             unequal = report["differences"] + report.get("undecided", [])
-            found = [entry for entry in unequal if entry["kind"] in DEVICE_DIFFERENCES]
+            found = [x for x in unequal if x["kind"] in DEVICE_DIFFERENCES or REGISTRATION.search(x["name"])]
             if found:
                 return replace(
                     outcome, verdict="different", symptom=found[0]["kind"], detail=json.dumps(found)

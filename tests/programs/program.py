@@ -67,7 +67,7 @@ def recipe_for(seed):
 
 
 def write(recipe, edited=False, tag="generated"):
-    """`tag` names the library's headers, which lie in a folder that all programs share."""
+    """`tag` names the library's headers, which lie in a folder that programs share."""
     draft = Draft(recipe, edited)
     calls = []
     for chain in recipe.chains:
