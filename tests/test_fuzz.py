@@ -34,7 +34,7 @@ def build_fuzzer(box, entry, *patterns):
 
 @pytest.fixture(scope="module")
 def fuzzer(module_box):
-    return build_fuzzer(module_box, "readers", "binary/*.c")
+    return build_fuzzer(module_box, "readers", "binary/**/*.c")
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ static void read_source(Arena *arena, Bytes text) {
         if (!token.text.size || token.text.data < end || tokens.at > tokens.end) abort();
         end = token.text.data + token.text.size;
     }
-    if (tokens_source_offset(text, &tokens, end) > text.size) abort();
+    if (tokens_source_offset(text, &tokens, end, &(SourceCursor){0}) > text.size) abort();
     code_digest(text);
     add_included_names(arena, text, &(Strs){0});
     add_probed_names(arena, text, &(Strs){0});
