@@ -114,13 +114,13 @@ static Strs words_after(Arena *arena, const Case *test, const char *keyword, con
 
 // What is wrong, or NULL. `name` stands for each @.
 static const char *fault_of(Arena *arena, const Case *test, const char *name) {
-    Bytes before =
-        bytes_of(str_format(arena,
-                            "# 1 \"a.cu\"\n# 1 \"/library/a.h\" 1\n%s# 2 \"a.cu\" 2\n"
-                            "# 1 \"/other/b.h\" 1\n%s# 3 \"a.cu\" 2\n%s"
-                            "# 1 \"/library/c.h\" 1\n%s# 99 \"a.cu\" 2\n",
-                            text_of(arena, test, "library", name), text_of(arena, test, "unlisted", name),
-                            text_of(arena, test, "user", name), text_of(arena, test, "late", name)));
+    const char *late = text_of(arena, test, "late", name);
+    Bytes before = bytes_of(
+        str_format(arena,
+                   "# 1 \"a.cu\"\n# 1 \"/library/a.h\" 1\n%s# 2 \"a.cu\" 2\n# 1 \"/other/b.h\" 1\n%s# 3 "
+                   "\"a.cu\" 2\n%s%s%s",
+                   text_of(arena, test, "library", name), text_of(arena, test, "unlisted", name),
+                   text_of(arena, test, "user", name), *late ? "# 1 \"/library/c.h\" 1\n" : "", late));
     NarrowOptions options = options_of(arena, words_after(arena, test, "pass", name));
     Narrowed after;
     bool refused = !narrow(arena, before, &options, &after);
