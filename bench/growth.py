@@ -1,4 +1,4 @@
-"""cuweld's own CPU time and memory, without the compilers', as a project grows. See docs/reference/cache.md."""
+"""cuweld's own CPU time and memory, without the compilers', as a project grows (docs/reference/cache.md)."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Times a second user's load of bias_act from nginx beside a stock build. docs/reference/sharing.md has the figures."""
+"""Times a second user's load of bias_act from nginx beside a stock build (docs/reference/sharing.md)."""
 
 import json
 import os

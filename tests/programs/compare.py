@@ -59,7 +59,7 @@ def save(files, folder):
 
 
 class Bench:
-    """What the programs of one thread share: a cache, and a g++ for which `system` is a folder like /usr/include."""
+    """What one thread's programs share: a cache, and a g++ for which `system` is like /usr/include."""
 
     def __init__(self, root, cuweld):
         self.root, self.cuweld = root, cuweld
