@@ -139,7 +139,8 @@ static void run_case(Case *c) {
     const char *name = c->lines.items[0], *notes = strs_join(c->arena, solution.fit.notes, "\n");
     int stated = leading_number(strs_join(c->arena, lines_of(c, "trials"), ""), NULL);
     assert_string_equal(str_format(c->arena, "%s: %s, %d trials", name, answer_text(c, &solution), trials),
-                        str_format(c->arena, "%s: %s, %d trials", name, lines_of(c, "->").items[0], stated));
+                        str_format(c->arena, "%s: %s, %d trials", name,
+                                   strs_join(c->arena, lines_of(c, "->"), "; "), stated));
     if (!strstr(notes, strs_join(c->arena, lines_of(c, "note"), ""))) assert_string_equal(notes, name);
     Strs hints = lines_of(c, "hint");
     if (hints.count) assert_string_equal(hint_of(c), strs_join(c->arena, hints, " "));
