@@ -170,7 +170,7 @@ def detection(w):
         ),
     ]
     if w.cpp20:
-        concept = "template <class X> concept $Able = requires { (%s); };"
+        concept = "template <class X> concept $Able = requires { void(%s); };"
         idioms.append((concept, "", "($q$Able<$q$Probed> ? $const : $wrong)"))
     *tests, read = w.pick("idiom", idioms)
     subject = [f"struct $Probed {{ {body} }};", after]
