@@ -122,7 +122,9 @@ def test_a_worker_with_another_compiler_or_header_gets_no_steps(box, name):
         other.chmod(0o755)
         cluster.add_worker()
         cluster.add_worker(preparation=f'mount --bind "{other}" "{original}"')
-        steps, (warning,) = project.finish(project.start())
+        # Only a host compile reads the header, and Ray may give that worker none in one build.
+        builds = (project.finish(project.start()) for _ in range(6))
+        steps, (warning,) = next(build for build in builds if build[1])
         unfit = warning.split("worker ")[1][:8]
         assert f"{name} is missing or differs" in warning and steps
         assert name != "as" or not any(worker.startswith(unfit) for worker, _ in steps)
