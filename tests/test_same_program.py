@@ -279,14 +279,31 @@ def test_an_explicit_instantiation_serves_other_units(warm_box):
             "#include <source_location>\nconst int N =      std::source_location::current().column();\n",
         ),
         ("a.cpp", "int line(int n = __builtin_LINE()) { return n; }\nconst int N = 1+\\\nline();\n"),
-        ("a.cpp", "#if __has_include(__FILE__)\n#define N 2\n#else\n#define N 1\n#endif\n"),
-        ("a.cpp", "#define ME __FILE__\n#if __has_include(ME)\n#define N 2\n#else\n#define N 1\n#endif\n"),
     ],
 )
 def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box, name, text):
     warm_box.write(name, f'#include <stdio.h>\n{text}int main() {{ printf("%d", N); }}\n')
     warm_box.run(*(["gcc"] if name == "a.c" else ["g++", "-std=c++20"]), "-O2", name, "-o", "stock")
     assert output(warm_box, name, "--cflags=-std=c++20", tuned=False) == warm_box.run("./stock").stdout
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.cpp", "a.cu"])
+@pytest.mark.parametrize(
+    ("header", "condition", "flags"),
+    [
+        ("", "__has_include(__FILE__)", []),
+        ("#define ME __FILE__", "__has_include(ME)", []),
+        ("#define FOUND __has_include(__FILE__)", "FOUND", []),
+        ("#define HAS(name) __has_include(name)", "HAS(__FILE__)", []),
+        ("", "__has_include(ME)", ["-DME=__FILE__"]),
+    ],
+    ids=["itself", "name in a header", "probe in a header", "wrapped", "name in a flag"],
+)
+def test_a_file_finds_itself_with_has_include(warm_box, name, header, condition, flags):
+    warm_box.write("probe.h", header + "\n")
+    text = f"#if {condition}\n#define N 2\n#else\n#define N 1\n#endif\n"
+    warm_box.write(name, f'#include <stdio.h>\n#include "probe.h"\n{text}' + SHOW % "N")
+    assert output(warm_box, name, *flags) == "2"
 
 
 PACKED = "#define TWO 2\n#pragma pack(push, %s)\nstruct P { char c; double d; };\n#pragma pack(pop)\n"

@@ -55,6 +55,15 @@ static bool needs_every_warning(const UnitBuild *unit) {
     return unit->build->run->options->replay_output || unit->effects.warnings_fail;
 }
 
+static const char *mark_flag(Arena *arena, const UnitBuild *unit) {
+    return str_format(arena, "-fmacro-prefix-map=%s/=" FILE_MARK, unit->build->site.root);
+}
+
+// The mark names no file, so __has_include must not see it.
+static bool forbids_mark(const UnitBuild *unit, UserText own) {
+    return unit->relocatable && own.probes_by_macro && (own.names_file || unit->effects.names_file);
+}
+
 // Where only the libraries' macros have __FILE__, it is for messages, and is relative so that the result
 // can move with the sources. The user's own must find its file.
 static bool choose_names(StepTask *task, UserText own, const Narrowed *narrowed, Naming *naming,
@@ -62,8 +71,8 @@ static bool choose_names(StepTask *task, UserText own, const Narrowed *narrowed,
     const Step *step = task->step;
     const UnitBuild *unit = step->context;
     const char *root = step->site->root;
-    bool hidden =
-        step->kind == STEP_PREPROCESS_DEVICE && !narrowed->device_code_has_file && !own.asks_location;
+    bool hidden = step->kind == STEP_PREPROCESS_DEVICE && !narrowed->device_code_has_file &&
+                  !own.asks_location && !own.probes_by_macro;
     task->shows_root = unit->relocatable && (own.names_file || unit->effects.names_file) && !hidden;
     *naming = (Naming){unit, task->shows_root && own.asks_location,
                        task->shows_root ? str_format(task->scratch, "%s/", root) : "./"};
@@ -73,7 +82,6 @@ static bool choose_names(StepTask *task, UserText own, const Narrowed *narrowed,
 
 static const char *obstacle_in(UserText own, StepKind kind) {
     if (own.asks_column) return "it may ask for a column of its source";
-    if (own.probes_own_file) return "it may give __FILE__ to __has_include";
     if (own.quotes_marker) return "a raw string may hold a line marker";
     // nvcc itself compiles preprocessed text.
     if (kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_DEVICE) return NULL;
@@ -83,21 +91,45 @@ static const char *obstacle_in(UserText own, StepKind kind) {
     return own.sets_target ? "#pragma GCC target or optimize changes its macros" : NULL;
 }
 
+static bool run_preprocessor(StepTask *task, Strs argv, Bytes *text, Completed *completed, Error *error) {
+    if (!task_spawn(task, argv, completed, error)) return false;
+    if (completed->status) return true;
+    graph_take_turn(task);
+    return step_read(task->scratch, task->step, WHOLE_TEXT_NAME, text, error);
+}
+
+static bool read_whole_text(StepTask *task, Bytes *text, UserText *own, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+    const UnitBuild *unit = step->context;
+    const Plan *plan = unit->build->plan;
+    if (!preprocess_after_preamble(task, text, completed) &&
+        !run_preprocessor(task, step->argv, text, completed, error))
+        return false;
+    if (completed->status) return true;
+    *own = user_text_read(scratch, *text, plan->narrowable_dirs, plan->cwd);
+    if (!forbids_mark(unit, *own)) return true;
+    Strs unmarked = {0};
+    const char *mark = mark_flag(scratch, unit);
+    EACH(i, step->argv) {
+        if (!str_equal(step->argv.items[i], mark)) strs_add(scratch, &unmarked, step->argv.items[i]);
+    }
+    if (!run_preprocessor(task, unmarked, text, completed, error)) return false;
+    *own = user_text_read(scratch, *text, plan->narrowable_dirs, plan->cwd);
+    return true;
+}
+
 static bool preprocess(StepTask *task, Completed *completed, Error *error) {
     const Step *step = task->step;
     Arena *scratch = task->scratch;
     UnitBuild *unit = step->context;
     const Plan *plan = unit->build->plan;
     Bytes text;
-    if (!preprocess_after_preamble(task, &text, completed)) {
-        if (!task_spawn(task, step->argv, completed, error)) return false;
-        if (completed->status) return true;
-        graph_take_turn(task);
-        if (!step_read(scratch, step, WHOLE_TEXT_NAME, &text, error)) return false;
-    }
+    UserText own;
+    if (!read_whole_text(task, &text, &own, completed, error)) return false;
+    if (completed->status) return true;
     os_remove_tree(scratch, step_path(scratch, step, WHOLE_TEXT_NAME));
     StepKind kind = step->kind;
-    UserText own = user_text_read(scratch, text, plan->narrowable_dirs, plan->cwd);
     const char *obstacle = obstacle_in(own, kind);
     if (obstacle) return fail(error, ERR_UNSUPPORTED, "%s", obstacle);
     NarrowOptions options = {.library_dirs = plan->narrowable_dirs,
@@ -144,8 +176,7 @@ Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, StepKind kin
     }
     hash_number(&settings, "every warning", needs_every_warning(unit));
     step->settings = hash_end(&settings);
-    if (unit->relocatable)
-        strs_add_format(arena, &step->argv, "-fmacro-prefix-map=%s/=" FILE_MARK, build->site.root);
+    if (unit->relocatable) strs_add(arena, &step->argv, mark_flag(arena, unit));
     // gcc goes on after an error, so two unguarded includes in a circle would take it 2^200 rounds.
     const char *stop = build->plan->abilities.first_error_flag;
     if (stop) strs_add(arena, &step->argv, stop);

@@ -31,18 +31,10 @@ static bool splices_code_tightly(Bytes source) {
     return false;
 }
 
-// While the tuned path preprocesses, __FILE__ holds a mark that names no file.
-static bool may_probe_own_file(Arena *arena, Bytes source) {
-    if (!names_own_file(source)) return false;
-    Strs lines = str_split(arena, str_replace(arena, source.data, "\\\n", ""), "\n"), names = {0};
-    EACH(i, lines) {
-        const char *line = str_after(lines.items[i] + strspn(lines.items[i], " \t"), "#");
-        if (!line || !str_starts_any(line + strspn(line, " \t"), LIST("if", "elif"))) continue;
-        if (!add_probed_names(arena, bytes_of(line), &names) ||
-            (names_own_file(bytes_of(line)) && strstr(str_lower(arena, line), "include")))
-            return true;
-    }
-    return false;
+// In either case, for the libraries' own macros such as FMT_HAS_INCLUDE.
+static bool probes_by_macro(Arena *arena, Bytes source) {
+    Strs names = {0};
+    return !add_probed_names(arena, bytes_of(str_lower(arena, source.data)), &names);
 }
 
 typedef struct {
@@ -56,7 +48,7 @@ static void read_source(const char *path, UserText *found, Traps *traps) {
     found->asks_location |= bytes_find(source, "source_location") || bytes_find(source, "__builtin_FILE") ||
                             bytes_find(source, "__builtin_COLUMN");
     found->names_file |= found->asks_location || names_own_file(source);
-    found->probes_own_file |= may_probe_own_file(scratch, source);
+    found->probes_by_macro |= probes_by_macro(scratch, source);
     found->quotes_marker |= may_quote_marker(source);
     traps->asks_line |= bytes_find(source, "__builtin_LINE") || bytes_find(source, "source_location");
     traps->moves_line |= splices_code_tightly(source);

@@ -9,7 +9,7 @@ typedef struct {
     bool asks_location;   // the compiler itself is asked for a file's name
     bool asks_column;     // and perhaps for a column, which preprocessing changes
     bool asks_moved_line; // or for a line, where preprocessing joins two
-    bool probes_own_file; // __has_include may be given __FILE__
+    bool probes_by_macro; // __has_include is given a macro, which may stand for __FILE__
     bool quotes_marker;   // a raw string may hold what looks like a line marker
     bool sets_target;     // with a pragma whose macros gcc defines only while it compiles
     // clang expands the macros of some pragmas only while it compiles, and its preprocessor moves lines.
