@@ -209,3 +209,8 @@ def test_threads_load_one_module(warm_box):
         modules = set(ThreadPoolExecutor(4).map(cuweld.load, ["a.c"] * 8))
         assert [module.value() for module in modules] == [77]
     """)
+
+
+def test_naming_the_torch_adapter_does_not_import_torch(box):
+    shown = box.python("import sys, cuweld; print(cuweld.torch.__name__, 'torch' in sys.modules)")
+    assert shown.stdout.split() == ["cuweld.torch", "False"]

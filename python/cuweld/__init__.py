@@ -56,7 +56,9 @@ def __getattr__(name: str) -> "ModuleType":
     """The adapters are imported on first use."""
     if name not in ("setuptools", "tensorflow", "torch"):
         raise AttributeError(f"module 'cuweld' has no attribute {name!r}")
-    return __import__(f"cuweld.{name}", fromlist=[name])
+    import importlib
+
+    return importlib.import_module(f"cuweld.{name}")
 
 
 def get_include() -> str:
