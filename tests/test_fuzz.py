@@ -39,7 +39,7 @@ def fuzzer(module_box):
 
 @pytest.fixture(scope="module")
 def text_fuzzer(module_box):
-    others = ["base/env.c", "base/shell.c", "base/pack.c", "compile/dryrun.c"]
+    others = ["base/env.c", "base/shell.c", "base/pack.c", "flags/options.c", "compile/dryrun.c"]
     return build_fuzzer(module_box, "text", "source/*.c", "source/narrow/*.c", *others)
 
 

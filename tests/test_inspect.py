@@ -1,5 +1,6 @@
 """`cuweld inspect` and the check after a link. Each failure is made to happen, explained, and then cured."""
 
+import importlib.util
 import json
 import re
 import shutil
@@ -277,9 +278,8 @@ def test_the_failing_tag_is_named_and_packaging_agrees(warm_box):
 
 
 def test_a_windows_binary_agrees_with_objdump(warm_box):
-    import pip
-
-    launcher = Path(pip.__file__).parent / "_vendor/distlib/t64.exe"
+    # Importing pip would break a later import of setuptools in this process.
+    launcher = Path(importlib.util.find_spec("pip").origin).parent / "_vendor/distlib/t64.exe"
     if not launcher.exists():
         pytest.skip("this pip has no Windows launcher")
     report = inspect(warm_box, launcher, status=1)
