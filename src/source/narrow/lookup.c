@@ -103,7 +103,9 @@ Lookup lookup_new(const Outline *outline, TokenIndex limit) {
 const uint64_t *visible_in(const Lookup *lookup, const Decl *decl) {
     const Outline *outline = lookup->outline;
     if (!(decl->flags & IS_USER)) return lookup->visible[decl->scope];
-    if (!decl->outside) return decl->kind == DECL_UNKNOWN ? lookup->users : lookup->visible[decl->scope];
+    // Its qualifier may lead into any namespace. Broken brackets only lead to an error.
+    if (decl->kind == DECL_UNKNOWN) return outline->tokens->unbalanced ? lookup->users : lookup->anywhere;
+    if (!decl->outside) return lookup->visible[decl->scope];
     Symbol first = symbol_at(outline->tokens, decl->owner_path);
     EACH_ENTRY(entry, outline, first == decl->owner ? outline->names[first].entries : 0) {
         const Decl *owner = &outline->decls.items[entry->decl];
