@@ -169,8 +169,11 @@ static bool starts_local_type(const TokenList *tokens, TokenIndex at) {
 }
 
 // A wrong guess about a call could let another function be chosen, so the user's calls always count.
-static bool is_local(Walk *walk, const Decl *decl, TokenIndex at) {
+// In a local class, a base's member hides the function's locals.
+static bool is_local(Walk *walk, const Reading *reading, TokenIndex at) {
+    const Decl *decl = reading->decl;
     return decl->parameters && at >= decl->parameters && locals_visit(&walk->locals, decl, at) &&
+           !reading->sees_any_member &&
            !((decl->flags & IS_USER) && symbol_at(walk->tokens, at + 1) == '(' &&
              !is_name(symbol_at(walk->tokens, at - 1)));
 }
@@ -198,7 +201,7 @@ static void follow_range(Walk *walk, Reading *reading, Range range) {
         if ((reading->decl->flags & IS_USER) && at >= reading->test_end)
             reading->test_end = end_of_test(tokens, at);
         if (at != reading->decl->name_at) want_users_functions(walk, symbol, EVERYWHERE);
-        if (is_local(walk, reading->decl, at)) continue;
+        if (is_local(walk, reading, at)) continue;
         if (is_name(symbol)) {
             if (!is_declared_name(tokens, reading->decl, at)) use_name(walk, reading, at);
         } else if (symbol == SYM_VIRTUAL) {
