@@ -40,6 +40,45 @@ static void declare_mentioned_functions(Walk *walk) {
     walk->mentions.count = 0;
 }
 
+// The namespaces whose code comes after one of the user's functions of this name.
+static const uint64_t *scopes_that_see(const Walk *walk, Symbol name, DeclIndex last_library) {
+    EACH_ENTRY(entry, walk->outline, walk->outline->names[name].entries) {
+        if (entry->decl < last_library && (walk->outline->decls.items[entry->decl].flags & IS_USER))
+            return walk->active;
+    }
+    return walk->reach.user_lookup.users;
+}
+
+// The first function of a name in a namespace hides the user's outer ones there, even if it cannot be called.
+static void keep_hiding_functions(Walk *walk) {
+    const Outline *outline = walk->outline;
+    bool *hides = NEW_ARRAY(outline->arena, bool, outline->scopes.count);
+    VEC(DeclIndex) found = {0};
+    DeclIndex last_library = last_library_decl(outline);
+    spend(walk->tokens, outline->scopes.count + walk->tokens->spellings.count);
+    for (Symbol name = 1; name < walk->tokens->spellings.count; name++) {
+        if (!outline->names[name].is_users_function || !walk->reach.names[name].by_call) continue;
+        const uint64_t *scopes = scopes_that_see(walk, name, last_library);
+        const Symbol seconds[] = {SYM_END, '=', SYM_AT_LEAST, name};
+        for (size_t i = 0; i < (is_name(name) ? 1 : COUNT_OF(seconds)); i++) {
+            EACH_ENTRY(entry, outline, outline->names[name].entries) {
+                const Decl *decl = &outline->decls.items[entry->decl];
+                if (decl->kind != DECL_FUNCTION || (decl->flags & (IS_USER | IS_SPECIALISATION)) ||
+                    !decl->scope || !scope_set_has(scopes, decl->scope) ||
+                    (!is_name(name) && second_punctuator(walk->tokens, decl->name_at) != seconds[i]))
+                    continue;
+                PUSH(outline->arena, &found, entry->decl);
+                hides[decl->scope] = true;
+            }
+            while (found.count) { // the list runs backwards
+                DeclIndex index = found.items[--found.count];
+                if (hides[outline->decls.items[index].scope]) keep(walk, index, 1);
+                hides[outline->decls.items[index].scope] = false;
+            }
+        }
+    }
+}
+
 static void try_filters(Walk *walk) {
     spend(walk->tokens, walk->called.count + walk->filtered.count);
     EACH(i, walk->called) {
@@ -89,6 +128,7 @@ Reach reach_from(const Outline *outline, Selection selection, bool cuda) {
         }
         try_filters(&walk);
         if (!walk.heap.count) declare_mentioned_functions(&walk);
+        if (!walk.heap.count && !selection.excluded) keep_hiding_functions(&walk);
     } while (walk.heap.count);
     return walk.reach;
 }
