@@ -189,6 +189,20 @@ static bool defines_unnamed_type(const Outline *outline, TokenIndex key) {
            symbol_at(tokens, at + 1) == '[';
 }
 
+// By symbol: a library declares it along with an unnamed type, as with C's enumerators.
+static bool *find_names_of_unnamed(const Outline *outline) {
+    bool *marked = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
+    for (Symbol name = SYM_FIRST_NAME; name < outline->tokens->spellings.count; name++) {
+        EACH_ENTRY(entry, outline, outline->names[name].entries) {
+            const Decl *decl = &outline->decls.items[entry->decl];
+            for (TokenIndex at = decl->range.begin;
+                 !(decl->flags & IS_USER) && !decl->parameters && at < decl->body; at++)
+                marked[name] |= defines_unnamed_type(outline, at);
+        }
+    }
+    return marked;
+}
+
 // gcc numbers the unnamed types of a whole unit, and `typeid` shows the number. A library's `typeid` counts
 // only for types outside classes and functions: most code has one inside, where it gets a local number.
 static bool names_unnamed_type(const Outline *outline) {
@@ -205,7 +219,13 @@ static bool names_unnamed_type(const Outline *outline) {
             has_outer |= unnamed && (!decl->body || at < decl->body);
         }
     }
-    return (has_typeid && has_unnamed) || (has_reader && has_outer);
+    if (!has_typeid && !has_reader) return false;
+    const bool *of_unnamed = find_names_of_unnamed(outline);
+    EACH(i, outline->decls) {
+        const Decl *decl = &outline->decls.items[i];
+        if ((decl->flags & IS_USER) && names_any(tokens, decl->range, of_unnamed)) return true;
+    }
+    return (has_typeid && has_unnamed) || has_outer;
 }
 
 // With -rdc, cudafe++ lists for nvlink each kernel that host code names, even in a template that nothing
