@@ -251,7 +251,7 @@ bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *sel
     return true;
 }
 
-static bool is_only_for_device(const Decl *decl) {
+bool is_only_for_device(const Decl *decl) {
     return (decl->flags & (IS_DEVICE | IS_KERNEL)) && !(decl->flags & (IS_HOST | IS_CONSTEXPR | IS_AUTO));
 }
 

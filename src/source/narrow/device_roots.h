@@ -14,6 +14,7 @@
 // variables.
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection);
 bool has_device_code(const TokenList *tokens, const Decl *decl);
+bool is_only_for_device(const Decl *decl);
 bool device_code_has_file(const Reach *reach, const bool *hollow);
 
 // By declaration, the functions whose bodies the host pass does without. Each is NULL for none.

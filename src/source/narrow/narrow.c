@@ -135,12 +135,14 @@ static void narrow_outline(Arena *arena, const Outline *outline, const NarrowOpt
     narrowed->bodies = buf_bytes(&bodies);
 }
 
-static bool is_message_argument(const TokenList *tokens, const Decl *decl, TokenIndex at) {
+static bool is_message_argument(const TokenList *tokens, const Decl *decl, TokenIndex at, bool device_pass) {
     TokenIndex call = at;
     while (call > decl->range.begin && (symbol_at(tokens, call) != '(' || tokens->closer[call] < at)) call--;
     Symbol callee = symbol_at(tokens, call - 1);
+    // What has device code may run on the host too.
+    bool on_device = device_pass ? has_device_code(tokens, decl) : is_only_for_device(decl);
     return has_role(tokens, callee, ROLE_ASSERTION) ||
-           (has_role(tokens, callee, ROLE_DEVICE_PRINT) && has_device_code(tokens, decl));
+           (has_role(tokens, callee, ROLE_DEVICE_PRINT) && on_device);
 }
 
 static bool is_librarys_name(const Outline *outline, Symbol name) {
@@ -161,7 +163,7 @@ static bool uses_role(const Outline *outline, TokenIndex at, Role role) {
 }
 
 // Compilers spell a type in a function's signature as its first user did, which may be code that is dropped.
-static bool reads_signatures(const Outline *outline) {
+static bool reads_signatures(const Outline *outline, bool device_pass) {
     const TokenList *tokens = outline->tokens;
     Symbol pretty = find_symbol(tokens, bytes_of("__PRETTY_FUNCTION__"));
     Symbol callers = find_symbol(tokens, bytes_of("__builtin_FUNCTION"));
@@ -170,7 +172,7 @@ static bool reads_signatures(const Outline *outline) {
         for (TokenIndex at = decl->range.begin; (decl->flags & IS_USER) && at < decl->range.end; at++) {
             Symbol symbol = symbol_at(tokens, at);
             if (symbol == callers || uses_role(outline, at, ROLE_READS_SIGNATURE) ||
-                (symbol == pretty && !is_message_argument(tokens, decl, at)))
+                (symbol == pretty && !is_message_argument(tokens, decl, at, device_pass)))
                 return true;
         }
     }
@@ -243,7 +245,7 @@ static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes te
     Outline outline;
     if (setjmp(budget->exhausted)) return false;
     if (!tokenize(scratch, budget, text, options->library_dirs, options->cwd, &tokens) ||
-        !outline_parse(scratch, &tokens, &outline) || reads_signatures(&outline) ||
+        !outline_parse(scratch, &tokens, &outline) || reads_signatures(&outline, options->device_only) ||
         names_unnamed_type(&outline) || lists_library_kernels(&outline, options))
         return false;
     narrow_outline(arena, &outline, options, narrowed);
