@@ -353,6 +353,12 @@ def test_a_raw_string_may_hold_a_line_marker(warm_box):
     assert output(warm_box, "raw.cpp", tuned=False) == marker
 
 
+def test_a_string_may_hold_what_nvcc_writes_for_a_kernel(warm_box):
+    text = "::cudaLaunchKernel(0, 0, 0, 0, 0, 0);}"
+    warm_box.write("text.cu", f'#include <stdio.h>\nint main() {{ fputs("{text}", stdout); }}\n')
+    assert output(warm_box, "text.cu", tuned=False) == text
+
+
 def test_an_unnamed_type_has_the_name_that_gcc_gives_it(warm_box):
     warm_box.write(
         "name.cpp",

@@ -65,7 +65,9 @@ bool host_source_rewrite(Arena *arena, Bytes source, Bytes *rewritten) {
     const char *text = without_disabled(arena, source.data);
     if (strstr(text, EMPTY_LAUNCH)) {
         text = str_format(arena, "template <class> struct " GUARD ";\n%s",
-                          str_replace(arena, text, EMPTY_LAUNCH, GUARD_USE));
+                          str_replace(arena, text, EMPTY_LAUNCH "}\n", GUARD_USE "}\n"));
+        // One that does not end a wrapper may be in a string.
+        if (strstr(text, EMPTY_LAUNCH)) return false;
     } else if (strstr(text, WRAPPER)) {
         return false;
     }
