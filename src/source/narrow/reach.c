@@ -49,7 +49,54 @@ static const uint64_t *scopes_that_see(const Walk *walk, Symbol name, DeclIndex 
     return walk->reach.user_lookup.users;
 }
 
-// The first function of a name in a namespace hides the user's outer ones there, even if it cannot be called.
+// The declarations for which the function alone may hide a kept one of another namespace.
+static Range hiding_stretch(const Walk *walk, DeclIndex index) {
+    const Outline *outline = walk->outline;
+    const Decl *function = &outline->decls.items[index];
+    ScopeIndex own = enclosing_namespace(outline, function->scope);
+    DeclIndex outer = (DeclIndex)outline->decls.count, next = outer;
+    EACH_ENTRY(entry, outline, outline->names[function->name].entries) { // the list runs backwards
+        const Decl *decl = &outline->decls.items[entry->decl];
+        if (!walk->reach.decls[entry->decl].horizon ||
+            ((function->flags & IS_OPERATOR) && second_punctuator(walk->tokens, decl->name_at) !=
+                                                    second_punctuator(walk->tokens, function->name_at)))
+            continue;
+        if (enclosing_namespace(outline, decl->scope) == own)
+            next = entry->decl + 1;
+        else if (scope_set_has(walk->active, decl->scope))
+            outer = entry->decl;
+    }
+    return (Range){higher(outer, index), lower(next, (DeclIndex)outline->decls.count)};
+}
+
+// Whether kept code that sees the function has its name where it hides something. An operator counts
+// only in the user's code: torch's own `==` would bring in all of IValue.
+static bool hides_from_kept_code(const Walk *walk, DeclIndex index) {
+    const Outline *outline = walk->outline;
+    const Decl *function = &outline->decls.items[index];
+    if (!scope_set_has(walk->active, function->scope)) return false;
+    Range stretch = hiding_stretch(walk, index);
+    for (DeclIndex i = stretch.begin; i < stretch.end; i++) {
+        const Decl *decl = &outline->decls.items[i];
+        bool is_user = decl->flags & IS_USER;
+        spend(walk->tokens, 1);
+        if (!walk->reach.decls[i].horizon || (!is_user && (function->flags & IS_OPERATOR)) ||
+            !scope_set_has(visible_in(is_user ? &walk->reach.user_lookup : &walk->reach.lookup, decl),
+                           function->scope))
+            continue;
+        TokenIndex end = decl->kind == DECL_CLASS && !is_user ? decl->body : decl->range.end;
+        spend(walk->tokens, end - decl->range.begin);
+        for (TokenIndex at = decl->range.begin; at < end; at++) {
+            Symbol before = symbol_at(walk->tokens, at - 1);
+            if (symbol_at(walk->tokens, at) == function->name && at != decl->name_at &&
+                at != decl->name_at + 1 && before != SYM_SCOPE && before != '.' && before != SYM_ARROW)
+                return true;
+        }
+    }
+    return false;
+}
+
+// The first function of a name in a namespace hides the outer ones there, even if it cannot be called.
 static void keep_hiding_functions(Walk *walk) {
     const Outline *outline = walk->outline;
     bool *hides = NEW_ARRAY(outline->arena, bool, outline->scopes.count);
@@ -57,14 +104,14 @@ static void keep_hiding_functions(Walk *walk) {
     DeclIndex last_library = last_library_decl(outline);
     spend(walk->tokens, outline->scopes.count + walk->tokens->spellings.count);
     for (Symbol name = 1; name < walk->tokens->spellings.count; name++) {
-        if (!outline->names[name].is_users_function || !walk->reach.names[name].by_call) continue;
+        if (!walk->reach.names[name].by_call) continue;
         const uint64_t *scopes = scopes_that_see(walk, name, last_library);
         const Symbol seconds[] = {SYM_END, '=', SYM_AT_LEAST, name};
         for (size_t i = 0; i < (is_name(name) ? 1 : COUNT_OF(seconds)); i++) {
             EACH_ENTRY(entry, outline, outline->names[name].entries) {
                 const Decl *decl = &outline->decls.items[entry->decl];
                 if (decl->kind != DECL_FUNCTION || (decl->flags & (IS_USER | IS_SPECIALISATION)) ||
-                    !decl->scope || !scope_set_has(scopes, decl->scope) ||
+                    !decl->scope ||
                     (!is_name(name) && second_punctuator(walk->tokens, decl->name_at) != seconds[i]))
                     continue;
                 PUSH(outline->arena, &found, entry->decl);
@@ -72,8 +119,13 @@ static void keep_hiding_functions(Walk *walk) {
             }
             while (found.count) { // the list runs backwards
                 DeclIndex index = found.items[--found.count];
-                if (hides[outline->decls.items[index].scope]) keep(walk, index, 1);
-                hides[outline->decls.items[index].scope] = false;
+                const Decl *decl = &outline->decls.items[index];
+                bool hides_users =
+                    outline->names[name].is_users_function && scope_set_has(scopes, decl->scope);
+                if (hides[decl->scope] && !walk->reach.decls[index].horizon &&
+                    (hides_users || hides_from_kept_code(walk, index)))
+                    keep(walk, index, 1);
+                hides[decl->scope] = false;
             }
         }
     }
