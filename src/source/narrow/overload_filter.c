@@ -287,7 +287,7 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
         bool exact = (parameter.mutable_reference && !query.reach->converts_to_anything) ||
                      (decl->flags & IS_SPECIALISATION);
         if (!exact && has_braces) continue;
-        exact |= parameter.deduced && (is_operator || !name->has_arguments);
+        exact |= parameter.deduced && !name->has_arguments;
         if (!exact && query.reach->converts_to_anything) continue;
         horizon = lower(horizon, type_horizon(query, decl, at, exact ? AS_IS : OR_CONVERTED));
     }

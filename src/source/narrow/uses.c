@@ -37,6 +37,12 @@ static void want_instantiated_class(Walk *walk, TokenIndex at) {
     }
 }
 
+static bool has_braced_argument(const TokenList *tokens, TokenIndex call) {
+    for (TokenIndex at = call + 1; at < tokens->closer[call]; at = step_over(tokens, at))
+        if (symbol_at(tokens, at) == '{' && (at == call + 1 || symbol_at(tokens, at - 1) == ',')) return true;
+    return false;
+}
+
 // Returns the `(` of the call, or 0 if it is none.
 static TokenIndex note_manner_of_use(Walk *walk, const Decl *user, TokenIndex at) {
     const TokenList *tokens = walk->tokens;
@@ -52,9 +58,7 @@ static TokenIndex note_manner_of_use(Walk *walk, const Decl *user, TokenIndex at
     Symbol first = symbol_at(tokens, call + 1);
     state->has_null_first |= symbol_at(tokens, at - 1) != SYM_SCOPE &&
                              (first == SYM_LITERAL || first == SYM_CONSTANT || first == '{');
-    for (TokenIndex inner = call + 1; inner < tokens->closer[call]; inner = step_over(tokens, inner))
-        state->has_braces |=
-            symbol_at(tokens, inner) == '{' && (inner == call + 1 || symbol_at(tokens, inner - 1) == ',');
+    state->has_braces |= has_braced_argument(tokens, call);
     return call;
 }
 
@@ -107,10 +111,29 @@ static void use_name(Walk *walk, const Reading *reading, TokenIndex at) {
         PUSH(walk->outline->arena, &walk->mentions, (Mention){name, context.scopes, at});
 }
 
+// Called by its name, an operator takes braces and template arguments as any function does.
+static void note_operator_call(Walk *walk, TokenIndex keyword) {
+    const TokenList *tokens = walk->tokens;
+    NameState *state = &walk->reach.names[symbol_at(tokens, keyword + 1)];
+    TokenIndex at = keyword + 2;
+    while (symbol_at(tokens, at) == '=' || symbol_at(tokens, at) == '>' ||
+           symbol_at(tokens, at) == SYM_AT_LEAST ||
+           (symbol_at(tokens, at) == symbol_at(tokens, keyword + 1) && at == keyword + 2 &&
+            symbol_at(tokens, at) != '<'))
+        at++;
+    if (symbol_at(tokens, at) == '<') {
+        state->has_arguments |= symbol_at(tokens, at + 1) != '>';
+        at = skip_angles(walk->outline, at);
+    }
+    TokenIndex call = at ? call_after(tokens, at) : 0;
+    state->has_braces |= call && has_braced_argument(tokens, call);
+}
+
 // `operator@` written out: a call, a friend or a using-declaration.
 static void use_operator(Walk *walk, const Reading *reading, TokenIndex at) {
     Symbol name = symbol_at(walk->tokens, at + 1);
     if (name >= SYM_TEMPLATE || name == SYM_LITERAL || name == SYM_SCOPE) return;
+    if (at != reading->decl->name_at) note_operator_call(walk, at);
     if (symbol_at(walk->tokens, at - 1) != SYM_SCOPE) return;
     const uint64_t *scopes = name_context(reading->lookup, at, reading->visible).scopes;
     if (!scopes) return;
