@@ -17,12 +17,14 @@ typedef struct {
     bool filtered; // it is in the list of those that the filter tries again
 } DeclState;
 
+enum { FIRST_IS_SUM = 1, FIRST_IS_OTHER = 2 }; // a sum is such as `i + 1`
+
 typedef struct {
     Horizon member[USE_COUNT]; // as a member of any class
     Horizon by_call;           // by argument-dependent lookup
     bool has_arguments;        // it is written with template arguments somewhere
     bool has_braces;           // it is called with an argument in braces
-    bool has_null_first;       // it is called, unqualified, with what may be a null pointer first
+    uint8_t first_arguments;   // of its unqualified calls
     bool addressed;            // it is named without being called, by the user or with template arguments
     bool all_wanted, users_wanted, is_virtual; // each of these is followed up once
 } NameState;

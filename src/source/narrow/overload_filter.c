@@ -296,7 +296,8 @@ static Horizon parameters_horizon(Query query, const Decl *decl) {
 
 Horizon first_pointer_horizon(const Reach *reach, const Decl *decl) {
     Query query = {.reach = reach, .outline = reach->outline, .place = decl->range.begin};
-    if (!is_filtered(decl) || !decl->parameters || decl->outside || reach->names[decl->name].has_null_first)
+    if (!is_filtered(decl) || !decl->parameters || decl->outside ||
+        reach->names[decl->name].first_arguments != FIRST_IS_SUM)
         return EVERYWHERE;
     TokenIndex at = decl->parameters + 1;
     Range range = {at, skip_list_item(reach->outline, at, reach->outline->tokens->closer[decl->parameters])};

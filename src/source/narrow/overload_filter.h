@@ -13,4 +13,5 @@ bool deduces_conversion(const Reach *reach, const Decl *decl);
 // The horizon of the types that it needs: 0 if one is dropped, EVERYWHERE if it needs none.
 Horizon filter_horizon(const Reach *reach, const Decl *decl);
 // For a function that only argument-dependent lookup finds: that of what its first parameter points to.
+// Most arguments may be null or convert to any pointer, so it holds only if each call starts with a sum.
 Horizon first_pointer_horizon(const Reach *reach, const Decl *decl);

@@ -55,9 +55,10 @@ static TokenIndex note_manner_of_use(Walk *walk, const Decl *user, TokenIndex at
     if (call != after) state->addressed |= has_arguments || (user->flags & IS_USER);
     if (!call) return 0;
     state->has_arguments |= has_arguments;
-    Symbol first = symbol_at(tokens, call + 1);
-    state->has_null_first |= symbol_at(tokens, at - 1) != SYM_SCOPE &&
-                             (first == SYM_LITERAL || first == SYM_CONSTANT || first == '{');
+    bool is_sum = is_name(symbol_at(tokens, call + 1)) && symbol_at(tokens, call + 2) == '+' &&
+                  symbol_at(tokens, call + 3) == SYM_LITERAL && symbol_at(tokens, call + 4) == ',';
+    if (symbol_at(tokens, at - 1) != SYM_SCOPE)
+        state->first_arguments |= is_sum ? FIRST_IS_SUM : FIRST_IS_OTHER;
     state->has_braces |= has_braced_argument(tokens, call);
     return call;
 }
