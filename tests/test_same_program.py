@@ -485,6 +485,16 @@ def test_a_kernel_whose_body_starts_two_lines_down_stays_on_the_tuned_path(warm_
     assert output(warm_box, "k.cu") == ""
 
 
+def test_a_pragma_in_a_kernel_does_not_reach_the_host_compiler(warm_box):
+    warm_box.write(
+        "k.cu",
+        "#include <stdio.h>\n__global__ void k() {\n#pragma pack(1)\n}\n"
+        'struct P { char c; int i; };\nint main() { printf("%zu", sizeof(P)); }\n',
+    )
+    warm_box.run("nvcc", "k.cu", "-o", "stock")
+    assert output(warm_box, "k.cu") == warm_box.run("./stock").stdout
+
+
 def test_a_missed_kernel_is_noticed_even_if_only_unused_code_launches_it(warm_box):
     warm_box.write("system/bits/tidy.h", "template <class T> void tidy(T x) { release(x); }\n")
     warm_box.write(

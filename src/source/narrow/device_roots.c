@@ -267,6 +267,18 @@ static bool reaches_device_lambda(const Reach *reach) {
     return false;
 }
 
+// cudafe++ disables a device body along with its pragmas. Hiding the body would leave them in force.
+static bool has_lasting_pragma(const TokenList *tokens, const Decl *decl) {
+    uint32_t begin = tokens->tokens.items[decl->statements].offset;
+    const char *at = tokens->text.data + begin,
+               *end = tokens->text.data + tokens->tokens.items[decl->range.end - 1].offset;
+    while (at < end && (at = bytes_find((Bytes){at, (size_t)(end - at)}, "#pragma"))) {
+        at += strlen("#pragma");
+        if (!str_starts_any(at + strspn(at, " \t"), LIST("unroll", "nv_diag", "diag_"))) return true;
+    }
+    return false;
+}
+
 static bool *find_device_bodies(const Outline *outline) {
     bool *is_host_name = NEW_ARRAY(outline->arena, bool, outline->tokens->spellings.count);
     bool *device_only = NEW_ARRAY(outline->arena, bool, outline->decls.count);
@@ -278,7 +290,8 @@ static bool *find_device_bodies(const Outline *outline) {
     EACH(i, outline->decls) {
         const Decl *decl = &outline->decls.items[i];
         device_only[i] = (decl->flags & IS_USER) && decl->statements && is_only_for_device(decl) &&
-                         !decl->outside && ((decl->flags & IS_KERNEL) || !is_host_name[decl->name]);
+                         !decl->outside && ((decl->flags & IS_KERNEL) || !is_host_name[decl->name]) &&
+                         !has_lasting_pragma(outline->tokens, decl);
     }
     return device_only;
 }
