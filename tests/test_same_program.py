@@ -452,6 +452,15 @@ KERNEL_CASES = {
     "trait that host code asks first": "template <class, int = 1> struct Whole { enum { n = 1 }; };\n"
     "template <class T> struct Whole<T, !!sizeof(T)> { enum { n = 2 }; };\n"
     "struct Late;\nint host() { return Whole<Late>::n; }\nstruct Late {};\n" + STORE % "Whole<Late>::n",
+    "overload after host code's instance": "struct Base {};\nstruct Leaf : Base {};\n"
+    "constexpr int rank(Base) { return 1; }\ntemplate <class T> struct Of { enum { n = rank(T()) }; };\n"
+    "int host() { return Of<Leaf>::n; }\nconstexpr int rank(Leaf) { return 2; }\n" + STORE % "Of<Leaf>::n",
+    "class after host code asks a library's trait": "#include <type_traits>\nstruct Base {};\nstruct Late;\n"
+    "using Fits = std::is_convertible<Late *, Base *>;\nint host() { return Fits::value; }\n"
+    "struct Late : Base {};\n" + STORE % "Fits::value",
+    "operator after host code asks a library's trait": "#include <functional>\nstruct A {};\n"
+    "using Adds = std::is_invocable<std::plus<>, A, A>;\nint host() { return Adds::value; }\n"
+    "int operator+(A, A);\n" + STORE % "Adds::value",
     "key function that is host code": "struct Base {"
     " __device__ virtual int f() { return 7; } virtual void describe() {} };\n"
     "struct Leaf : Base { void describe() override; };\nvoid Leaf::describe() {}\n"

@@ -204,6 +204,46 @@ static bool may_test_declarations(const Outline *outline, const Decl *decl) {
     return false;
 }
 
+// Marks the names that a template may look up when it is instantiated.
+static void note_dependent_calls(const TokenList *tokens, const Decl *decl, bool *is_called) {
+    bool is_user = decl->flags & IS_USER;
+    if (decl->kind == DECL_CLASS ? !is_user
+                                 : !(decl->flags & IS_TEMPLATE) && !has_generic_lambda(tokens, decl->range))
+        return;
+    for (TokenIndex at = decl->range.begin; at < decl->range.end; at++) {
+        Symbol before = symbol_at(tokens, at - 1), next = symbol_at(tokens, at + 1);
+        if (at != decl->name_at && (next == '(' || next == '<') && before != SYM_SCOPE && before != '.')
+            is_called[symbol_at(tokens, at)] = true;
+    }
+}
+
+// An instance keeps the meaning that it had at its first use, which may be in host code. This is the last of
+// the user's declarations that could give one another: an overload, or the definition of what was incomplete.
+static DeclIndex last_change_of_meaning(const Reach *whole) {
+    const Outline *outline = whole->outline;
+    const TokenList *tokens = outline->tokens;
+    bool *is_called = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
+    bool *is_named = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
+    DeclIndex last = 0;
+    for (DeclIndex i = 1; i < outline->decls.count; i++) {
+        const Decl *decl = &outline->decls.items[i];
+        bool is_function = decl->kind == DECL_FUNCTION;
+        if (decl->flags & IS_USER) {
+            bool overloads = is_function && !decl->outside &&
+                             ((decl->flags & IS_OPERATOR) || is_called[decl->name] ||
+                              has_role(tokens, decl->name, ROLE_IMPLICIT_CALL));
+            bool completes = decl->body && is_named[decl->name] &&
+                             (is_function ? decl->flags & (IS_CONSTEXPR | IS_AUTO)
+                                          : decl->kind == DECL_CLASS || (decl->flags & IS_COMPOUND));
+            if (overloads || completes) last = i;
+            for (TokenIndex at = decl->range.begin; at < decl->range.end; at++)
+                is_named[symbol_at(tokens, at)] = true;
+        }
+        if (whole->decls[i].horizon) note_dependent_calls(tokens, decl, is_called);
+    }
+    return last;
+}
+
 static bool is_device_variable_template(const Decl *decl) {
     return decl->kind == DECL_VARIABLE && (decl->flags & IS_DEVICE) && (decl->flags & IS_TEMPLATE);
 }
@@ -230,14 +270,17 @@ bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *sel
     const bool *is_device_name = find_device_names(outline);
     const bool *is_host_class = find_host_classes(outline);
     const bool *uses_trait = find_deciders(outline, may_test_declarations).needed;
+    DeclIndex last_change = last_change_of_meaning(whole);
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         bool is_user = decl->flags & IS_USER;
         if (!is_user && !whole->decls[i].horizon) continue;
         bool may_be_device_code =
             decl->outside ? !is_host_member(outline, decl, is_host_class) : is_device_name[decl->name];
+        bool may_instantiate_early = i < last_change && !(decl->flags & IS_TEMPLATE);
         bool wanted =
-            deciders.needed[i] || uses_trait[i] || (is_user && (keeps_user_code || may_be_device_code)) ||
+            deciders.needed[i] || uses_trait[i] ||
+            (is_user && (keeps_user_code || may_be_device_code || may_instantiate_early)) ||
             ((is_user || selection->roots[i] || decl->statements) && has_device_code(outline->tokens, decl));
         // A member may be its class's key function, without whose definition the vtable is empty.
         selection->roots[i] = is_user ? wanted || decl->outside || !is_plain_function(decl)
