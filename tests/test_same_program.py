@@ -489,6 +489,15 @@ def test_the_device_pass_keeps_what_changes_a_kernel(warm_box, name):
     assert report["compared"]["kernel"] + report["compared"]["device-data"]
 
 
+def test_a_debug_build_has_the_used_device_functions_that_host_code_instantiates(warm_box):
+    warm_box.write(
+        "k.cu",
+        "template <int N> __host__ __device__ __attribute__((used)) int get() { return N; }\n"
+        "int main() { return get<0>(); }\n",
+    )
+    warm_box.cuweld("verify", "k.cu", "--kind=exe", "--cuda-flags=-G")
+
+
 def test_a_kernel_whose_body_starts_two_lines_down_stays_on_the_tuned_path(warm_box):
     warm_box.write("k.cu", "__global__ void k(int a,\n#if 1\nint b\n#endif\n)\n{\n}\nint main() {}\n")
     assert output(warm_box, "k.cu") == ""

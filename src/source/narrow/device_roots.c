@@ -79,6 +79,20 @@ typedef struct {
     bool has_template; // among its host code, so callers that do not name it may decide too
 } Deciders;
 
+// Under -G, each instance of a device function that says `used` is emitted, even one that only host code
+// asks for.
+static bool has_used_device_code(const TokenList *tokens, const Decl *decl) {
+    for (TokenIndex at = decl->range.begin; at < decl->range.end; at++) {
+        if (symbol_at(tokens, at) != SYM_ATTRIBUTE &&
+            (symbol_at(tokens, at) != '[' || symbol_at(tokens, at + 1) != '['))
+            continue;
+        for (TokenIndex inner = at + 2; inner < step_over(tokens, at + 1); inner++)
+            if (is_spelled(tokens, symbol_at(tokens, inner), LIST("used", "__used__")))
+                return has_device_code(tokens, decl);
+    }
+    return false;
+}
+
 // The host compile fails if an instance of a kernel template is missing (compile/host_source.h). Nothing
 // notices a missing variable or plain kernel.
 static bool is_unguarded(const Outline *outline, const Decl *decl) {
@@ -253,7 +267,7 @@ static bool can_tell_what_is_emitted(const Reach *whole, Deciders *deciders) {
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         if (decl->flags & IS_USER
-                ? decl->kind == DECL_UNKNOWN
+                ? decl->kind == DECL_UNKNOWN || has_used_device_code(outline->tokens, decl)
                 : whole->decls[i].horizon && ((decl->flags & IS_KERNEL) || is_device_variable_template(decl)))
             return false;
     }
