@@ -461,6 +461,19 @@ KERNEL_CASES = {
     "operator after host code asks a library's trait": "#include <functional>\nstruct A {};\n"
     "using Adds = std::is_invocable<std::plus<>, A, A>;\nint host() { return Adds::value; }\n"
     "int operator+(A, A);\n" + STORE % "Adds::value",
+    "header after host code asks a library's trait": "#include <iosfwd>\n#include <type_traits>\n"
+    "using Fits = std::is_convertible<std::stringstream *, std::ostream *>;\n"
+    "int host() { return Fits::value; }\n#include <sstream>\n" + STORE % "Fits::value",
+    "using-declaration after host code's instance": "namespace a { struct X {}; }\n"
+    "namespace b { constexpr int rank(a::X) { return 2; } }\n"
+    "template <class T> constexpr int rank(T) { return 1; }\n"
+    "template <class T> struct Of { enum { n = rank(T()) }; };\nint host() { return Of<a::X>::n; }\n"
+    "namespace a { using b::rank; }\n" + STORE % "Of<a::X>::n",
+    "bound after host code's instance": "extern int table[];\n"
+    "template <class T> constexpr int size(T &) { return 1; }\n"
+    "template <class T, int N> constexpr int size(T (&)[N]) { return N; }\n"
+    "template <class> struct Of { enum { n = size(table) }; };\nint host() { return Of<int>::n; }\n"
+    "int table[3];\n" + STORE % "Of<int>::n",
     "key function that is host code": "struct Base {"
     " __device__ virtual int f() { return 7; } virtual void describe() {} };\n"
     "struct Leaf : Base { void describe() override; };\nvoid Leaf::describe() {}\n"

@@ -231,29 +231,45 @@ static void note_dependent_calls(const TokenList *tokens, const Decl *decl, bool
     }
 }
 
-// An instance keeps the meaning that it had at its first use, which may be in host code. This is the last of
-// the user's declarations that could give one another: an overload, or the definition of what was incomplete.
+static bool may_add_overload(const TokenList *tokens, const Decl *decl, const bool *is_called) {
+    // A using-declaration of an operator or of several names is not parsed.
+    if (decl->kind == DECL_FIXED)
+        return symbol_at(tokens, decl->range.begin) == SYM_USING &&
+               symbol_at(tokens, decl->range.begin + 1) != SYM_NAMESPACE;
+    if (decl->outside || (decl->flags & IS_TYPEDEF) ||
+        (decl->kind != DECL_FUNCTION && decl->kind != DECL_ALIAS))
+        return false;
+    return (decl->flags & IS_OPERATOR) || is_called[decl->name] ||
+           has_role(tokens, decl->name, ROLE_IMPLICIT_CALL);
+}
+
+static bool may_complete(const Decl *decl, const bool *is_named, const bool *is_extern) {
+    if (decl->kind == DECL_VARIABLE && (is_extern[decl->name] || decl->outside)) return true;
+    return decl->body && is_named[decl->name] &&
+           (decl->kind == DECL_FUNCTION ? decl->flags & (IS_CONSTEXPR | IS_AUTO)
+                                        : decl->kind == DECL_CLASS || (decl->flags & IS_COMPOUND));
+}
+
+// An instance keeps the meaning that it had at its first use, which may be in host code. This is the last
+// declaration that could give one another: an overload, or the definition of what was incomplete.
 static DeclIndex last_change_of_meaning(const Reach *whole) {
     const Outline *outline = whole->outline;
     const TokenList *tokens = outline->tokens;
     bool *is_called = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     bool *is_named = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
+    bool *is_extern = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     DeclIndex last = 0;
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
-        bool is_function = decl->kind == DECL_FUNCTION;
-        if (decl->flags & IS_USER) {
-            bool overloads = is_function && !decl->outside &&
-                             ((decl->flags & IS_OPERATOR) || is_called[decl->name] ||
-                              has_role(tokens, decl->name, ROLE_IMPLICIT_CALL));
-            bool completes = decl->body && is_named[decl->name] &&
-                             (is_function ? decl->flags & (IS_CONSTEXPR | IS_AUTO)
-                                          : decl->kind == DECL_CLASS || (decl->flags & IS_COMPOUND));
-            if (overloads || completes) last = i;
-            for (TokenIndex at = decl->range.begin; at < decl->range.end; at++)
-                is_named[symbol_at(tokens, at)] = true;
-        }
-        if (whole->decls[i].horizon) note_dependent_calls(tokens, decl, is_called);
+        if (!whole->decls[i].horizon) continue;
+        bool is_user = decl->flags & IS_USER;
+        if (is_user ? may_add_overload(tokens, decl, is_called) || may_complete(decl, is_named, is_extern)
+                    : decl->kind == DECL_CLASS || decl->kind == DECL_FUNCTION)
+            last = i;
+        is_extern[decl->name] |= decl->kind == DECL_VARIABLE && (decl->flags & IS_EXTERN);
+        for (TokenIndex at = decl->range.begin; is_user && at < decl->range.end; at++)
+            is_named[symbol_at(tokens, at)] = true;
+        note_dependent_calls(tokens, decl, is_called);
     }
     return last;
 }
