@@ -1,14 +1,12 @@
 """Code that acts without being named means on the tuned path what it means to the stock tools."""
 
-import json
-import shutil
-
 import pytest
+from same_program import SHOW, output, stock_output, system_compiler
 
 pytestmark = pytest.mark.sanitized
 
 COUNTER = "inline int &count() { static int n; return n; }\ninline int bump() { return ++count(); }\n"
-SHOW = 'int main() { printf("%%d", %s); }'
+
 PRINT_COUNT = SHOW % "count()"
 
 # A library's header, the user's code, and what the program prints.
@@ -211,19 +209,6 @@ LIBRARY_CASES = {
 }
 
 
-def system_compiler(box):
-    """g++, with ./system among its own folders."""
-    path = box.write("bin/g++", f'#!/bin/sh\nexec {shutil.which("g++")} -isystem {box.path}/system "$@"\n')
-    path.chmod(0o755)
-    return path
-
-
-def output(box, *arguments, tuned=True):
-    built = box.build(*arguments, "--kind=exe")
-    assert (built["fallbacks"] == []) == tuned, built["fallbacks"]
-    return box.run(built["module"]).stdout
-
-
 @pytest.mark.parametrize("name", LIBRARY_CASES)
 def test_a_listed_librarys_code_acts_without_being_named(warm_box, name):
     header, code, expected = LIBRARY_CASES[name]
@@ -265,148 +250,14 @@ def test_an_explicit_instantiation_serves_other_units(warm_box):
     assert output(warm_box, "made.cpp", "main.cpp", "--cflags=-O0") == "1"
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("a.c", '#pragma GCC target("bmi2")\n#ifdef __BMI2__\n#define N 2\n#else\n#define N 1\n#endif\n'),
-        (
-            "a.c",
-            '_Pragma("GCC optimize(\\"fast-math\\")")\n#ifdef __FAST_MATH__\n'
-            "#define N 2\n#else\n#define N 1\n#endif\n",
-        ),
-        (
-            "a.cpp",
-            "#include <source_location>\nconst int N =      std::source_location::current().column();\n",
-        ),
-        ("a.cpp", "int line(int n = __builtin_LINE()) { return n; }\nconst int N = 1+\\\nline();\n"),
-    ],
-)
-def test_what_preprocessing_alone_would_change_takes_the_stock_command(warm_box, name, text):
-    warm_box.write(name, f'#include <stdio.h>\n{text}int main() {{ printf("%d", N); }}\n')
-    warm_box.run(*(["gcc"] if name == "a.c" else ["g++", "-std=c++20"]), "-O2", name, "-o", "stock")
-    assert output(warm_box, name, "--cflags=-std=c++20", tuned=False) == warm_box.run("./stock").stdout
-
-
-@pytest.mark.parametrize("name", ["a.c", "a.cpp", "a.cu"])
-@pytest.mark.parametrize(
-    ("header", "condition", "flags"),
-    [
-        ("", "__has_include(__FILE__)", []),
-        ("#define ME __FILE__", "__has_include(ME)", []),
-        ("#define FOUND __has_include(__FILE__)", "FOUND", []),
-        ("#define HAS(name) __has_include(name)", "HAS(__FILE__)", []),
-        ("", "__has_include(ME)", ["-DME=__FILE__"]),
-    ],
-    ids=["itself", "name in a header", "probe in a header", "wrapped", "name in a flag"],
-)
-def test_a_file_finds_itself_with_has_include(warm_box, name, header, condition, flags):
-    warm_box.write("probe.h", header + "\n")
-    text = f"#if {condition}\n#define N 2\n#else\n#define N 1\n#endif\n"
-    warm_box.write(name, f'#include <stdio.h>\n#include "probe.h"\n{text}' + SHOW % "N")
-    assert output(warm_box, name, *flags) == "2"
-
-
-PACKED = "#define TWO 2\n#pragma pack(push, %s)\nstruct P { char c; double d; };\n#pragma pack(pop)\n"
-
-
-@pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang")
-@pytest.mark.parametrize(
-    ("text", "tuned"),
-    [
-        (PACKED % "TWO" + SHOW % "int(sizeof(P))", False),
-        (PACKED % "2" + SHOW % "int(sizeof(P))", True),
-        ("#define SUM(a, b) a + b\n" + SHOW % "SUM(1,\n2) + __builtin_LINE()", False),
-        ("template <class F> void f(F) { puts(__PRETTY_FUNCTION__); }\nint main() { f(   [] {}); }", False),
-    ],
-    ids=["macro in a pragma", "number in a pragma", "line", "lambda"],
-)
-def test_what_clang_reads_otherwise_once_preprocessed_takes_the_stock_command(warm_box, text, tuned):
-    source = warm_box.write("a.cpp", f"#include <stdio.h>\n{text}\n")
-    warm_box.run("clang++", source, "-o", "stock")
-    assert output(warm_box, source, "--host-compiler=clang++", tuned=tuned) == warm_box.run("./stock").stdout
-
-
-@pytest.mark.parametrize("route", ["-Wp,", "-Xpreprocessor "])
-def test_a_flag_for_the_preprocessor_reaches_the_compiler_too(warm_box, route):
-    warm_box.write("char.cpp", "#include <stdio.h>\n" + SHOW % "int(char(200))")
-    assert output(warm_box, "char.cpp", f"--cflags={route}-funsigned-char", tuned=False) == "200"
-
-
-def test_files_of_one_name_that_are_compiled_in_two_folders_link_together(warm_box):
-    for folder in "a", "b":
-        warm_box.write(f"{folder}/k.cu", f"__global__ void kernel_{folder}() {{}}\n")
-        warm_box.cuweld("compile", "nvcc", "-c", "k.cu", cwd=warm_box.path / folder)
-    warm_box.run("ld", "-r", "a/k.o", "b/k.o", "-o", "both.o")
-    assert {"kernel_a()", "kernel_b()"} <= set(warm_box.run("nm", "-C", "both.o").stdout.split())
-
-
-def test_an_edit_counts_after_what_looks_like_a_headers_name(warm_box):
-    for number in "1", "2":
-        text = f'int main(int important, char **) {{ if (important < 3) printf("-> http://{number}"); }}\n'
-        warm_box.write("link.cpp", "#include <stdio.h>\n" + text)
-        assert output(warm_box, "link.cpp") == f"-> http://{number}"
-
-
-def test_a_raw_string_may_hold_a_line_marker(warm_box):
-    marker = f'\n# 1 "{warm_box.path}/a.h"\n'
-    warm_box.write("raw.cpp", f'#include <stdio.h>\nint main() {{ fputs(R"({marker})", stdout); }}\n')
-    assert output(warm_box, "raw.cpp", tuned=False) == marker
-
-
-def test_a_string_may_hold_what_nvcc_writes_for_a_kernel(warm_box):
-    text = "::cudaLaunchKernel(0, 0, 0, 0, 0, 0);}"
-    warm_box.write("text.cu", f'#include <stdio.h>\nint main() {{ fputs("{text}", stdout); }}\n')
-    assert output(warm_box, "text.cu", tuned=False) == text
-
-
 def test_an_unnamed_type_has_the_name_that_gcc_gives_it(warm_box):
     warm_box.write(
         "name.cpp",
         "#include <cstdlib>\n#include <cstdio>\n#include <typeinfo>\n"
         "static struct { int n; } it;\nint main() { puts(typeid(it).name()); }\n",
     )
-    warm_box.run("g++", "name.cpp", "-o", "stock")
-    assert output(warm_box, "name.cpp") == warm_box.run("./stock").stdout
-
-
-def test_a_header_beside_the_source_may_include_the_next_of_its_name(warm_box):
-    warm_box.write("base/config.h", "#define WIDE 1\n")
-    warm_box.write("config.h", '#pragma once\n#include_next "config.h"\n')
-    choice = "#if WIDE\nconst int n = 8;\n#else\nconst int n = 4;\n#endif\n"
-    warm_box.write("main.cpp", f'#include <stdio.h>\n#include "config.h"\n{choice}{SHOW % "n"}\n')
-    assert output(warm_box, "main.cpp", "-Ibase") == "8"
-
-
-def test_another_unit_may_read_a_location(warm_box):
-    declaration = "void note(std::source_location at = std::source_location::current());"
-    warm_box.write("log.h", f"#include <source_location>\n{declaration}\n")
-    warm_box.write(
-        "log.cpp",
-        '#include "log.h"\n#include <cstdio>\n'
-        'void note(std::source_location at) { printf("%u %s", at.column(), at.function_name()); }\n',
-    )
-    warm_box.write(
-        "main.cpp",
-        '#include "log.h"\n#include <ratio>\ntemplate <class Unit> void scale() {     note(); }\n'
-        "int main() { scale<std::ratio<1000>>(); }\n",
-    )
-    warm_box.run("g++", "-std=c++20", "main.cpp", "log.cpp", "-o", "stock")
-    stock = warm_box.run("./stock").stdout
-    assert output(warm_box, "main.cpp", "log.cpp", "--cflags=-std=c++20", tuned=False) == stock
-
-
-def test_many_units_with_headers_of_their_own_are_checked_together(warm_box):
-    headers = ["vector", "regex", "thread", "random", "filesystem", "future", "complex", "variant"]
-    for number, header in enumerate(headers):
-        warm_box.write(f"u{number}.cpp", f"#include <{header}>\nint f{number}() {{ return {number}; }}\n")
-    warm_box.write("main.cpp", "#include <stdio.h>\nint f7();\n" + SHOW % "f7()")
-    assert output(warm_box, "main.cpp", *(f"u{number}.cpp" for number in range(len(headers)))) == "7"
-
-
-def test_a_librarys_macro_names_the_file_with_a_folder(warm_box):
-    warm_box.write("check.cpp", "#include <cassert>\nint main(int count, char **) { assert(count > 5); }\n")
-    built = warm_box.build("check.cpp", "--kind=exe", "--cflags=-UNDEBUG")
-    assert " ./check.cpp:2: " in warm_box.run(built["module"], status=None).stderr
+    stock = stock_output(warm_box, "g++", "name.cpp")
+    assert output(warm_box, "name.cpp") == stock
 
 
 def test_gcc_finds_the_vector_form_of_a_function_that_it_calls_unasked(warm_box):
@@ -421,196 +272,6 @@ def test_gcc_finds_the_vector_form_of_a_function_that_it_calls_unasked(warm_box)
         for path in ("stock.so", built["module"])
     )
     assert stock and tuned == stock and built["fallbacks"] == []
-
-
-STORE = "__global__ void store(int *out) { *out = %s; }\n"
-KERNEL_CASES = {
-    "nested specialisation": "struct Outer {"
-    " template <class> struct Inner { enum { n = 1 }; }; };\n"
-    "template <> struct Outer::Inner<int> { enum { n = 2 }; };\n" + STORE % "Outer::Inner<int>::n",
-    "specialised member": "template <class> struct A {"
-    " static constexpr int f() { return 1; } static const int v; };\n"
-    "template <> constexpr int A<int>::f() { return 2; }\n"
-    "template <class T> const int A<T>::v = 10;\ntemplate <> const int A<int>::v = 20;\n"
-    "constexpr int both = A<int>::f() + A<int>::v;\n" + STORE % "both",
-    "host overload in decltype": "char size(long);\nstruct Wide { operator long(); };\ndouble size(Wide);\n"
-    "double operator+(Wide, Wide);\n" + STORE % "sizeof size(Wide()) + sizeof(Wide() + Wide())",
-    "deduced return type": "auto wide() -> const auto { return 1.0; }\n"
-    "template <class T> constexpr int bytes = 1;\ntemplate <> constexpr int bytes<double> = 8;\n"
-    + STORE
-    % "bytes<decltype(wide())>",
-    "friend that host code brings about": "struct Key { friend constexpr int get(Key); };\n"
-    "template <int N> struct Put { friend constexpr int get(Key) { return N; } };\nvoid host() { "
-    "Put<2>(); }\n"
-    "template <class K, int N = get(K())> __device__ int read(int) { return N; }\n"
-    "template <class K> __device__ int read(long) { return 1; }\n" + STORE % "read<Key>(0)",
-    "operator that host code brings about": "struct Key { friend constexpr int operator-(Key); };\n"
-    "template <int N> struct Put { friend constexpr int operator-(Key) { return N; } };\nvoid host() { "
-    "Put<2>(); }\n"
-    "template <class K, int N = -K()> __device__ int read(int) { return N; }\n"
-    "template <class K> __device__ int read(long) { return 1; }\n" + STORE % "read<Key>(0)",
-    "trait that host code asks first": "template <class, int = 1> struct Whole { enum { n = 1 }; };\n"
-    "template <class T> struct Whole<T, !!sizeof(T)> { enum { n = 2 }; };\n"
-    "struct Late;\nint host() { return Whole<Late>::n; }\nstruct Late {};\n" + STORE % "Whole<Late>::n",
-    "overload after host code's instance": "struct Base {};\nstruct Leaf : Base {};\n"
-    "constexpr int rank(Base) { return 1; }\ntemplate <class T> struct Of { enum { n = rank(T()) }; };\n"
-    "int host() { return Of<Leaf>::n; }\nconstexpr int rank(Leaf) { return 2; }\n" + STORE % "Of<Leaf>::n",
-    "class after host code asks a library's trait": "#include <type_traits>\nstruct Base {};\nstruct Late;\n"
-    "using Fits = std::is_convertible<Late *, Base *>;\nint host() { return Fits::value; }\n"
-    "struct Late : Base {};\n" + STORE % "Fits::value",
-    "operator after host code asks a library's trait": "#include <functional>\nstruct A {};\n"
-    "using Adds = std::is_invocable<std::plus<>, A, A>;\nint host() { return Adds::value; }\n"
-    "int operator+(A, A);\n" + STORE % "Adds::value",
-    "header after host code asks a library's trait": "#include <iosfwd>\n#include <type_traits>\n"
-    "using Fits = std::is_convertible<std::stringstream *, std::ostream *>;\n"
-    "int host() { return Fits::value; }\n#include <sstream>\n" + STORE % "Fits::value",
-    "using-declaration after host code's instance": "namespace a { struct X {}; }\n"
-    "namespace b { constexpr int rank(a::X) { return 2; } }\n"
-    "template <class T> constexpr int rank(T) { return 1; }\n"
-    "template <class T> struct Of { enum { n = rank(T()) }; };\nint host() { return Of<a::X>::n; }\n"
-    "namespace a { using b::rank; }\n" + STORE % "Of<a::X>::n",
-    "bound after host code's instance": "extern int table[];\n"
-    "template <class T> constexpr int size(T &) { return 1; }\n"
-    "template <class T, int N> constexpr int size(T (&)[N]) { return N; }\n"
-    "template <class> struct Of { enum { n = size(table) }; };\nint host() { return Of<int>::n; }\n"
-    "int table[3];\n" + STORE % "Of<int>::n",
-    "key function that is host code": "struct Base {"
-    " __device__ virtual int f() { return 7; } virtual void describe() {} };\n"
-    "struct Leaf : Base { void describe() override; };\nvoid Leaf::describe() {}\n"
-    "__global__ void make(Base **out) { *out = new Leaf; }\n",
-    "constant in a pragma": "#include <limits>\nconstexpr int rounds() { return 2; }\n"
-    "__global__ void sum(int *x, int n) {\n#pragma unroll(rounds() * std::numeric_limits<char>::radix)\n"
-    "for (int i = 0; i < n; i++) x[i] += x[i + 7] * i; }\n",
-    "variable that a member template uses": "template <int N> __constant__ int table = N;\n"
-    "struct Setter { template <int N> void set() { int v = 0; cudaMemcpyToSymbol(table<N>, &v, 4); } };\n"
-    "Setter &setter();\nvoid set_all() { setter().set<5>(); }\n"
-    "Setter &setter() { static Setter s; return s; }\n",
-}
-
-
-@pytest.mark.parametrize("name", KERNEL_CASES)
-def test_the_device_pass_keeps_what_changes_a_kernel(warm_box, name):
-    source = warm_box.write("k.cu", KERNEL_CASES[name])
-    flags = ["-O2", "-arch=sm_80", "--expt-relaxed-constexpr", "-std=c++17"]
-    warm_box.run("nvcc", *flags, "-shared", "-Xcompiler=-fPIC", source, "-o", "stock.so")
-    built = warm_box.build("k.cu", "--kind=shared", f"--cuda-flags={' '.join(flags)}")
-    assert built["fallbacks"] == []
-    report = json.loads(
-        warm_box.cuweld("verify", "--binaries", "stock.so", built["module"], "--json", status=None).stdout
-    )
-    assert [item for item in report["differences"] if item["kind"] in ("kernel", "device-data")] == []
-    assert report["compared"]["kernel"] + report["compared"]["device-data"]
-
-
-def test_a_debug_build_has_the_used_device_functions_that_host_code_instantiates(warm_box):
-    warm_box.write(
-        "k.cu",
-        "template <int N> __host__ __device__ __attribute__((used)) int get() { return N; }\n"
-        "int main() { return get<0>(); }\n",
-    )
-    warm_box.cuweld("verify", "k.cu", "--kind=exe", "--cuda-flags=-G")
-
-
-def test_a_kernel_whose_body_starts_two_lines_down_stays_on_the_tuned_path(warm_box):
-    warm_box.write("k.cu", "__global__ void k(int a,\n#if 1\nint b\n#endif\n)\n{\n}\nint main() {}\n")
-    assert output(warm_box, "k.cu") == ""
-
-
-def test_a_pragma_in_a_kernel_does_not_reach_the_host_compiler(warm_box):
-    warm_box.write(
-        "k.cu",
-        "#include <stdio.h>\n__global__ void k() {\n#pragma pack(1)\n}\n"
-        'struct P { char c; int i; };\nint main() { printf("%zu", sizeof(P)); }\n',
-    )
-    warm_box.run("nvcc", "k.cu", "-o", "stock")
-    assert output(warm_box, "k.cu") == warm_box.run("./stock").stdout
-
-
-def test_a_missed_kernel_is_noticed_even_if_only_unused_code_launches_it(warm_box):
-    warm_box.write("system/bits/tidy.h", "template <class T> void tidy(T x) { release(x); }\n")
-    warm_box.write(
-        "k.cu",
-        "#include <bits/tidy.h>\ntemplate <class T> __global__ void k(T) {}\nstruct Handle {};\n"
-        "template <class T> void release(T x) { k<<<1, 1>>>(x); }\n"
-        "inline void unused() { tidy(Handle()); }\nint main() {}\n",
-    )
-    warm_box.cuweld("verify", "k.cu", "--kind=exe", "--host-compiler", system_compiler(warm_box))
-
-
-def test_nvlink_learns_of_every_kernel_that_a_library_could_launch(warm_box):
-    warm_box.write(
-        "system/bits/fill.h",
-        "template <class T> __global__ void fill(T *) {}\n"
-        "template <class T> void start(T *x) { fill<<<1, 1>>>(x); }\n",
-    )
-    warm_box.write(
-        "k.cu",
-        "#include <bits/fill.h>\ntemplate <int = 0> __global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n",
-    )
-    compiler = system_compiler(warm_box)
-    warm_box.cuweld("verify", "k.cu", "--rdc", "--kind=exe", "--host-compiler", compiler)
-
-
-@pytest.mark.parametrize(
-    ("declaration", "name", "call", "tuned"),
-    [
-        ("__host__ __device__ int get();", "get", "get", True),
-        ("struct A { static __host__ __device__ int get(); };", "A::get", "A::get", True),
-        ("struct A { friend __host__ __device__ int get(); };", "get", "get", False),
-    ],
-)
-def test_an_edit_reaches_a_function_that_only_its_declaration_makes_host_code(
-    warm_box, declaration, name, call, tuned
-):
-    for number in "1", "2":
-        warm_box.write(
-            "both.cu",
-            f"#include <stdio.h>\n{declaration}\n__device__ int {name}() {{ return {number}; }}\n"
-            f'int main() {{ printf("%d", {call}()); }}\n',
-        )
-        assert output(warm_box, "both.cu", tuned=tuned) == number
-
-
-@pytest.mark.parametrize(
-    ("name", "header", "expression", "options"),
-    [
-        ("a.cpp", "", "__FILE__", []),
-        ("a.cu", "#define HERE __FILE__", "HERE", []),
-        ("a.cpp", "inline const char *here() { return __FILE__; }", "here()", []),
-        ("a.cpp", "inline const char *here(const char *f = __builtin_FILE()) { return f; }", "here()", []),
-        ("a.cpp", "", "HERE", ["-DHERE=__FILE__"]),
-    ],
-)
-def test_the_users_own_file_macro_finds_the_file_after_a_move(warm_box, name, header, expression, options):
-    for folder in "first", "second":
-        warm_box.write(f"{folder}/here.h", header + "\n")
-        warm_box.write(
-            f"{folder}/{name}",
-            f'#include <stdio.h>\n#include "here.h"\nint main() {{ puts({expression}); }}\n',
-        )
-        expected = "here.h" if "return __FILE__" in header else name
-        assert output(warm_box, f"{folder}/{name}", *options) == f"{warm_box.path / folder / expected}\n"
-
-
-@pytest.mark.parametrize(("in_kernel", "reused"), [("assert(x)", True), ("*x = sizeof __FILE__", False)])
-def test_a_clone_reuses_the_kernels_that_do_not_depend_on_its_place(warm_box, in_kernel, reused):
-    warm_box.write("elsewhere/include/factor.h", f"#define FACTOR {len(in_kernel)}\n")
-    for clone in "one", "another":
-        warm_box.write(f"{clone}/setup.py", "")
-        warm_box.write(
-            f"{clone}/include/check.h", "#include <cassert>\n#include <cstdio>\n#define SAY puts(__FILE__)\n"
-        )
-        source = warm_box.write(
-            f"{clone}/src/k.cu",
-            '#include "check.h"\n#include "factor.h"\n'
-            f"template <int N> __global__ void k(int *x) {{ {in_kernel}; *x *= N; }}\n"
-            "int main(int c, char **) { SAY; if (c > 5) k<FACTOR><<<1, 1>>>(0); }\n",
-        )
-        trace = warm_box.root / "trace.json"
-        printed = output(warm_box, source, f"-I{clone}/include", "-Ielsewhere/include", "--trace", trace)
-        assert printed == f"{source}\n"
-    (cicc,) = [event for event in json.loads(trace.read_text())["traceEvents"] if event["cat"] == "cicc"]
-    assert cicc["args"]["cached"] == reused
 
 
 @pytest.mark.parametrize(
