@@ -18,3 +18,5 @@ generate(build_id cmake/build_id.cmake src .c .h .cuh .py)
 generate(scripts cmake/embed.cmake src/host/scripts .py)
 # So are the C++ headers that bare kernels are built with.
 generate(glue_headers cmake/embed.cmake src/kernels/headers .cuh)
+# And those that repair aged code.
+generate(repair_headers cmake/embed.cmake src/repair/headers .cuh)

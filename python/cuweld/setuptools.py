@@ -17,7 +17,7 @@ import setuptools
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
-from . import _core, _loading, _request, _requirements, _wheel
+from . import _core, _editable, _loading, _request, _requirements, _wheel
 
 __all__ = ["BuildExtension", "CUDAExtension"]
 
@@ -64,10 +64,23 @@ class BuildExtension(build_ext):  # type: ignore[misc]
     def run(self) -> None:
         self._in_place = bool(self.inplace)  # setuptools clears it while it builds
         self._reports: list[dict[str, Any]] = []
+        if getattr(self, "editable_mode", False):
+            self._run_for_editable_wheel()
+            return
         super().run()
         wheel = self.distribution.command_obj.get("bdist_wheel")
         if wheel and self._reports and not self._in_place:
             _wheel.take_over(wheel, self._reports)
+
+    def _run_for_editable_wheel(self) -> None:
+        ours = [extension for extension in self.extensions if isinstance(extension, CUDAExtension)]
+        read = [path for each in ours for path in [*each.sources, *each.depends, *self._included_files(each)]]
+        files = _editable.digests_with_scripts(read)  # first, so that an edit during the build is seen
+        super().run()
+        if ours:
+            made = _editable.digests(self.get_output_mapping().values())
+            names = [self.get_ext_fullname(extension.name) for extension in ours]
+            _editable.add_rebuilder(self.distribution, names, {**files, **made})
 
     def build_extensions(self) -> None:
         ours = [extension for extension in self.extensions if isinstance(extension, CUDAExtension)]
@@ -94,10 +107,13 @@ class BuildExtension(build_ext):  # type: ignore[misc]
             _requirements.declare_dynamic(sdist)
         for extension in self.extensions:
             if isinstance(extension, CUDAExtension):
-                request = {**self._request_for(extension), **_loading.this_python()}
-                with suppress(_core.Error):  # a source may not be generated yet; the build reports the rest
-                    files += _inside_project(_core.included_files(request))
+                files += _inside_project(self._included_files(extension))
         return files
+
+    def _included_files(self, extension: CUDAExtension) -> list[str]:
+        with suppress(_core.Error):  # a source may not be generated yet; the build reports the rest
+            return _core.included_files({**self._request_for(extension), **_loading.this_python()})
+        return []
 
     def _with_the_others(self, method: Any) -> None:
         everything = self.extensions

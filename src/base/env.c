@@ -30,3 +30,10 @@ Strs env_with(Arena *arena, Strs env, const char *name, const char *value) {
     if (value) strs_add_format(arena, &changed, "%s=%s", name, value);
     return changed;
 }
+
+Strs env_with_folder(Arena *arena, Strs env, const char *name, const char *folder) {
+    const char *list = env_get(env, name);
+    if (strs_contain(str_split(arena, list, PATH_LIST_SEPARATOR), folder)) return env;
+    return env_with(arena, env, name,
+                    list ? str_format(arena, "%s" PATH_LIST_SEPARATOR "%s", folder, list) : folder);
+}

@@ -92,6 +92,8 @@
       "Set CUWELD_PLAIN=1, and report it as a fault of cuweld.") \
     X(INSTALL_FAILED, "install-failed", "A toolchain could not be downloaded or installed.", \
       "Check the network and the free space, and run it again.") \
+    X(INSTALLER_FAILED, "installer-failed", "pip or uv could not find, build or install a package.", \
+      "The error has its first complaint, and names the whole log.") \
     X(CONFIG_INVALID, "config-invalid", "A saved answer, or the name of a feature or preset, cannot be used.", \
       "Correct cuweld.conf, or delete it and run `cuweld configure`.") \
     X(FEATURE_CONFLICT, "feature-conflict", "A feature needs one that is off, or excludes one that is on.", \
@@ -114,6 +116,8 @@
       "Use intrinsics such as __half2float, or undefine the macros with -U.") \
     X(TORCH_API_REMOVED, "torch-api-removed", "The code uses a header, macro or function that torch has removed.", \
       "Use its replacement, which the hint names.") \
+    X(CUDA_API_REMOVED, "cuda-api-removed", "The code uses something that CUDA, CUB or Thrust has removed.", \
+      "Port it as the hint says, or build with an older toolkit.") \
     X(DEVICE_LINK_NEEDED, "device-link-needed", "Device code calls a function of another file.", \
       "Build with -rdc=true, or define the function in a header.") \
     X(UNDEFINED_SYMBOL, "undefined-symbol", "A function or variable is used but defined nowhere.", \

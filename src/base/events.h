@@ -18,6 +18,7 @@ typedef struct {
     EventKind kind;
     const char *text;
     int done, total;
+    int seconds_left; // 0 if that is not known
 } Event;
 
 // `send` copies the event and may be called from any thread.

@@ -1,6 +1,7 @@
 // What the commands of the `cuweld` executable share. A command is one file and one row in main.c.
 #pragma once
 
+#include "driver/progress.h"
 #include "driver/report.h"
 #include "host/job.h"
 #include "project/request.h"
@@ -11,13 +12,16 @@ enum { EXIT_FINE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 typedef struct {
     const char *name;  // "--output"
     const char *alias; // "-o", or NULL
-    const char *value; // "DIR" in the help; NULL for a switch
-    const char *key;   // what it is stored under: for a build's options, the key of the request
+    const char
+        *value;      // "DIR" in the help; NULL for a switch. One in [] may be left out, and follows no space
+    const char *key; // what it is stored under: for a build's options, the key of the request
     const char *help;
 } CliOption;
 
 typedef struct {
     const char *key, *value; // a switch has the value "1"
+    bool is_given;           // the value is the user's own
+    size_t operands_before;
 } CliSetting;
 
 typedef struct {
@@ -55,12 +59,17 @@ bool cli_request(const CliCall *call, Request *request, BuildOptions *options, E
 // job_run with progress on stderr. Ctrl-C stops the job and then ends this process.
 bool cli_run_job(Arena *arena, JobWork work, void *context, Error *error);
 bool cli_run_job_with(Arena *arena, Listener listener, JobWork work, void *context, Error *error);
+// Its two halves, for a command that has something to undo in between.
+bool cli_run_job_until_signal(Arena *arena, Listener listener, JobWork work, void *context, Error *error);
+void cli_die_if_signalled(void);
+// For stderr. The caller frees its arena.
+Progress cli_progress(void);
 
 extern const CliCommand build_command;
 extern const CliCommand cache_command;
 extern const CliCommand compile_command;
 extern const CliCommand configure_command;
-extern const CliCommand run_command;
+extern const CliCommand run_command, install_command, prepare_build_command;
 extern const CliCommand verify_command;
 extern const CliCommand init_command, inspect_command;
 extern const CliCommand doctor_command, toolchain_command, explain_command, query_driver_command;

@@ -14,6 +14,7 @@ static bool print_compiler_text(void *context, Event event) {
     (void)context;
     if (event.kind == EVENT_OUTPUT || event.kind == EVENT_VERBOSE)
         (void)fprintf(stderr, "%s%s", event.text, str_ends(event.text, "\n") ? "" : "\n");
+    if (event.kind == EVENT_NOTE) (void)fprintf(stderr, "cuweld: note: %s\n", event.text);
     if (event.kind == EVENT_WARNING) (void)fprintf(stderr, "cuweld: warning: %s\n", event.text);
     return true;
 }

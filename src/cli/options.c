@@ -88,7 +88,8 @@ bool cli_parse(const CliCommand *command, Strs words, CliCall *call, Error *erro
             if (!option) return unknown_option(command, word, error);
             if (!option->value && value && !str_in(value, LIST("true", "false")))
                 return fail(error, ERR_USAGE, "%s takes no value", option->name);
-            if (!option->value) {
+            bool is_given = option->value && (value || *option->value != '[');
+            if (!is_given) {
                 if (str_equal(value, "false")) continue;
                 value = "1";
             } else if (!value) {
@@ -96,7 +97,7 @@ bool cli_parse(const CliCommand *command, Strs words, CliCall *call, Error *erro
                     return fail(error, ERR_USAGE, "%s needs a value: %s", word, option->value);
                 value = words.items[i];
             }
-            PUSH(arena, &call->settings, (CliSetting){option->key, value});
+            PUSH(arena, &call->settings, (CliSetting){option->key, value, is_given, call->operands.count});
             call->json |= option == cli_json_option;
         }
     }

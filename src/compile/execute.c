@@ -12,6 +12,7 @@
 #include "exec/remote/cluster.h"
 #include "exec/runner.h"
 #include "exec/trace.h"
+#include "host/journal.h"
 #include "os/system.h"
 
 #include <stdlib.h>
@@ -92,6 +93,7 @@ static bool start_build(PlanBuild *build, Graph *graph, int64_t started, bool re
             return error_hint(run->error, "list it once");
         }
     }
+    PUSH(run->arena, &run->builds, build);
     for (size_t i = 0; i < count; i++) unit_start(&build->units[i]);
     if (!count) link_start(build);
     return true;
@@ -231,6 +233,17 @@ static void run_jobs(Run *run, Jobs jobs, int job_count) {
     }
 }
 
+static void write_journal(Arena *arena, Strs env, const Plan *plan, const Outcome *outcome) {
+    if (!env_get(env, JOURNAL_VARIABLE)) return;
+    journal_add(env, "built", plan->name);
+    EACH(i, plan->units) {
+        const Unit *unit = &plan->units.items[i];
+        if (unit->kind == UNIT_NVCC || path_is_cu(unit->source))
+            journal_add(env, "cuda-source", path_absolute(arena, plan->cwd, unit->source));
+        EACH(j, outcome->units[i].repairs) journal_add(env, "repair", outcome->units[i].repairs.items[j]);
+    }
+}
+
 bool execute(Arena *arena, const Machine *machine, const Plan *plans, size_t count,
              const ExecuteOptions *options, Outcome *outcomes, Error *error) {
     Run run = {.arena = arena, .machine = machine, .options = options, .error = error};
@@ -257,6 +270,8 @@ bool execute(Arena *arena, const Machine *machine, const Plan *plans, size_t cou
         write_trace(&run, (Steps){0}, 0);
     for (size_t i = 0; i < count; i++) cache_unlock(&all[i].lock);
     memo_free(memo);
+    for (size_t i = 0; i < count && !error->code; i++)
+        write_journal(arena, machine->env, &plans[i], &outcomes[i]);
     if (error->code == ERR_IO && !error->hint) error_hint(error, "%s", error_code_remedy(ERR_IO));
     return !error->code;
 }

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     const char *fallback; // why the unit left the tuned path, or NULL
     bool narrowed;
-    Strs files_read; // the source and every header, as the compiler spelled them
+    Strs files_read;            // the source and every header, as the compiler spelled them
+    Strs repairs, repair_flags; // their names, and what they added to its command
 } UnitOutcome;
 
 typedef struct {

@@ -5,18 +5,24 @@
 #include "compile/wrappers.h"
 #include "exec/graph.h"
 #include "exec/remote/remote_cache.h"
+#include "repair/signs.h"
+
+typedef struct PlanBuild PlanBuild;
 
 // What the plans of one run share.
 typedef struct {
     Arena *arena;
     const Machine *machine;
     const ExecuteOptions *options;
-    RemoteCache *remote; // or NULL
-    Error *error;        // the first failure
-    Map shown;           // the messages already passed on
+    RemoteCache *remote;     // or NULL
+    Error *error;            // the first failure
+    Map shown;               // the messages already passed on
+    VEC(PlanBuild *) builds; // those in the graph
+    // For compile/repairing.h.
+    RepairSet proven;
+    Map signs; // by file
+    bool has_scout;
 } Run;
-
-typedef struct PlanBuild PlanBuild;
 
 typedef struct {
     PlanBuild *build;
@@ -26,6 +32,9 @@ typedef struct {
     FlagEffects effects;
     const char *module_id;
     bool relocatable;
+    RepairSet repairs; // `unit` has their flags
+    Signs *signs;
+    bool is_scout; // its front end runs before all other steps
     // With a shared cache.
     Sharing *share;
     const PortablePaths *portable;

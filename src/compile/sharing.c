@@ -211,8 +211,8 @@ void sharing_take_unit(UnitBuild *unit, const Step *step) {
     unit->core_object = unless_empty(step, 2);
     Arena *arena = unit->build->run->arena;
     StepNotes notes = step->result->notes;
-    *unit->outcome =
-        (UnitOutcome){str_copy(arena, notes.fallback), notes.narrowed, strs_copy(arena, notes.files_read)};
+    *unit->outcome = (UnitOutcome){str_copy(arena, notes.fallback), notes.narrowed,
+                                   .files_read = strs_copy(arena, notes.files_read)};
 }
 
 static PortablePaths portable_paths_of_unit(const UnitBuild *unit) {

@@ -19,6 +19,7 @@ Digest shortcut_key(Arena *arena, const PlanBuild *build) {
     hash_digest(&hasher, "tools", build_tools(build));
     hash_digest(&hasher, "environment", environment_digest(build->run->machine->env));
     hash_number(&hasher, "plain", plan->plain);
+    hash_number(&hasher, "repairs", plan->repairs.wanted);
     bool native = false;
     EACH(i, plan->units) {
         const Unit *unit = &plan->units.items[i];
@@ -61,6 +62,8 @@ bool shortcut_take(PlanBuild *build, Digest key) {
     EACH(i, build->plan->units) {
         outcome.units[i].fallback = unpack_str(&in);
         outcome.units[i].narrowed = unpack_number(&in);
+        outcome.units[i].repairs = unpack_strs(arena, &in);
+        outcome.units[i].repair_flags = unpack_strs(arena, &in);
     }
     outcome.manifest = unpack_bytes(&in);
     Bytes of_binary = unpack_bytes(&in);
@@ -94,6 +97,8 @@ static void write_record(PlanBuild *build, Digest key, bool uses_cwd) {
     EACH(i, build->plan->units) {
         pack_str(&record, outcome->units[i].fallback);
         pack_number(&record, outcome->units[i].narrowed);
+        pack_strs(&record, outcome->units[i].repairs);
+        pack_strs(&record, outcome->units[i].repair_flags);
     }
     pack_bytes(&record, outcome->manifest);
     pack_bytes(&record, manifest_of_own_file(arena, outcome->binary, build->linked->digest));

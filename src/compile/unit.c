@@ -8,6 +8,7 @@
 #include "compile/preamble_step.h"
 #include "compile/precompiled.h"
 #include "compile/preprocess.h"
+#include "compile/repairing.h"
 #include "compile/sharing.h"
 #include "compile/source_errors.h"
 #include "compile/unit_step.h"
@@ -52,6 +53,7 @@ void unit_describe(PlanBuild *build, size_t index) {
     unit->relocatable =
         root && path_is_absolute(source) && !unit->effects.debug_info && !unit->effects.maps_paths;
     unit->module_id = make_module_id(unit);
+    repairing_look_ahead(unit);
 }
 
 static void list_files_read(UnitBuild *unit) {
@@ -176,12 +178,16 @@ static void start_stock(UnitBuild *unit) {
     graph_submit(build->graph, step);
 }
 
-void unit_fall_back(UnitBuild *unit, const char *reason) {
-    Run *run = unit->build->run;
+static void cancel_steps(UnitBuild *unit) {
     EACH(i, unit->steps) graph_cancel(unit->build->graph, unit->steps.items[i]);
-    unit->steps = (Steps){0};
     unit->warnings = NULL;
     unit->device_object = unit->core_object = NULL;
+}
+
+void unit_fall_back(UnitBuild *unit, const char *reason) {
+    Run *run = unit->build->run;
+    cancel_steps(unit);
+    unit->steps = (Steps){0};
     unit->outcome->fallback = str_copy(run->arena, reason);
     if (run->options->verbose)
         emit(run->machine->events, EVENT_VERBOSE,
@@ -244,12 +250,33 @@ static void compile(UnitBuild *unit) {
         start_host_only(unit);
 }
 
+static bool start_again_with_repairs(UnitBuild *unit, const Step *failed) {
+    UnitBuilds repaired = repairing_choose(unit, failed);
+    EACH(i, repaired) cancel_steps(repaired.items[i]);
+    EACH(i, repaired) {
+        UnitBuild *each = repaired.items[i];
+        EACH(j, each->steps) graph_join(each->steps.items[j]);
+        each->steps = (Steps){0};
+        each->host_command = (Strs){0};
+        each->host_object = each->bodies = each->binding_core = NULL;
+        repairing_change_command(each);
+        each->effects = build_flag_effects(each->build, each->unit->command, each->unit->kind == UNIT_NVCC);
+        // Its command now names files in this cache, which other machines do not have.
+        each->share = NULL;
+        each->portable = NULL;
+        compile(each);
+    }
+    return repaired.count;
+}
+
 static void step_failed(UnitBuild *unit, const Step *step) {
     Arena *arena = unit->build->run->arena;
     ErrorCode code = step->result->error.code;
     if (step->kind == STEP_DOWNLOAD) {
         unit->steps = (Steps){0};
         compile(unit);
+    } else if (start_again_with_repairs(unit, step) || repairing_refuse(unit, step)) {
+        return;
     } else if (step->kind == STEP_STOCK || is_machine_fault(code) || code == ERR_PACKAGE_NOT_FOUND ||
                is_source_error(unit, step)) {
         // The stock command would only need more memory and more room; and the cluster's errors are the

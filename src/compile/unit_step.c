@@ -8,6 +8,9 @@ Step *unit_new_step(UnitBuild *unit, StepKind kind, const char *tool, const char
     const char *subject = detail ? str_format(arena, "%s (%s)", unit->name, detail) : unit->name;
     Step *step = build_new_step(unit->build, kind, tool, subject, argv);
     step->context = unit;
+    if (unit->is_scout && (kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_CXX ||
+                           kind == STEP_CUDAFE || kind == STEP_COMPILE))
+        step->priority = PRIORITY_FIRST;
     PUSH(arena, &unit->steps, step);
     return step;
 }

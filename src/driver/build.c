@@ -4,11 +4,12 @@
 #include "base/path.h"
 #include "diagnose/explain/diagnose.h"
 #include "driver/deliver.h"
+#include "driver/flag_repairs.h"
 #include "driver/link_check.h"
 #include "driver/overwrite.h"
 #include "driver/report.h"
+#include "host/journal.h"
 #include "os/files.h"
-#include "plan/aged_flags.h"
 #include "plan/configured.h"
 #include "plan/plan_tools.h"
 #include "plan/planner.h"
@@ -26,14 +27,31 @@ static void relay_event(void *context, Event event) {
     if (relay->events.send) relay->events.send(relay->events.context, event);
 }
 
+static bool choose_tools(Arena *arena, const Machine *machine, Built *built, Error *error) {
+    const Needs *needs = &built->inputs.needs;
+    if (!request_builder(&built->request)->repairs_aged_code)
+        return toolchain_choose(arena, machine, needs, &built->toolchain, error);
+    return toolchain_choose_for_project(arena, machine, needs, &built->toolchain, &built->flag_repairs,
+                                        error) &&
+           repair_flags(arena, machine, &built->toolchain, &built->inputs.flags, &built->flag_repairs, error);
+}
+
+// So that the stock commands, by which it may be verified, have them too.
+static void keep_repairs(Arena *arena, Built *built) {
+    EACH(i, built->plan.units) {
+        Unit *unit = &built->plan.units.items[i];
+        if (built->outcome.units[i].repairs.count)
+            *unit = unit_with_flags(arena, *unit, built->outcome.units[i].repair_flags);
+    }
+    built->plan.repairs.wanted = false;
+}
+
 static bool prepare(Arena *arena, const Machine *machine, Built *built, Strs *warnings, Error *error) {
     request_add_framework_flags(arena, &built->request);
     if (!request_configure(arena, machine, &built->request, warnings, error) ||
         !inputs_read(arena, machine, &built->request, &built->inputs, error) ||
-        !toolchain_choose(arena, machine, &built->inputs.needs, &built->toolchain, error))
+        !choose_tools(arena, machine, built, error))
         return false;
-    if (request_builder(&built->request)->repairs_aged_flags)
-        adjust_aged_flags(arena, &built->toolchain, &built->inputs.flags, warnings);
     built->plan =
         plan_commands(arena, machine, &built->request, &built->inputs, &built->toolchain, real_disk());
     plan_describe_tools(arena, machine->env, &built->toolchain, &built->plan);
@@ -50,6 +68,9 @@ static bool write_text(Arena *arena, const Machine *machine, const char *given, 
 // One file for each result, since many processes of one command may build at once.
 bool build_write_reports(Arena *arena, const Machine *machine, const Built *built, size_t count,
                          Error *error) {
+    for (size_t i = 0; i < count; i++)
+        EACH(j, built[i].flag_repairs.names)
+            journal_add(machine->env, "repair", built[i].flag_repairs.names.items[j]);
     const char *folder = env_get(machine->env, "CUWELD_REPORT_DIR");
     for (size_t i = 0; folder && i < count; i++) {
         const char *path = str_format(arena, "%s/%s.json", folder, built[i].plan.name);
@@ -64,7 +85,8 @@ bool build_write_reports(Arena *arena, const Machine *machine, const Built *buil
 static void blame_tools(Arena *arena, const Machine *machine, const Built *built, Error *error) {
     error->may_pass =
         error->code == ERR_COMPILE_FAILED && toolchain_at_fault(arena, machine, &built->toolchain);
-    if (!error->may_pass) diagnose_build(arena, machine, &built->inputs.needs, &built->toolchain, error);
+    if (!error->may_pass && !error->hint)
+        diagnose_build(arena, machine, &built->inputs.needs, &built->toolchain, error);
 }
 
 static bool build_all(Arena *arena, const Machine *machine, BuildJob *job, Error *error) {
@@ -85,8 +107,8 @@ static bool build_all(Arena *arena, const Machine *machine, BuildJob *job, Error
                                  options->compile_commands};
         if (!check_outputs(arena, machine, &built[i], outputs, COUNT_OF(outputs), error)) return false;
         plans[i] = built[i].plan;
-        EACH(j, built[i].toolchain.notes)
-            strs_add_new(arena, &execution.notes, built[i].toolchain.notes.items[j]);
+        Strs notes = both_lists(arena, built[i].toolchain.notes, built[i].flag_repairs.notes);
+        EACH(j, notes) strs_add_new(arena, &execution.notes, notes.items[j]);
     }
     strs_extend(arena, &execution.notes, relay.warnings);
     // Before compiling: an editor needs it most while the code is broken.
@@ -103,6 +125,7 @@ static bool build_all(Arena *arena, const Machine *machine, BuildJob *job, Error
     }
     for (size_t i = 0; i < count; i++) {
         built[i].outcome = outcomes[i];
+        keep_repairs(arena, &built[i]);
         if (!link_check(arena, machine, &built[i], error) || !deliver(arena, machine, &built[i], error))
             return false;
     }

@@ -3,10 +3,12 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "base/shell.h"
+#include "driver/flag_repairs.h"
 #include "driver/overwrite.h"
 #include "os/files.h"
 #include "os/jobserver.h"
 #include "plan/plan_tools.h"
+#include "repair/repairs.h"
 #include "toolchain/find/compiler.h"
 #include "toolchain/find/toolkit.h"
 
@@ -105,6 +107,22 @@ static bool write_depfile(Arena *arena, const Machine *machine, const LauncherJo
            fail(error, ERR_IO, "cannot write %s: %s", path, os_last_error(arena));
 }
 
+// Only under `cuweld run` and `cuweld install`. With separate compilation the architectures stay, since the
+// device link does not come through here.
+static bool repair_unit(Arena *arena, const Machine *machine, Toolchain tools, Plan *plan,
+                        FlagRepairs *repairs, Error *error) {
+    Unit *unit = plan->units.items;
+    if (!env_get(machine->env, USER_ARCHS_VARIABLE)) return true;
+    plan->repairs.wanted = repairs_are_wanted(machine->env);
+    RequestFlags flags = {0};
+    Flags *own = unit->kind == UNIT_NVCC ? &flags.cuda : &flags.host;
+    *own = unit_command_flags(arena, unit);
+    if (flags_find(*own, OPTION_RDC)) tools.toolkit = NULL;
+    if (!repair_flags(arena, machine, &tools, &flags, repairs, error)) return false;
+    unit->command = flags_words(arena, *own);
+    return true;
+}
+
 bool launcher_job(Arena *arena, const Machine *machine, void *context, Error *error) {
     LauncherJob *job = context;
     const Unit *unit = &job->call.unit;
@@ -113,9 +131,13 @@ bool launcher_job(Arena *arena, const Machine *machine, void *context, Error *er
     Plan plan = {.name = unit->object, .cwd = machine->cwd};
     PUSH(arena, &plan.units, *unit);
     launcher_complete_plan(arena, machine, &tools, &plan);
+    FlagRepairs repairs = {0};
+    if (!repair_unit(arena, machine, tools, &plan, &repairs, error)) return false;
 
-    ExecuteOptions options = {
-        .verbose = job->verbose, .list_headers = job->call.depfile.wanted, .replay_output = true};
+    ExecuteOptions options = {.verbose = job->verbose,
+                              .notes = repairs.notes,
+                              .list_headers = job->call.depfile.wanted,
+                              .replay_output = true};
     Jobserver *server = join_jobserver(arena, machine->env, &options);
     bool succeeded = execute(arena, machine, &plan, 1, &options, &job->outcome, error);
     if (server) os_jobserver_close(server);

@@ -6,9 +6,10 @@
 // Start with `Progress progress = {.out = {.arena = arena}, .width = width}`.
 typedef struct {
     Buf out;
-    int width;    // of the status line that is redrawn in place; 0 gives plain lines, for a log
-    size_t shown; // characters of the status line now on the screen
-    int64_t started, drawn_second;
+    int width;       // of the status line that is redrawn in place; 0 gives plain lines, for a log
+    size_t shown;    // characters of the status line now on the screen
+    bool is_sparing; // a log gets only one step in ten seconds, with the time left
+    int64_t started, drawn_second, last_second, quiet_until;
     char step[256];
 } Progress;
 

@@ -84,10 +84,24 @@ static void add_fallbacks(Json *json, const Built *all, size_t count) {
     json_end_array(json);
 }
 
+static void add_repairs(Json *json, const Built *all, size_t count) {
+    Arena *arena = json->out.arena;
+    Strs names = {0};
+    for (const Built *built = all; built < all + count; built++) {
+        EACH(i, built->flag_repairs.names) strs_add_new(arena, &names, built->flag_repairs.names.items[i]);
+        EACH(i, built->plan.units) {
+            EACH(j, built->outcome.units[i].repairs)
+                strs_add_new(arena, &names, built->outcome.units[i].repairs.items[j]);
+        }
+    }
+    json_strs(json, "repairs", names);
+}
+
 static void add_report(Json *json, const Built *built) {
     json_begin_object(json, NULL);
     add_members(json, built, built->outcome.steps_run);
     add_fallbacks(json, built, 1);
+    add_repairs(json, built, 1);
     add_units(json, built);
     json_end_object(json);
 }
@@ -105,6 +119,7 @@ const char *report_project_json(Arena *arena, const Built *built, size_t count) 
     json_begin_object(&json, NULL);
     add_members(&json, built, steps_run);
     add_fallbacks(&json, built, count);
+    add_repairs(&json, built, count);
     json_begin_array(&json, "extensions");
     for (size_t i = 0; i < count; i++) add_report(&json, &built[i]);
     json_end_array(&json);

@@ -1,6 +1,7 @@
 #include "exec/graph.h"
 
 #include "base/shell.h"
+#include "exec/forecast.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "os/threads.h"
@@ -34,7 +35,7 @@ struct Graph {
     bool abandoned;
 
     Monitor *monitor; // guards what follows, which tasks' threads use
-    int done, total, turns_taken;
+    int done, total, seconds_left, turns_taken;
     bool announced;
 };
 
@@ -133,6 +134,11 @@ void graph_cancel(Graph *graph, Step *step) {
     count(graph, step, 0, -1);
 }
 
+void graph_join(Step *step) {
+    os_thread_join(node_of(step)->thread);
+    node_of(step)->thread = NULL;
+}
+
 void graph_abandon(Graph *graph) {
     graph->abandoned = true;
     EACH(i, graph->steps) graph_cancel(graph, graph->steps.items[i]);
@@ -148,7 +154,8 @@ void graph_announce(const StepTask *task, const char *why) {
     if (!graph->announced)
         EACH(i, graph->options.notes) emit(events, EVENT_NOTE, graph->options.notes.items[i]);
     graph->announced = true;
-    events.send(events.context, (Event){EVENT_PROGRESS, label, graph->done, graph->total});
+    events.send(events.context,
+                (Event){EVENT_PROGRESS, label, graph->done, graph->total, graph->seconds_left});
     if (graph->options.verbose)
         emit(events, EVENT_VERBOSE,
              str_format(task->scratch, "%s runs because %s\n  %s", label, why,
@@ -292,7 +299,7 @@ static void run_again(Graph *graph, Node *node) {
 static void finish(Graph *graph, Node *node) {
     Step *step = &node->step;
     StepResult *result = &node->result;
-    os_thread_join(node->thread);
+    graph_join(step);
     graph->lanes.items[result->lane] = NULL;
     --*(node->task.travels ? &graph->away : &graph->running);
     if (!node->task.travels) graph->memory_in_use -= node->memory;
@@ -314,9 +321,19 @@ static void finish(Graph *graph, Node *node) {
     graph->options.finished(step);
 }
 
+static void forecast(Graph *graph) {
+    int left = forecast_seconds_left(graph->steps.items, graph->steps.count, graph->jobs + slots(graph),
+                                     os_monotonic_time());
+    os_monitor_enter(graph->monitor);
+    graph->seconds_left = left;
+    os_monitor_leave(graph->monitor);
+}
+
 void graph_run(Graph *graph) {
     for (start_steps(graph); graph->running || graph->away; start_steps(graph)) {
         Node *node = wait_for_end(graph);
-        if (node) finish(graph, node);
+        if (!node) continue;
+        finish(graph, node);
+        if (node->result.ran) forecast(graph);
     }
 }

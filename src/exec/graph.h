@@ -42,6 +42,8 @@ void graph_add_input(Graph *graph, Step *step, const char *name, Artifact *artif
 Artifact *graph_add_text(Graph *graph, const char *text);
 void graph_submit(Graph *graph, Step *step);
 void graph_cancel(Graph *graph, Step *step);
+// Waits until the thread of a cancelled step has ended, so that what the step points to may change.
+void graph_join(Step *step);
 // Cancels every step, and any that is submitted later.
 void graph_abandon(Graph *graph);
 

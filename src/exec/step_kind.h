@@ -45,6 +45,7 @@ typedef struct {
     Priority priority;
     Reads reads;
     uint64_t memory;    // bytes; 0 to judge by the inputs' size
+    double seconds;     // what one usually takes in a torch extension
     bool auxiliary;     // neither compiles nor links: not counted or shown
     bool keeps_failure; // a failure only leads to the stock command, so it is worth caching
     bool compiles;      // reads only its inputs, and takes long enough to be worth another machine

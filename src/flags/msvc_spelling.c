@@ -55,3 +55,29 @@ const char *ldflag_in_gcc_spelling(Arena *arena, const char *flag) {
                ? str_format(arena, "/%s", flag + 1)
                : flag;
 }
+
+bool looks_like_msvc_option(const char *word) {
+    if (*word != '/' || strchr(word + 1, '/')) return false;
+    return str_in(word + 1, LIST("w", "bigobj", "permissive-", "nologo", "utf-8", "sdl", "Wall")) ||
+           str_starts_any(word + 1, LIST("wd", "we", "std:", "openmp", "arch:", "fp:")) ||
+           (word[1] && strchr("DEFGIJMOUWZ", word[1]) && !str_in(word + 1, LIST("Users", "Data")));
+}
+
+const char *msvc_option_for_gcc(Arena *arena, const char *word) {
+    static const char *const pairs[][2] = {{"/w", "-w"},
+                                           {"/Od", "-O0"},
+                                           {"/O1", "-Os"},
+                                           {"/O2", "-O2"},
+                                           {"/Ox", "-O2"},
+                                           {"/O3", "-O3"},
+                                           {"/openmp", "-fopenmp"},
+                                           {"/arch:AVX", "-mavx"},
+                                           {"/arch:AVX2", "-mavx2"}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (str_equal(word, pairs[i][0])) return pairs[i][1];
+    if (str_starts_any(word + 1, LIST("W", "wd", "we", "EH", "MD", "MT", "MP", "Zc:", "Zi", "Z7", "FS",
+                                      "bigobj", "permissive-", "nologo", "utf-8", "sdl")))
+        return "";
+    const char *spelled = str_equal(word, "/std:c++latest") ? word : cflag_in_gcc_spelling(arena, word);
+    return spelled == word ? NULL : spelled;
+}

@@ -18,3 +18,8 @@ const char *standard_in_msvc_spelling(Arena *arena, const char *standard);
 // x.lib.
 const char *cflag_in_gcc_spelling(Arena *arena, const char *flag);
 const char *ldflag_in_gcc_spelling(Arena *arena, const char *flag);
+
+// For a project that gives cl.exe's options to gcc. They are told from paths by their spelling alone.
+bool looks_like_msvc_option(const char *word);
+// "" if gcc does that anyway or it changes no code, and NULL if gcc has nothing like it.
+const char *msvc_option_for_gcc(Arena *arena, const char *word);

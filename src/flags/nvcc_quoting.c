@@ -35,7 +35,8 @@ void nvcc_add_host_flag(Arena *arena, ShellSyntax shell, Strs *command, const ch
 void nvcc_add_include(Arena *arena, ShellSyntax shell, Strs *command, const char *option,
                       const char *folder) {
     // cl.exe has no -isystem.
-    if (shell == SHELL_WINDOWS) option = "-I", folder = str_replace(arena, folder, "\\", "/");
+    if (shell == SHELL_WINDOWS && str_equal(option, "-isystem")) option = "-I";
+    if (shell == SHELL_WINDOWS) folder = str_replace(arena, folder, "\\", "/");
     if (strpbrk(folder, ",'\"\\$`"))
         nvcc_add_host_flag(arena, shell, command, str_format(arena, "%s%s", option, folder));
     else if (str_equal(option, "-I"))

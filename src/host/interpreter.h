@@ -5,11 +5,14 @@
 
 // One for each file in scripts/, but for prelude.py and serving.py, which are put in front of others.
 typedef enum {
+    SCRIPT_BUILD_REQUIRES,
     SCRIPT_CLUSTER,
     SCRIPT_DESCRIBE_PYTHON,
     SCRIPT_DOWNLOAD,
+    SCRIPT_PACKAGES,
     SCRIPT_READ_TOML,
     SCRIPT_REMOTE_CACHE,
+    SCRIPT_TRY_IMPORT,
     SCRIPT_UNPACK_WHEEL
 } Script;
 

@@ -1,6 +1,7 @@
 #include "host/job.h"
 
 #include "cache/folder.h"
+#include "host/journal.h"
 #include "os/files.h"
 #include "os/system.h"
 #include "os/threads.h"
@@ -81,6 +82,7 @@ static bool pump_events(Job *job, Listener listener) {
         Event event = waiting ? job->queue.items[delivered++] : (Event){.kind = EVENT_TICK, .text = ""};
         os_monitor_leave(job->monitor);
         if (finished && !waiting) return true;
+        if (waiting) journal_add_event(job->machine.env, event);
         if (listener.hear && !listener.hear(listener.context, event)) {
             os_group_stop(job->machine.processes);
             return false;
@@ -107,5 +109,6 @@ bool job_run(Arena *arena, Listener listener, JobWork work, void *context, Error
     os_group_free(job.machine.processes);
     os_monitor_free(job.monitor);
     arena_free(job.queue_arena);
+    if (!stopped && !job.succeeded) journal_add_error(job.machine.env, error);
     return stopped ? fail(error, ERR_INTERRUPTED, "interrupted") : job.succeeded;
 }

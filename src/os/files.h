@@ -38,6 +38,8 @@ void os_unmap_file(Bytes content);
 // Takes a part of such a view out of this process's memory. It can still be read.
 void os_forget_mapped(Bytes part);
 bool os_write_file(const char *path, Bytes content);
+// In one piece, whoever else appends. The file must exist.
+bool os_append_to_file(const char *path, Bytes content);
 // Writes beside `path` and renames, so that a reader, or a process that has it loaded, never sees a part.
 bool os_replace_file(Arena *arena, const char *path, Bytes content, bool executable);
 // The same with a hard link to `existing`. It fails between file systems.

@@ -1,5 +1,7 @@
 #include "plan/aged_flags.h"
 
+#include "flags/msvc_spelling.h"
+
 // 17 for "gnu++17" and "c++1z"; 0 if this is no C++ standard or is not known.
 static int standard_number(const char *standard) {
     const char *year = strstr(standard, "++");
@@ -16,19 +18,19 @@ static int standard_number(const char *standard) {
     return leading_number(year, NULL);
 }
 
-static const char *raised(Arena *arena, const Torch *torch, const char *standard, Strs *warnings) {
+static const char *raised(Arena *arena, const Torch *torch, const char *standard, FlagRepairs *repairs) {
     int number = standard_number(standard);
     if (!number || number >= torch->standard) return standard;
     const char *needed =
         str_format(arena, "%s++%d", str_starts(standard, "gnu") ? "gnu" : "c", torch->standard);
-    strs_add_new(arena, warnings,
-                 str_format(arena, "-std=%s is too old for torch %s; using -std=%s", standard,
-                            release_text(arena, torch->version), needed));
+    flag_repairs_add(arena, repairs, "-std",
+                     str_format(arena, "-std=%s is too old for torch %s; using -std=%s", standard,
+                                release_text(arena, torch->version), needed));
     return needed;
 }
 
-static Flags with_current_standard(Arena *arena, const Torch *torch, Flags flags, Dialect dialect,
-                                   Strs *warnings) {
+Flags with_current_standard(Arena *arena, const Torch *torch, Flags flags, Dialect dialect,
+                            FlagRepairs *repairs) {
     Strs current = {0};
     EACH(i, flags) {
         const Flag *flag = &flags.items[i];
@@ -38,59 +40,48 @@ static Flags with_current_standard(Arena *arena, const Torch *torch, Flags flags
             if (standard) strs_add(arena, &current, flag->name);
         }
         if (standard)
-            strs_add_format(arena, &current, "-std=%s", raised(arena, torch, standard, warnings));
+            strs_add_format(arena, &current, "-std=%s", raised(arena, torch, standard, repairs));
         else
             strs_extend(arena, &current, flag->words);
     }
     return flags_parse(arena, current, dialect);
 }
 
-// An architecture above all that the toolkit knows is not aged but too new, which is an error.
-static const char *dropped_arch(Arena *arena, const Toolkit *toolkit, const char *value) {
-    Strs words = str_split(arena, value, "=,[]\"\\");
-    EACH(i, words) {
-        Arch arch;
-        if (!arch_read(words.items[i], &arch) || archs_contain(toolkit->archs, (Arch){.number = arch.number}))
+// False if the word is an option that cannot be respelled.
+static bool respell(Arena *arena, const char *word, Strs *words, FlagRepairs *repairs, Error *error) {
+    const char *spelled = looks_like_msvc_option(word) ? msvc_option_for_gcc(arena, word) : word;
+    if (!spelled) {
+        fail(error, ERR_USAGE, "the flag %s is for Microsoft's compiler, and gcc has nothing like it", word);
+        return error_hint(error, "in the project's script, give it only where os.name == \"nt\"");
+    }
+    if (*spelled) strs_add(arena, words, spelled);
+    if (spelled != word)
+        flag_repairs_add(arena, repairs, "MSVC flags",
+                         str_format(arena, "the flag %s is for Microsoft's compiler; %s%s", word,
+                                    *spelled ? "using " : "leaving it out", spelled));
+    return true;
+}
+
+bool respell_msvc_flags(Arena *arena, Flags *flags, Dialect dialect, FlagRepairs *repairs, Error *error) {
+    Strs words = {0};
+    EACH(i, *flags) {
+        const Flag *flag = &flags->items[i];
+        bool forwards = flag->option == OPTION_FOR_HOST_COMPILER;
+        Strs given = forwards ? str_split(arena, flag->value, ", ") : (Strs){0}, spelled = {0};
+        if (flag->option == OPTION_OPERAND) strs_add(arena, &given, flag->value);
+        // After an option of gcc's, it may be that option's folder.
+        if (!given.count || !looks_like_msvc_option(given.items[0])) {
+            strs_extend(arena, &words, flag->words);
             continue;
-        bool older = arch.number < toolkit->archs.items[0].number;
-        bool renamed = arch.number == 101 && toolkit->version.major >= 13; // it became sm_110
-        if (older || renamed) return str_format(arena, "sm_%d", arch.number);
+        }
+        EACH(j, given) {
+            if (!respell(arena, given.items[j], &spelled, repairs, error)) return false;
+        }
+        EACH(j, spelled) {
+            if (dialect == DIALECT_NVCC) strs_add(arena, &words, "-Xcompiler");
+            strs_add(arena, &words, spelled.items[j]);
+        }
     }
-    return NULL;
-}
-
-// PTX was there for all later GPUs, so the oldest architecture that remains takes it over.
-static void keep_ptx(Arena *arena, const Toolkit *toolkit, const char *value, Strs *flags) {
-    const char *code = strstr(value, "code="), *ptx = code ? strstr(code, "compute_") : NULL;
-    int heir = ptx ? archs_next_after(toolkit->archs, leading_number(ptx + strlen("compute_"), NULL)) : 0;
-    if (heir)
-        strs_add_new(arena, flags, str_format(arena, "-gencode=arch=compute_%d,code=compute_%d", heir, heir));
-}
-
-static Flags with_current_archs(Arena *arena, const Toolkit *toolkit, Flags flags, Strs *warnings) {
-    Strs current = {0}, dropped = {0};
-    bool others_remain = false;
-    EACH(i, flags) {
-        const Flag *flag = &flags.items[i];
-        const char *value =
-            flag->option == OPTION_GENCODE || flag->option == OPTION_ARCH ? flag->value : NULL;
-        const char *name = value ? dropped_arch(arena, toolkit, value) : NULL;
-        others_remain |= value && !name;
-        if (name) strs_add_new(arena, &dropped, name);
-        if (name) keep_ptx(arena, toolkit, value, &current);
-        if (!name) strs_extend(arena, &current, flag->words);
-    }
-    if (!dropped.count || !others_remain) return flags;
-    strs_add_new(arena, warnings,
-                 str_format(arena, "CUDA %s no longer compiles for %s; building for the other architectures",
-                            release_text(arena, toolkit->version), strs_join(arena, dropped, ", ")));
-    return flags_parse(arena, current, DIALECT_NVCC);
-}
-
-void adjust_aged_flags(Arena *arena, const Toolchain *toolchain, RequestFlags *flags, Strs *warnings) {
-    flags->host = with_current_standard(arena, toolchain->torch, flags->host, DIALECT_GCC, warnings);
-    if (!toolchain->toolkit || !toolchain->toolkit->archs.count) return;
-    flags->cuda = with_current_standard(arena, toolchain->torch, flags->cuda, DIALECT_NVCC, warnings);
-    flags->cuda = with_current_archs(arena, toolchain->toolkit, flags->cuda, warnings);
-    flags->device_link = with_current_archs(arena, toolchain->toolkit, flags->device_link, warnings);
+    *flags = flags_parse(arena, words, dialect);
+    return true;
 }

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "flags/options.h"
 #include "host/platform.h"
+#include "host/version.h"
 #include "source/libraries.h"
 
 typedef enum {
@@ -25,6 +26,12 @@ typedef struct {
 // The first is the compiler, as an operand.
 static inline Flags unit_command_flags(Arena *arena, const Unit *unit) {
     return flags_parse(arena, unit->command, unit->kind == UNIT_NVCC ? DIALECT_NVCC : DIALECT_GCC);
+}
+
+static inline Unit unit_with_flags(Arena *arena, Unit unit, Strs flags) {
+    unit.command = strs_copy(arena, unit.command);
+    strs_extend(arena, &unit.command, flags);
+    return unit;
 }
 
 // What a plan's compilers can do, so that the code that runs them need not know their names.
@@ -67,6 +74,11 @@ typedef struct {
     int msvc;
     Strs env;
     Strs dll_dirs, own_dll_dirs; // where the DLLs of the linked libraries may be: all, and the user's
+
+    struct {
+        bool wanted;         // a unit that fails for its age gets the repairs of repair/repairs.h
+        Version torch, cuda; // as far as they are known
+    } repairs;
 
     bool plain;           // stock commands only
     const char *keep_dir; // where to leave the intermediate files, or NULL

@@ -48,6 +48,8 @@ static void add_msvc_environment(Arena *arena, Strs env, const Toolchain *tools,
 void plan_describe_tools(Arena *arena, Strs env, const Toolchain *tools, Plan *plan) {
     plan->platform = tools->platform;
     plan->abilities = abilities_of(tools);
+    if (tools->torch) plan->repairs.torch = tools->torch->version;
+    if (tools->toolkit) plan->repairs.cuda = tools->toolkit->version;
     Hasher identities = hash_begin();
     const HostCompiler *hosts[] = {tools->host, tools->cuda_host};
     for (size_t i = 0; i < COUNT_OF(hosts); i++) {

@@ -6,6 +6,7 @@
 #include "flags/nvcc_quoting.h"
 #include "plan/binary_name.h"
 #include "plan/planner_common.h"
+#include "repair/repairs.h"
 
 enum { DEFAULT_STANDARD = 17 };
 
@@ -284,6 +285,7 @@ Plan plan_commands(Arena *arena, const Machine *machine, const Request *request,
                  .plain = request->plain || is_msvc(&p) || env_flag(machine->env, "CUWELD_PLAIN"),
                  .keep_dir =
                      request->keep_dir ? path_absolute(arena, machine->cwd, request->keep_dir) : NULL};
+    plan.repairs.wanted = p.builder->repairs_aged_code && repairs_are_wanted(machine->env);
     add_source_units(&p, &plan);
     add_binding_units(&p, &plan);
     (is_msvc(&p) ? plan_msvc_link : plan_link)(&p, &plan);

@@ -35,7 +35,7 @@ const BuilderRules BUILDERS[] = {
         .scan = SCAN_CXX_SOURCES,
         .cuda_suffix = ".cuh",
         .c_is_cxx = true,
-        .repairs_aged_flags = true,
+        .repairs_aged_code = true,
         .builds_only_extensions = true,
         // It imports at once, into a process whose libraries may have the symbols.
         .undefined_symbols = UNDEFINED_ALLOWED,
@@ -49,7 +49,7 @@ const BuilderRules BUILDERS[] = {
         .scan = SCAN_NO_SOURCE,
         .cuda_suffix = ".cuh",
         .c_is_cxx = true,
-        .repairs_aged_flags = true,
+        .repairs_aged_code = true,
         .flags_are_complete = true,
         .builds_only_extensions = true,
         .undefined_symbols = UNDEFINED_WARNS,

@@ -41,7 +41,7 @@ typedef struct {
     bool c_is_cxx;           // unless it runs without ninja
 
     bool takes_features;     // and presets, and saved answers
-    bool repairs_aged_flags; // see plan/aged_flags.h
+    bool repairs_aged_code;  // see repair/repairs.h
     bool flags_are_complete; // the caller has put the framework's macros, folders and libraries among them
     bool optimises;          // unless the flags say how
     bool cflags_reach_nvcc;

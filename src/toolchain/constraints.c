@@ -5,6 +5,7 @@
 #include "base/shell.h"
 #include "flags/options.h"
 #include "host/settings.h"
+#include "repair/repairs.h"
 
 bool pin_admits_version(const Pin *pin, Version version) {
     return version.major == pin->version.major &&
@@ -118,7 +119,7 @@ bool constraints_read(Arena *arena, const Machine *machine, const Needs *needs, 
         .compiles_cuda = needs->compiles_cuda,
         .chooses_archs = needs->compiles_cuda && !needs->arch_in_flags,
         .uses_torch = needs->uses_torch,
-        .drops_aged_archs = needs->torch_conventions,
+        .drops_aged_archs = needs->torch_conventions && repairs_are_wanted(machine->env),
         .adds_newest_ptx = needs->torch_conventions,
         .confirms = needs->confirm,
     };

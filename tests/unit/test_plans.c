@@ -2,7 +2,7 @@
 #include "base/path.h"
 #include "host/probe.h"
 #include "os/files.h"
-#include "plan/aged_flags.h"
+#include "plan/aged_archs.h"
 #include "plan/plan_tools.h"
 #include "plan/planner.h"
 #include "verify/verify_plans.h"
@@ -18,7 +18,7 @@ typedef struct {
     Request request;
     Inputs inputs;
     Plan plan;
-    Strs warnings;
+    FlagRepairs repairs;
     Error error;
 } Case;
 
@@ -144,14 +144,34 @@ static bool read_request(Case *c) {
     return true;
 }
 
+static bool repair(Case *c, const Toolchain *tools) {
+    RequestFlags *flags = &c->inputs.flags;
+    ArchGoal goal = {.alone = lines_of(c, "only-gpus").count, .repairs = true};
+    Strs gpus = words_of_lines(c, goal.alone ? "only-gpus" : "gpus");
+    goal.is_default = !gpus.count;
+    if (goal.is_default) strs_add(c->arena, &gpus, "7.5+PTX");
+    EACH(i, gpus) {
+        Arch arch;
+        assert_true(arch_read(gpus.items[i], &arch));
+        archs_add(c->arena, &goal.archs, arch);
+    }
+    if (tools->host->family != COMPILER_MSVC &&
+        !(respell_msvc_flags(c->arena, &flags->host, DIALECT_GCC, &c->repairs, &c->error) &&
+          respell_msvc_flags(c->arena, &flags->cuda, DIALECT_NVCC, &c->repairs, &c->error)))
+        return false;
+    flags->host = with_current_standard(c->arena, tools->torch, flags->host, DIALECT_GCC, &c->repairs);
+    flags->cuda = with_current_standard(c->arena, tools->torch, flags->cuda, DIALECT_NVCC, &c->repairs);
+    if (tools->toolkit) flags->cuda = fit_archs(c->arena, tools->toolkit, flags->cuda, &goal, &c->repairs);
+    return true;
+}
+
 static void make_plan(Case *c) {
     static const PlanDisk disk = {is_file, real_path, library_file, strs_copy};
     if (!read_request(c)) return;
     request_add_framework_flags(c->arena, &c->request);
     if (!inputs_read(c->arena, &c->machine, &c->request, &c->inputs, &c->error)) return;
     Toolchain tools = toolchain(c);
-    if (request_builder(&c->request)->repairs_aged_flags)
-        adjust_aged_flags(c->arena, &tools, &c->inputs.flags, &c->warnings);
+    if (request_builder(&c->request)->repairs_aged_code && !repair(c, &tools)) return;
     c->plan = plan_commands(c->arena, &c->machine, &c->request, &c->inputs, &tools, &disk);
     plan_describe_tools(c->arena, c->machine.env, &tools, &c->plan);
 }
@@ -176,7 +196,9 @@ static Strs subject_words(const Case *c, const char *subject) {
     if (str_equal(subject, "device-link")) return plan.device_link;
     if (str_equal(subject, "output")) return one(arena, plan.file_name);
     if (str_equal(subject, "dll-folders")) return plan.dll_dirs;
-    if (str_equal(subject, "warnings")) return c->warnings;
+    if (str_equal(subject, "notes")) return c->repairs.notes;
+    if (str_equal(subject, "archs"))
+        return one(arena, archs_text(arena, archs_of_flags(arena, c->inputs.flags.cuda)));
     if (str_equal(subject, "abilities")) return ability_names(arena, plan.abilities);
     Strs names = {0};
     EACH(i, plan.units) {

@@ -1,6 +1,6 @@
-"""Started by every Python under `cuweld run`, whatever its version: waits for torch's builder to be imported.
+"""Started by every Python under `cuweld run`, whatever its version.
 
-This folder is on PYTHONPATH, so it must hold nothing else.
+It waits for torch's builder or Meson to be imported. This folder is on PYTHONPATH, so it must hold nothing else.
 """
 
 import os
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
-_BUILDER = "torch.utils.cpp_extension"
 
 
 def _import_cuweld() -> None:
@@ -27,7 +26,7 @@ def _import_cuweld() -> None:
     spec.loader.exec_module(sys.modules["cuweld"])
 
 
-def _switch_over() -> None:
+def _switch_over(_: "Any") -> None:
     if sys.version_info < (3, 10) or "t" in getattr(
         sys, "abiflags", "t" if "free-threading" in sys.version else ""
     ):
@@ -39,13 +38,52 @@ def _switch_over() -> None:
     cuweld.torch.install()
 
 
+def _give_meson_the_launcher(detect: "Any") -> None:
+    """Meson has no variable for a launcher, nor one for nvcc."""
+    stock = detect._get_compilers
+
+    def get_compilers(env: "Any", language: str, *arguments: "Any", **keywords: "Any") -> "Any":
+        compilers, cache = stock(env, language, *arguments, **keywords)
+        if language not in ("cpp", "cuda"):
+            return compilers, cache
+        launcher = [os.environ["CUWELD_EXECUTABLE"], "compile"]
+        found = [each for each in compilers if shutil.which(each[0])]
+        return [each if "compile" in each else launcher + each for each in found] or compilers, cache
+
+    import shutil
+
+    detect._get_compilers = get_compilers
+
+
+def _prepare_backend() -> None:
+    import runpy
+
+    backend = runpy.run_path(os.path.join(os.path.dirname(_HERE), "_backend.py"))
+    backend["add_build_requirements"]()
+    _import_cuweld()
+    gpus = os.environ.get("CUWELD_PRETEND_GPUS")
+    if gpus:
+        _ACTIONS["torch"] = lambda torch: backend["pretend_gpus"](torch, gpus)
+
+
+def _is_backend_call() -> bool:
+    """As pip and uv start one."""
+    words = " ".join(getattr(sys, "orig_argv", [])[1:4])
+    return "CUWELD_INSTALL" in os.environ and ("_in_process.py" in words or " as backend" in words)
+
+
+_ACTIONS = {"torch.utils.cpp_extension": _switch_over}
+if os.name != "nt" and "CUWELD_EXECUTABLE" in os.environ:
+    _ACTIONS["mesonbuild.compilers.detect"] = _give_meson_the_launcher
+
+
 class _Watcher:
-    """Lets the other finders find the builder, and acts once it has run."""
+    """Lets the other finders find a module, and acts once it has run."""
 
     searching = False
 
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
-        if name != _BUILDER or self.searching:
+        if name not in _ACTIONS or self.searching:
             return None
         import importlib.util
 
@@ -57,11 +95,11 @@ class _Watcher:
         if spec is not None:
             execute = spec.loader.exec_module
 
-            def execute_and_switch(module: "Any") -> None:
+            def execute_and_act(module: "Any") -> None:
                 execute(module)
-                _switch_over()
+                _ACTIONS[name](module)
 
-            spec.loader.exec_module = execute_and_switch
+            spec.loader.exec_module = execute_and_act
         return spec
 
 
@@ -82,3 +120,5 @@ def _run_hidden_sitecustomize() -> None:
 
 sys.meta_path.insert(0, _Watcher())
 _run_hidden_sitecustomize()
+if _is_backend_call():
+    _prepare_backend()

@@ -5,14 +5,15 @@
 #include "base/shell.h"
 #include "diagnose/explain/diagnose.h"
 #include "driver/build.h"
+#include "driver/flag_repairs.h"
 #include "driver/launcher.h"
 #include "driver/torch/conventions.h"
 #include "driver/torch/ninja.h"
 #include "flags/effects.h"
 #include "host/tools.h"
 #include "os/files.h"
-#include "plan/aged_flags.h"
 #include "plan/plan_disk.h"
+#include "repair/repairs.h"
 #include "toolchain/choose/choose.h"
 
 typedef struct {
@@ -31,7 +32,7 @@ typedef struct {
     Map makers; // the task behind each output
     Needs needs;
     Toolchain chosen; // what cuweld would build with; all zero if nothing suits
-    Strs notes;
+    FlagRepairs repairs;
     VEC(Plan) plans; // one for each pair of compilers
     VEC(Toolchain) tools;
 } Runner;
@@ -96,15 +97,17 @@ static Strs with_versioned_libraries(const Runner *self, Flags flags) {
 }
 
 // What cuweld does for its own commands: a host compiler that nvcc accepts, and flags that have not aged.
-static void adapt(Runner *self, Task *task) {
-    if (!self->chosen.torch || !task->argv.count) return;
+static bool adapt(Runner *self, Task *task) {
+    if (!self->chosen.torch || !task->argv.count) return true;
     bool nvcc = runs_nvcc(task), is_chosen = nvcc && str_equal(task->argv.items[0], self->needs.cuda);
     RequestFlags flags = {0};
     *(nvcc ? &flags.cuda : &flags.host) = flags_of(self->arena, task);
-    adjust_aged_flags(self->arena, &self->chosen, &flags, &self->notes);
+    if (!repair_flags(self->arena, self->machine, &self->chosen, &flags, &self->repairs, self->error))
+        return false;
     task->argv = nvcc ? flags_words(self->arena, flags.cuda) : with_versioned_libraries(self, flags.host);
     if (is_chosen && !flags_find(flags.cuda, OPTION_HOST_COMPILER))
         STRS_ADD(self->arena, &task->argv, "-ccbin", self->chosen.cuda_host->cxx);
+    return true;
 }
 
 static bool is_ready(const Runner *self, const Task *task) {
@@ -143,6 +146,7 @@ static bool write_report(const Runner *self, const Outcome *outcomes) {
     Arena *arena = self->arena;
     Built built = {.request = self->job->request,
                    .inputs.needs = self->needs,
+                   .flag_repairs = self->repairs,
                    .toolchain = self->chosen.host ? self->chosen : self->tools.items[0],
                    .plan.name = self->job->request.name};
     VEC(UnitOutcome) units = {0};
@@ -168,11 +172,15 @@ static bool compile(Runner *self) {
         emit(machine->events, EVENT_WARNING,
              str_format(self->arena, "%s is not verified, since its project changes torch's builder",
                         self->job->request.name));
-    EACH(i, self->plans)
-        launcher_complete_plan(self->arena, machine, &self->tools.items[i], &self->plans.items[i]);
+    EACH(i, self->plans) {
+        Plan *plan = &self->plans.items[i];
+        launcher_complete_plan(self->arena, machine, &self->tools.items[i], plan);
+        plan->repairs.wanted = repairs_are_wanted(machine->env);
+        if (self->chosen.torch) plan->repairs.torch = self->chosen.torch->version;
+    }
     ExecuteOptions options = {.jobs = self->job->options.jobs,
                               .verbose = self->job->options.verbose,
-                              .notes = self->notes,
+                              .notes = self->repairs.notes,
                               .trace_file = env_get(machine->env, "CUWELD_TRACE")};
     Outcome *outcomes = NEW_ARRAY(self->arena, Outcome, self->plans.count);
     return execute(self->arena, machine, self->plans.items, self->plans.count, &options, outcomes,
@@ -258,7 +266,6 @@ static bool plan_compiles(Runner *self) {
     VEC(Task *) planned = {0};
     EACH(i, self->tasks) {
         Task *task = &self->tasks.items[i];
-        adapt(self, task);
         bool first = is_ready(self, task);
         if (first && add_to_plans(self, task))
             PUSH(self->arena, &planned, task);
@@ -297,11 +304,14 @@ bool commands_job(Arena *arena, const Machine *given, void *context, Error *erro
             map_put(arena, &self.makers, edges.items[i].outputs.items[j], &self.tasks.items[i]);
     }
     choose_tools(&self);
+    EACH(i, self.tasks) {
+        if (!adapt(&self, &self.tasks.items[i])) return false;
+    }
     job->left_to_ninja = !plan_compiles(&self) && job->has_ninja;
     if (job->left_to_ninja) return true;
     // Ninja would take our files for those that its log describes.
     if (!job->lines.count) os_remove_tree(arena, path_join(arena, self.cwd, ".ninja_log"));
     if (compile(&self) && run_the_rest(&self)) return true;
-    if (self.chosen.host) diagnose_build(arena, &machine, &self.needs, &self.chosen, error);
+    if (self.chosen.host && !error->hint) diagnose_build(arena, &machine, &self.needs, &self.chosen, error);
     return false;
 }

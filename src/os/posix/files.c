@@ -113,7 +113,7 @@ void os_unmap_file(Bytes content) {
 }
 
 static bool write_new(const char *path, Bytes content, int flags, mode_t mode) {
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, mode);
+    int file = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
     if (file < 0) return false;
     for (size_t done = 0; done < content.size;) {
         ssize_t wrote = write(file, content.data + done, content.size - done);
@@ -123,7 +123,11 @@ static bool write_new(const char *path, Bytes content, int flags, mode_t mode) {
     return close_after(file, true);
 }
 
-bool os_write_file(const char *path, Bytes content) { return write_new(path, content, O_TRUNC, 0666); }
+bool os_write_file(const char *path, Bytes content) {
+    return write_new(path, content, O_CREAT | O_TRUNC, 0666);
+}
+
+bool os_append_to_file(const char *path, Bytes content) { return write_new(path, content, O_APPEND, 0); }
 
 bool os_replace_file(Arena *arena, const char *path, Bytes content, bool executable) {
     const char *draft;
@@ -133,7 +137,7 @@ bool os_replace_file(Arena *arena, const char *path, Bytes content, bool executa
         clock_gettime(CLOCK_REALTIME, &now);
         draft =
             str_format(arena, "%s/.cuweld-%d-%ld.tmp", path_parent(arena, path), (int)getpid(), now.tv_nsec);
-        written = write_new(draft, content, O_EXCL, executable ? 0777 : 0666);
+        written = write_new(draft, content, O_CREAT | O_EXCL, executable ? 0777 : 0666);
     } while (!written && errno == EEXIST);
     if (written && os_rename(draft, path)) return true;
     int cause = errno;

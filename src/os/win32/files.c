@@ -110,7 +110,8 @@ void os_unmap_file(Bytes content) {
 }
 
 static bool write_new(const char *path, Bytes content, DWORD disposition) {
-    HANDLE file = open_file(path, GENERIC_WRITE, disposition, 0);
+    HANDLE file =
+        open_file(path, disposition == OPEN_EXISTING ? FILE_APPEND_DATA : GENERIC_WRITE, disposition, 0);
     bool fine = file != NULL;
     DWORD wrote;
     for (size_t done = 0; fine && done < content.size; done += wrote)
@@ -120,6 +121,8 @@ static bool write_new(const char *path, Bytes content, DWORD disposition) {
 }
 
 bool os_write_file(const char *path, Bytes content) { return write_new(path, content, CREATE_ALWAYS); }
+
+bool os_append_to_file(const char *path, Bytes content) { return write_new(path, content, OPEN_EXISTING); }
 
 static bool move(const char *from, const char *to) {
     wchar_t *old_name = wide_path(from), *new_name = wide_path(to);

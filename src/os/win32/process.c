@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/shell.h"
 #include "os/files.h"
+#include "os/foreground.h"
 #include "os/lines.h"
 #include "os/system.h"
 #include "os/threads.h"
@@ -274,23 +275,50 @@ const char *os_find_program(Arena *arena, Strs env, const char *name) {
 
 static BOOL WINAPI leave_to_child(DWORD event) { return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT; }
 
-// Windows has no exec, so this process waits and then ends as the program did.
-void os_exec(Arena *arena, Strs argv, Strs env) {
+static HANDLE open_log(const char *path) {
+    SECURITY_ATTRIBUTES inherited = {sizeof inherited, NULL, TRUE};
+    wchar_t *name = wide_path(path);
+    HANDLE log = CreateFileW(name, FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, &inherited,
+                             OPEN_ALWAYS, 0, NULL);
+    wide_free(name);
+    return log;
+}
+
+bool os_run_in_foreground(Arena *arena, const Foreground *command, Completed *completed) {
     static const DWORD streams[] = {STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE};
-    Launch launch = {.program = os_find_program(arena, env, argv.items[0]), .argv = argv, .env = env};
+    Launch launch = {.program = os_find_program(arena, command->env, command->argv.items[0]),
+                     .argv = command->argv,
+                     .env = command->env};
     SetLastError(ERROR_FILE_NOT_FOUND);
-    if (!launch.program) return;
-    for (int i = 0; i < 3; i++)
-        if (!DuplicateHandle(GetCurrentProcess(), GetStdHandle(streams[i]), GetCurrentProcess(),
-                             &launch.streams[i], 0, TRUE, DUPLICATE_SAME_ACCESS))
+    if (!launch.program) return false;
+    for (int i = 0; i < 3; i++) {
+        if (i && command->log)
+            launch.streams[i] = open_log(command->log);
+        else if (!DuplicateHandle(GetCurrentProcess(), GetStdHandle(streams[i]), GetCurrentProcess(),
+                                  &launch.streams[i], 0, TRUE, DUPLICATE_SAME_ACCESS))
             launch.streams[i] = open_nothing();
-    console_restore();
+    }
+    if (!command->log) console_restore();
     SetConsoleCtrlHandler(leave_to_child, TRUE);
     HANDLE process = spawn(arena, &launch);
-    if (!process) return;
+    if (!process) return false;
+    while (WaitForSingleObject(process, FOREGROUND_TICK_MS) == WAIT_TIMEOUT)
+        if (command->tick) command->tick(command->context);
     DWORD status = 1;
-    WaitForSingleObject(process, INFINITE);
     GetExitCodeProcess(process, &status);
+    *completed = (Completed){.status = (int)status};
     end_with_handle(launch.job, false); // what it left running on purpose stays
-    ExitProcess(status);
+    HANDLE used[] = {process, launch.job, launch.streams[0], launch.streams[1], launch.streams[2]};
+    for (size_t i = 0; i < COUNT_OF(used); i++) close_handle(used[i]);
+    SetConsoleCtrlHandler(leave_to_child, FALSE);
+    return true;
+}
+
+void os_end_like(const Completed *completed) { ExitProcess((DWORD)completed->status); }
+
+// Windows has no exec, so this process waits and then ends as the program did.
+void os_exec(Arena *arena, Strs argv, Strs env) {
+    Completed completed;
+    if (os_run_in_foreground(arena, &(Foreground){.argv = argv, .env = env}, &completed))
+        os_end_like(&completed);
 }
