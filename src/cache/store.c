@@ -112,6 +112,10 @@ const char *cache_named_path(Arena *arena, const Cache *cache, Digest key, const
     return path_join(arena, entry_path(arena, cache, "named", key), name);
 }
 
+const char *cache_named_folder(Arena *arena, const Cache *cache) {
+    return path_join(arena, cache->entries, "named");
+}
+
 const char *cache_work_folder(Arena *arena, const Cache *cache) {
     return cache_make(arena, cache) ? os_make_temp_folder(arena, path_join(arena, cache->entries, "work"))
                                     : NULL;

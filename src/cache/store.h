@@ -32,6 +32,7 @@ bool digest_of_file(const char *path, Digest *digest, uint64_t *size);
 
 // Where a file that must keep its name lives: a built module, or source that came as text.
 const char *cache_named_path(Arena *arena, const Cache *cache, Digest key, const char *name);
+const char *cache_named_folder(Arena *arena, const Cache *cache); // above them all
 bool cache_put_named(Arena *arena, const char *path, Bytes content, bool executable);
 // Marks an entry as used, so that eviction takes it last.
 void cache_mark_used(const char *path);

@@ -81,6 +81,7 @@ static bool start_build(PlanBuild *build, Graph *graph, int64_t started, bool re
     size_t count = build->plan->units.count;
     build->graph = graph;
     build->site.started = started;
+    build->site.own_files = cache_named_folder(run->arena, &run->machine->cache);
     if (reaches_out)
         build->program_digests = tool_digests(run->arena, &run->machine->cache, build->plan->programs);
     build->units = NEW_ARRAY(run->arena, UnitBuild, count);

@@ -18,6 +18,8 @@ typedef struct {
     Strs installed_dirs;
     int64_t started; // no step read a file before this time
     DiskMemo *memo;
+    const char
+        *own_files; // a folder of the cache, whose files may be written later but never change; or NULL
 } Site;
 
 static inline bool site_is_installed(const Site *site, const char *path) {

@@ -40,7 +40,8 @@ static void doubt(Writer *writer, ManifestQuality quality, const char *path) {
 }
 
 static void check_age(Writer *writer, const char *path, FileInfo info) {
-    if (!may_postdate(info, writer->site->started)) return;
+    const Site *site = writer->site;
+    if (!may_postdate(info, site->started) || (site->own_files && path_below(path, site->own_files))) return;
     // A time in the future comes from a file server's clock, and says nothing.
     bool during =
         info.kind == FILE_REGULAR && info.changed > writer->site->started && info.changed <= os_wall_time();
