@@ -201,6 +201,9 @@ def test_run_pip_install_builds_an_unchanged_project(warm_box):
     assert value_of(warm_box, "pkg.a", cwd=warm_box.root / "site") == "5"
 
 
+NOTHING_COMPILED = "note: the command compiled nothing through cuweld\n"
+
+
 def test_run_leaves_other_programs_alone(box):
     box.write("site/sitecustomize.py", "MINE = 'still runs'")
     code = "import sys, sitecustomize\n"
@@ -208,7 +211,7 @@ def test_run_leaves_other_programs_alone(box):
     nested = [STAGE / "cuweld/bin/cuweld", "run", sys.executable, "-c", code]
     done = box.cuweld("run", *nested, env={"PYTHONPATH": box.path / "site"}, status=3)
     assert (done.stdout, done.stderr) == ("still runs set()\n", "")
-    assert box.cuweld("run", sys.executable, "-c", "pass").stderr == ""
+    assert box.cuweld("run", sys.executable, "-c", "pass").stderr == NOTHING_COMPILED
 
 
 def test_run_reaches_a_child_that_is_given_sys_path(box):
@@ -229,7 +232,7 @@ def test_run_also_serves_a_script_that_uses_cuweld_itself(box):
     [
         ("pip install .", "--no-build-isolation"),
         ("python3 -m pip -v wheel .", "--no-build-isolation"),
-        ("uv pip install -e .", "--no-build-isolation"),
+        ("uv pip install -e .", None),
         ("python -m build", "--no-isolation"),
         ("python -m build -n", None),
         ("pip list", None),
@@ -238,7 +241,7 @@ def test_run_also_serves_a_script_that_uses_cuweld_itself(box):
 )
 def test_run_warns_about_build_isolation(box, command, hint):
     shown = box.cuweld("run", "--", "sh", "-c", f"true {command}").stderr
-    assert shown.endswith(f"hint: add {hint}\n") if hint else shown == ""
+    assert f"hint: add {hint}," in shown if hint else shown == NOTHING_COMPILED
 
 
 def test_run_reports_a_missing_command(box):

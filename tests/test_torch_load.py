@@ -266,7 +266,7 @@ def test_a_library_is_loaded_once_with_the_cache_on_another_filesystem(warm_box)
     assert run(warm_box, code).stdout == "1 2 1 "
 
 
-def test_aged_flags_are_adjusted_with_a_warning(warm_box):
+def test_aged_flags_are_adjusted_with_a_note(warm_box):
     warm_box.write("a.cu", module("__cplusplus >= 201703", before=KERNEL))
     warm_box.write("b.cpp", "static_assert(__cplusplus >= 201703);")
     old = "-gencode arch=compute_35,code=sm_35"
@@ -275,12 +275,13 @@ def test_aged_flags_are_adjusted_with_a_warning(warm_box):
         f"""
         flags = ["--std c++11", "{old}", "-gencode=arch=compute_80,code=sm_80"]
         assert ours.load("demo", ["a.cu", "b.cpp"], ["-std=c++14"], flags).value() == 1
+        os.environ["CUWELD_REPAIR"] = "0"
         with pytest.raises(RuntimeError, match="compute_35"):
             ours.load("demo", "a.cu", None, ["{old}"])
         """,
     ).stderr
-    assert re.search(r"warning: -std=c\+\+14 is too old for torch", shown)
-    assert re.search("warning: CUDA .* no longer compiles for sm_35", shown)
+    assert re.search(r"note: -std=c\+\+14 is too old for torch", shown)
+    assert re.search("note: CUDA .* no longer compiles for sm_35", shown)
 
 
 def test_outside_cuweld_torch_an_aged_architecture_is_an_error(warm_box):

@@ -136,8 +136,6 @@ const Repair REPAIRS[] = {
     {"AT_DISPATCH_ALL_TYPES_AND_HALF", "torch has removed AT_DISPATCH_ALL_TYPES_AND_HALF; using AT_DISPATCH_ALL_TYPES_AND",
      "AT_DISPATCH_ALL_TYPES_AND_HALF", .gone_in_torch = {2, 11},
      .text = "#define AT_DISPATCH_ALL_TYPES_AND_HALF(...) AT_DISPATCH_ALL_TYPES_AND(::at::ScalarType::Half, __VA_ARGS__)\n"},
-    {"IntList", "torch has renamed at::IntList; using at::IntArrayRef", "at::IntList c10::IntList torch::IntList",
-     .text = "#include <c10/util/ArrayRef.h>\nnamespace c10 { using IntList = IntArrayRef; }\n"},
     {"c10::guts", "torch has removed its copies of make_unique and variant; using the standard ones",
      "c10::variant c10::visit c10::get_if c10::holds_alternative c10::in_place guts::make_unique torch::make_unique",
      "c10/util/variant.h c10/util/in_place.h",

@@ -2,7 +2,7 @@
 //
 // A repair adds a header to a unit's command, and changes no file. It is made only in a build that has
 // failed without it, and means what the old name meant. To add one, add a row to repairs.c and a case to
-// tests/repairs.txt.
+// tests/aged.
 #pragma once
 
 #include "base/error.h"

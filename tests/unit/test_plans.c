@@ -261,6 +261,7 @@ static void linux_plans(void **state) {
 static void framework_plans(void **state) {
     (void)state;
     run_file(TESTS_DIR "/plans/frameworks.txt", &LINUX_PLATFORM);
+    run_file(TESTS_DIR "/plans/aged.txt", &LINUX_PLATFORM);
 }
 
 static void windows_plans(void **state) {
