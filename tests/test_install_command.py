@@ -57,7 +57,9 @@ class User(Environment):
             folder = f"{name}-{version}.dist-info"
             wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n{text}")
             wheel.writestr(f"{folder}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-            wheel.writestr(f"{folder}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+            wheel.writestr(
+                f"{folder}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+            )
             wheel.writestr(f"{folder}/RECORD", "".join(f"{each},,\n" for each in wheel.namelist()))
 
     def own_files(self):
@@ -91,7 +93,9 @@ def write_plain_project(box, source=None, before="", version=1, requires=()):
     box.write("pkg/__init__.py", "")
     box.write("a.c", source or module())
     script = f"from setuptools import Extension, setup\n{before}\n"
-    script += f"setup(name='pkg', version='{version}', packages=['pkg'], install_requires={list(requires)!r}, "
+    script += (
+        f"setup(name='pkg', version='{version}', packages=['pkg'], install_requires={list(requires)!r}, "
+    )
     box.write("setup.py", script + "ext_modules=[Extension('pkg.demo', ['a.c'])])")
 
 
@@ -109,7 +113,9 @@ def test_a_git_url_builds_with_this_torch_and_its_own_requirements(user):
     report = json.loads(done.stdout)
     (package,) = report["packages"]
     assert (package["name"], package["archs"], len(package["extensions"])) == ("pkg", ["sm_80"], 1)
-    assert report["installer"] == ("uv" if "uv =" in (box.root / "elsewhere/pyvenv.cfg").read_text() else "pip")
+    assert report["installer"] == (
+        "uv" if "uv =" in (box.root / "elsewhere/pyvenv.cfg").read_text() else "pip"
+    )
     assert "building only for sm_80" in done.stderr
     assert user.value() == "42"
     user.python("import helper", status=1)
@@ -121,7 +127,9 @@ def test_an_editable_install_for_this_machines_gpu(user):
     make_driver(user.box, 13000, [90])
     before = "import os; os.environ['TORCH_CUDA_ARCH_LIST'] = '7.5;8.0;9.0'; torch.cuda.is_available = lambda: True"
     write_torch_project(user.box, before=before)
-    assert user.install("-e", ".").stdout == "installed pkg 1: its extension imports, with kernels for sm_90\n"
+    assert (
+        user.install("-e", ".").stdout == "installed pkg 1: its extension imports, with kernels for sm_90\n"
+    )
     assert user.python("import pkg; print(pkg.__file__)").stdout.startswith(str(user.box.path))
 
 
@@ -226,7 +234,9 @@ def test_a_failed_build_ends_with_its_first_error_and_the_hint(user):
     user.box.run("git", "init", "-q")
     before = user.own_files()
     shown = user.install(".", status=1).stderr
-    assert "a.cu:201:10: fatal error: glm/glm.hpp" in shown and "noise" not in shown and "Traceback" not in shown
+    assert (
+        "a.cu:201:10: fatal error: glm/glm.hpp" in shown and "noise" not in shown and "Traceback" not in shown
+    )
     assert shown.endswith("submodule update --init --recursive`\n")
     assert user.own_files() == before
 
@@ -287,7 +297,9 @@ def test_an_editable_cuweld_project_never_runs_old_code(pip_user):
 
 
 @needs_torch
-@pytest.mark.parametrize("on_gpu", [pytest.param(False, marks=pytest.mark.slow), pytest.param(True, marks=pytest.mark.gpu)])
+@pytest.mark.parametrize(
+    "on_gpu", [pytest.param(False, marks=pytest.mark.slow), pytest.param(True, marks=pytest.mark.gpu)]
+)
 def test_a_package_for_torch_1_4(pip_user, on_gpu):
     pip_user.box.copy_case("aged")
     report = json.loads(pip_user.install("--json", ".").stdout)

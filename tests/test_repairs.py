@@ -128,7 +128,11 @@ def test_the_errors_of_each_compiler_are_read(warm_box, compiler):
 PORTINGS = [
     ("texture<float> image;", "texture", "cudaTextureObject_t"),
     ("__global__ void f(int *p) { *p = __shfl_down(*p, 1); }", "__shfl_down", "_sync"),
-    ("int f(cudaDeviceProp p) { return p.clockRate; }", "cudaDeviceProp::clockRate", "cudaDeviceGetAttribute"),
+    (
+        "int f(cudaDeviceProp p) { return p.clockRate; }",
+        "cudaDeviceProp::clockRate",
+        "cudaDeviceGetAttribute",
+    ),
     ("void f() { cudaLaunchCooperativeKernelMultiDevice(0, 0); }", "MultiDevice", "each GPU"),
     ("#include <cub/grid/grid_barrier.cuh>", "grid_barrier.cuh", "this_grid"),
     ("#include <cub/device/device_spmv.cuh>", "device_spmv.cuh", "cusparseSpMV"),
@@ -138,10 +142,18 @@ PORTINGS = [
     ("THCDeviceTensor<float, 2> t;", "THCDeviceTensor", "packed_accessor32"),
     ("void f() { THCudaBlas_Hgemm(); }", "THCudaBlas_Hgemm", "cublasGemmEx"),
     ("namespace at {} void f() { at::rfft(1, 2); }", "at::rfft", "fft_rfftn"),
-    ("namespace at { class Tensor {}; } void f(at::Tensor t) { t.symeig(); }", "Tensor::symeig", "linalg_eigh"),
+    (
+        "namespace at { class Tensor {}; } void f(at::Tensor t) { t.symeig(); }",
+        "Tensor::symeig",
+        "linalg_eigh",
+    ),
     ("struct DeprecatedTypeProperties {} type; void f() { type.tensor(); }", "::tensor", "at::empty"),
     ("struct Context {} context; void f() { context.getCurrentCUDAStream(); }", "Context::", "at::cuda::"),
-    ("namespace torch::jit {} auto ops = torch::jit::RegisterOperators();", "RegisterOperators", "TORCH_LIBRARY"),
+    (
+        "namespace torch::jit {} auto ops = torch::jit::RegisterOperators();",
+        "RegisterOperators",
+        "TORCH_LIBRARY",
+    ),
     ("void f() { AT_PRIVATE_CASE_TYPE(1); }", "AT_PRIVATE_CASE_TYPE", "AT_DISPATCH_CASE"),
     ("#include <ATen/CUDAGenerator.h>", "CUDAGenerator.h", "CUDAGeneratorImpl"),
 ]

@@ -17,7 +17,9 @@ def test_it_reaches_cmake(warm_box):
     warm_box.write(
         "CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(a CUDA)\nadd_executable(a a.cu)\n"
     )
-    done = warm_box.cuweld("run", "--", "sh", "-c", "cmake -B build -G Ninja && cmake --build build && build/a")
+    done = warm_box.cuweld(
+        "run", "--", "sh", "-c", "cmake -B build -G Ninja && cmake --build build && build/a"
+    )
     assert "<float.h>" in done.stdout and "nothing" not in done.stderr
 
 
@@ -56,7 +58,9 @@ def test_the_command_gets_its_signals(box, number):
 def test_they_end_together(box):
     box.cuweld("run", "--", "sh", "-c", "kill -SEGV $$", status=-signal.SIGSEGV)
     command = [CUWELD, "run", "--", "sh", "-c", "echo; exec sleep 600"]
-    with subprocess.Popen(command, env=box.environment({"TMPDIR": box.root}), stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, env=box.environment({"TMPDIR": box.root}), stdout=subprocess.PIPE
+    ) as process:
         process.stdout.readline()
         process.kill()
         assert process.stdout.read() == b""

@@ -295,7 +295,9 @@ def test_init_an_editable_install_an_edit_and_a_rebuild(warm_box):
     assert warm_box.python(code).stdout == "6.0\n"
     assert warm_box.python(code).stderr == ""
     source.write_text(source.read_text().replace("a * b", "a * typo"))
-    assert re.search(r"ImportError: .* cannot be built again[^$]*typo", warm_box.python(code, status=1).stderr)
+    assert re.search(
+        r"ImportError: .* cannot be built again[^$]*typo", warm_box.python(code, status=1).stderr
+    )
 
 
 def test_init_refuses_a_name_that_cannot_be_imported(box):

@@ -117,12 +117,7 @@ void repairing_change_command(UnitBuild *unit) {
 static Complaints complaints_of(const UnitBuild *unit, const Step *failed) {
     Arena *arena = unit->build->run->arena;
     if (!is_repairable(unit) || failed->result->error.code) return (Complaints){0};
-    Strs lost = {0};
-    EACH(i, unit->steps) {
-        const StepResult *result = unit->steps.items[i]->result;
-        if (result->state == STEP_DONE) strs_extend(arena, &lost, result->notes.lost_names);
-    }
-    return complaints_read(arena, failed->result->output, lost);
+    return complaints_read(arena, failed->result->output);
 }
 
 UnitBuilds repairing_choose(UnitBuild *unit, const Step *failed) {

@@ -4,7 +4,6 @@
 
 typedef struct {
     Arena *arena;
-    Strs doubtful;
     Complaints found;
     const char *line;
 } ComplaintReader;
@@ -30,7 +29,6 @@ static void note_porting(ComplaintReader *self, const Porting *porting, const ch
 }
 
 static void note_name(ComplaintReader *self, const char *scope, const char *name) {
-    if (strs_contain(self->doubtful, name)) return;
     for (size_t i = 0; i < REPAIR_COUNT; i++)
         if (list_has_name(REPAIRS[i].names, bytes_of(scope), bytes_of(name)))
             self->found.repairs.how[i] |= REPAIR_FORCED;
@@ -111,8 +109,8 @@ static void read_error(ComplaintReader *self, const char *text, const char *sour
         read_source_line(self, source);
 }
 
-Complaints complaints_read(Arena *arena, const char *output, Strs doubtful) {
-    ComplaintReader self = {.arena = arena, .doubtful = doubtful};
+Complaints complaints_read(Arena *arena, const char *output) {
+    ComplaintReader self = {.arena = arena};
     for (const char *const *quote = LIST("\xE2\x80\x98", "\xE2\x80\x99", "\""); *quote; quote++)
         output = str_replace(arena, output, *quote, "'");
     Strs lines = str_split(arena, output, "\r\n");

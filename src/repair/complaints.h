@@ -10,5 +10,4 @@ typedef struct {
     const char *place, *name; // "a.cu:12"
 } Complaints;
 
-// `doubtful` are names whose absence proves nothing, since narrowing may have dropped them.
-Complaints complaints_read(Arena *arena, const char *output, Strs doubtful);
+Complaints complaints_read(Arena *arena, const char *output);

@@ -11,7 +11,8 @@
     {header, "the code does not include <" header ">, which other headers once brought in; including it", \
      its_names, .text = "#include <" header ">\n"}
 
-// Their headers are read in this order.
+// Their headers are read in this order. What has code stands in an inline namespace: the linker must not take it
+// for a function of the same name that the user has in another file.
 const Repair REPAIRS[] = {
     UNINCLUDED("stdint.h", "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t intptr_t uintptr_t "
                "INT8_M* INT16_M* INT32_M* INT64_M* UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX SIZE_MAX"),
@@ -74,12 +75,12 @@ const Repair REPAIRS[] = {
              "template <class A, class B, class R> struct binary_function {\n"
              "    using first_argument_type = A; using second_argument_type = B; using result_type = R;\n};\n}\n"},
     {"thrust::identity", "CUDA 13 removed thrust::identity; declaring it", "thrust::identity", .files = "spaces.cuh",
-     .text = "namespace thrust {\n"
+     .text = "namespace thrust { inline namespace repaired {\n"
              "template <class T = void> struct identity {\n"
              "    using argument_type = T; using result_type = T;\n"
              "    CUWELD_ANYWHERE T operator()(const T &x) const { return x; }\n};\n"
              "template <> struct identity<void> {\n"
-             "    template <class T> CUWELD_ANYWHERE T &&operator()(T &&x) const { return static_cast<T &&>(x); }\n};\n}\n"},
+             "    template <class T> CUWELD_ANYWHERE T &&operator()(T &&x) const { return static_cast<T &&>(x); }\n};\n}}\n"},
     {"cub::Sum", "CUDA 13 removed cub::Sum, cub::Max and CUB's other operators; declaring them",
      "cub::Sum cub::Max cub::Min cub::Difference cub::Division cub::Equality cub::Inequality",
      .files = "spaces.cuh cub_operators.cuh", .gone_in_cuda = {13}},
@@ -95,9 +96,9 @@ const Repair REPAIRS[] = {
      .text = "namespace cub { template <int N> struct Int2Type { enum { VALUE = N }; }; }\n"},
     {"cub::FpLimits", "CUDA 13 removed cub::FpLimits; declaring it", "cub::FpLimits", .gone_in_cuda = {13},
      .files = "spaces.cuh",
-     .text = "#include <cuda/std/limits>\nnamespace cub {\ntemplate <class T> struct FpLimits {\n"
+     .text = "#include <cuda/std/limits>\nnamespace cub { inline namespace repaired {\ntemplate <class T> struct FpLimits {\n"
              "    static CUWELD_ANYWHERE T Max() { return ::cuda::std::numeric_limits<T>::max(); }\n"
-             "    static CUWELD_ANYWHERE T Lowest() { return ::cuda::std::numeric_limits<T>::lowest(); }\n};\n}\n"},
+             "    static CUWELD_ANYWHERE T Lowest() { return ::cuda::std::numeric_limits<T>::lowest(); }\n};\n}}\n"},
     {"CUB_MAX", "CUDA 13 removed CUB_MAX and CUB's other arithmetic macros; defining them",
      "CUB_MAX CUB_MIN CUB_QUOTIENT_* CUB_ROUND_UP_NEAREST CUB_ROUND_DOWN_NEAREST", .gone_in_cuda = {13},
      .text = "#define CUB_MAX(x, y) ((y) > (x) ? (y) : (x))\n#define CUB_MIN(x, y) ((y) < (x) ? (y) : (x))\n"
@@ -142,8 +143,6 @@ const Repair REPAIRS[] = {
      .text = "#include <memory>\n#include <utility>\n#include <variant>\n"
              "namespace c10 { using std::get_if, std::holds_alternative, std::in_place, std::variant, std::visit; }\n"
              "namespace c10::guts { using std::make_unique; }\nnamespace torch { using std::make_unique; }\n"},
-    {"torch/torch.h", "<torch/torch.h> no longer brings pybind11; including <torch/extension.h>",
-     .message = LIST("expected", "PYBIND11_MODULE("), .text = "#include <torch/extension.h>\n"},
     UNINCLUDED("ATen/cuda/CUDAContext.h", "cuda::getCurrentCUDAStream cuda::getCurrentDeviceProperties "
                "cuda::getCurrentCUDABlasHandle"),
     UNINCLUDED("c10/cuda/CUDAGuard.h", "cuda::CUDAGuard cuda::OptionalCUDAGuard cuda::CUDAStreamGuard"),
@@ -175,10 +174,13 @@ const Repair REPAIRS[] = {
     {"THCNumerics", "torch has removed THCNumerics; declaring it", "THCNumerics ScalarConvert", "THC/THCNumerics.cuh",
      .files = "spaces.cuh thc_numerics.cuh"},
     {"THCCeilDiv", "torch has removed THCCeilDiv; declaring it", "THCCeilDiv", .gone_in_torch = {1, 11},
-     .files = "spaces.cuh", .text = "template <class T> CUWELD_ANYWHERE T THCCeilDiv(T n, T d) { return (n + d - 1) / d; }\n"},
+     .files = "spaces.cuh",
+     .text = "inline namespace cuweld_repaired {\n"
+             "template <class T> CUWELD_ANYWHERE T THCCeilDiv(T n, T d) { return (n + d - 1) / d; }\n}\n"},
     {"THCRoundUp", "torch has removed THCRoundUp; declaring it", "THCRoundUp", .gone_in_torch = {1, 11},
      .files = "spaces.cuh",
-     .text = "template <class T> CUWELD_ANYWHERE T THCRoundUp(T n, T d) { return T((n + d - 1) / d) * d; }\n"},
+     .text = "inline namespace cuweld_repaired {\n"
+             "template <class T> CUWELD_ANYWHERE T THCRoundUp(T n, T d) { return T((n + d - 1) / d) * d; }\n}\n"},
     {"THBlas", "torch has removed TH's BLAS; computing it with ATen",
      "THFloatBlas_gem* THFloatBlas_axpy THFloatBlas_dot THDoubleBlas_gem* THDoubleBlas_axpy THDoubleBlas_dot",
      .files = "th_blas.cuh", .gone_in_torch = {1, 11}},

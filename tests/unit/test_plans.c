@@ -214,7 +214,7 @@ static bool holds(const Case *c, const char *line) {
     Arena *arena = c->arena;
     const char *wanted = line, *subject = take_word(arena, &wanted), *verb = take_word(arena, &wanted);
     Strs words = strs_copy(arena, subject_words(c, subject));
-    for (size_t i = 0; i < words.count && !str_equal(subject, "warnings"); i++)
+    for (size_t i = 0; i < words.count && !str_in(subject, LIST("notes", "archs")); i++)
         if (strchr(words.items[i], ' ')) words.items[i] = str_format(arena, "<%s>", words.items[i]);
     const char *found = str_replace(arena, strs_join(arena, words, " "), c->machine.cwd, ".");
     bool right = str_equal(verb, "is") ? str_equal(found, wanted)

@@ -1,6 +1,7 @@
 // CUB's names for single instructions.
 #ifdef __CUDACC__
 namespace cub {
+inline namespace repaired {
 #define CUWELD_REGISTER(Name, name)                                                                          \
     __device__ __forceinline__ unsigned Name() {                                                             \
         unsigned value;                                                                                      \
@@ -44,5 +45,6 @@ __device__ __forceinline__ int PRMT(unsigned a, unsigned b, unsigned selectors) 
     asm("prmt.b32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(selectors));
     return static_cast<int>(a);
 }
+} // namespace repaired
 } // namespace cub
 #endif

@@ -2,6 +2,7 @@
 #include <type_traits>
 
 namespace cub {
+inline namespace repaired {
 #define CUWELD_FUNCTOR(Name, Result, value)                                                                  \
     struct Name {                                                                                            \
         template <typename A, typename B> CUWELD_ANYWHERE auto operator()(A &&a, B &&b) const -> Result {    \
@@ -18,4 +19,5 @@ CUWELD_FUNCTOR(Max, CUWELD_COMMON, b > a ? b : a)
 CUWELD_FUNCTOR(Min, CUWELD_COMMON, b < a ? b : a)
 #undef CUWELD_COMMON
 #undef CUWELD_FUNCTOR
+} // namespace repaired
 } // namespace cub

@@ -17,6 +17,7 @@ struct THCState {};
 #define THCusparseCheck(status) TORCH_CUDASPARSE_CHECK(status)
 #define THCAssertSameGPU(same) TORCH_CHECK(same, "arguments are located on different GPUs")
 
+inline namespace cuweld_repaired {
 inline cudaStream_t THCState_getCurrentStream(THCState *) { return c10::cuda::getCurrentCUDAStream(); }
 inline cudaStream_t THCState_getCurrentStreamOnDevice(THCState *, int device) {
     return c10::cuda::getCurrentCUDAStream(static_cast<c10::DeviceIndex>(device));
@@ -40,6 +41,7 @@ class THCThrustAllocator {
     char *allocate(std::ptrdiff_t size) { return static_cast<char *>(THCudaMalloc(nullptr, size)); }
     void deallocate(char *block, size_t) { THCudaFree(nullptr, block); }
 };
+} // namespace cuweld_repaired
 
 // Two methods of at::Context returned the state. No header can add a method, so their calls become one that
 // exists, followed by an operator that binds tighter than anything around it.

@@ -69,8 +69,10 @@ inline int blas_lead(char flip, int64_t rows, int64_t columns, int64_t given) {
         return sum;                                                                                          \
     }
 
+inline namespace cuweld_repaired {
 CUWELD_BLAS(S, float)
 CUWELD_BLAS(D, double)
+} // namespace cuweld_repaired
 #undef CUWELD_BLAS
 #undef CUWELD_SHAPE
 #undef CUWELD_CUBLAS

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <type_traits>
 
+inline namespace cuweld_repaired {
 template <typename T> struct THCNumerics {
     using Real = std::conditional_t<std::is_same_v<T, double> || std::is_integral_v<T>, double, float>;
 
@@ -33,8 +34,10 @@ template <typename T> struct THCNumerics {
     CUWELD_OPERATOR(bool, le, <=)
     CUWELD_OPERATOR(bool, gt, >)
     CUWELD_OPERATOR(bool, ge, >=)
-    CUWELD_OPERATOR(bool, eq, ==) CUWELD_OPERATOR(bool, ne, !=) CUWELD_OPERATOR(T, add, +)
-        CUWELD_OPERATOR(T, sub, -) CUWELD_OPERATOR(T, mul, *) CUWELD_OPERATOR(T, div, /)
+    CUWELD_OPERATOR(bool, eq, ==)
+    CUWELD_OPERATOR(bool, ne, !=)
+    CUWELD_OPERATOR(T, add, +) CUWELD_OPERATOR(T, sub, -) CUWELD_OPERATOR(T, mul, *)
+        CUWELD_OPERATOR(T, div, /)
 #undef CUWELD_OPERATOR
 
 #define CUWELD_FUNCTION(name)                                                                                \
@@ -53,4 +56,5 @@ template <typename From, typename To> struct ScalarConvert {
 };
 
 template <typename To, typename From> CUWELD_ANYWHERE To scalar_cast(From value) { return (To)value; }
+} // namespace cuweld_repaired
 #endif
