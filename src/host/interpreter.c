@@ -11,6 +11,7 @@
 Strs python_script_command(Arena *arena, const char *interpreter, Script script) {
     static const unsigned char *const texts[] = {[SCRIPT_DESCRIBE_PYTHON] = describe_python_py,
                                                  [SCRIPT_BUILD_REQUIRES] = build_requires_py,
+                                                 [SCRIPT_UNMET] = unmet_py,
                                                  [SCRIPT_PACKAGES] = packages_py,
                                                  [SCRIPT_TRY_IMPORT] = try_import_py,
                                                  [SCRIPT_CLUSTER] = cluster_py,

@@ -13,6 +13,7 @@ typedef enum {
     SCRIPT_READ_TOML,
     SCRIPT_REMOTE_CACHE,
     SCRIPT_TRY_IMPORT,
+    SCRIPT_UNMET,
     SCRIPT_UNPACK_WHEEL
 } Script;
 

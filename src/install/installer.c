@@ -61,32 +61,15 @@ Strs installer_build(Arena *arena, const Installer *installer) {
     return command;
 }
 
-static bool run(Arena *arena, const Machine *machine, Strs words, Strs requirements, Completed *done,
-                Error *error) {
+bool installer_run(Arena *arena, const Machine *machine, Strs words, Strs requirements, Error *error) {
     Command command = {.argv = strs_copy(arena, words), .env = machine->env, .cwd = machine->cwd};
     strs_extend(arena, &command.argv, requirements);
-    if (!os_run(arena, machine->processes, &command, done, error)) return false;
-    done->out = bytes_of(str_format(arena, "%s%s", done->out.data, done->err.data));
-    return true;
-}
-
-bool installer_run(Arena *arena, const Machine *machine, Strs command, Strs requirements, Error *error) {
     Completed done;
-    if (!run(arena, machine, command, requirements, &done, error)) return false;
+    if (!os_run(arena, machine->processes, &command, &done, error)) return false;
     if (!done.status) return true;
     fail(error, ERR_INSTALLER_FAILED, "the installer failed for %s", strs_join(arena, requirements, ", "));
-    error->output = done.out.data;
+    error->output = done.err.data;
     return false;
-}
-
-bool installer_finds(Arena *arena, const Machine *machine, const Installer *installer, Strs requirements) {
-    Strs command = command_for(arena, installer, "install");
-    STRS_ADD(arena, &command, "--dry-run", "--no-index", "--no-deps");
-    strs_extend(arena, &command, installer->place_options);
-    Completed done;
-    return !requirements.count ||
-           (run(arena, machine, command, requirements, &done, &(Error){.arena = arena}) && !done.status &&
-            !strstr(done.out.data, "Would install"));
 }
 
 bool fail_without_torch(const Installer *installer, Error *error) {

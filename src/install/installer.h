@@ -26,8 +26,6 @@ Strs installer_build(Arena *arena, const Installer *installer);
 
 // Runs a command out of the user's sight. If it fails, the error has its text.
 bool installer_run(Arena *arena, const Machine *machine, Strs command, Strs requirements, Error *error);
-// Whether the environment has them all, at versions that fit.
-bool installer_finds(Arena *arena, const Machine *machine, const Installer *installer, Strs requirements);
 
 // For a build that needs torch where there is none.
 bool fail_without_torch(const Installer *installer, Error *error);

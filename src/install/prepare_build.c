@@ -76,6 +76,28 @@ static void add_layer(Preparer *self, Strs requirements, bool with_their_own) {
     strs_add(arena, &self->layers, layer);
 }
 
+static Strs environment_with_layers(const Preparer *self) {
+    Strs env = self->given_env;
+    EACH(i, self->layers) {
+        env = env_with_folder(self->arena, env, "PYTHONPATH", self->layers.items[i]);
+        env = env_with_folder(self->arena, env, "PATH", path_join(self->arena, self->layers.items[i], "bin"));
+    }
+    return env_with(self->arena, env, INSTALL_VARIABLE, NULL);
+}
+
+// Not by asking the installer: uv has locked the environment for the install that is under way.
+static Strs unmet(const Preparer *self, Strs requirements) {
+    Arena *arena = self->arena;
+    Command command = {.argv = python_script_command(arena, self->terms.installer.python, SCRIPT_UNMET),
+                       .env = environment_with_layers(self)};
+    strs_extend(arena, &command.argv, requirements);
+    Completed done;
+    if (!requirements.count ||
+        !os_run(arena, self->machine.processes, &command, &done, &(Error){.arena = arena}) || done.status)
+        return requirements;
+    return fact_all(arena, facts_split(arena, done.out, '\0'), "unmet");
+}
+
 static bool provide(Preparer *self, Strs requirements) {
     Arena *arena = self->arena;
     const Installer *installer = &self->terms.installer;
@@ -90,26 +112,17 @@ static bool provide(Preparer *self, Strs requirements) {
         else if (!str_equal(name, "torch"))
             strs_add(arena, &wanted, is_torch_or_companion(name) ? name : requirements.items[i]);
     }
-    if (installer_finds(arena, &self->machine, installer, wanted)) return true;
+    Strs lacking = unmet(self, wanted), lacking_names = {0};
+    EACH(i, lacking) strs_add(arena, &lacking_names, requirement_name(arena, lacking.items[i]));
     EACH(i, wanted) {
+        // A package that is installed anew must also keep to the bounds that the environment's did meet.
         const char *name = requirement_name(arena, wanted.items[i]);
-        // The environment's setuptools may suit one bound, and the new one must then keep to that too.
-        if (str_equal(name, "setuptools") || wanted.count == 1 ||
-            !installer_finds(arena, &self->machine, installer, one(arena, wanted.items[i])))
+        if (strs_contain(lacking, wanted.items[i]) || strs_contain(lacking_names, name))
             strs_add(arena, is_torch_or_companion(name) ? &companions : &missing, wanted.items[i]);
     }
     add_layer(self, missing, true);
     add_layer(self, companions, false);
     return true;
-}
-
-static Strs environment_with_layers(const Preparer *self) {
-    Strs env = self->given_env;
-    EACH(i, self->layers) {
-        env = env_with_folder(self->arena, env, "PYTHONPATH", self->layers.items[i]);
-        env = env_with_folder(self->arena, env, "PATH", path_join(self->arena, self->layers.items[i], "bin"));
-    }
-    return env_with(self->arena, env, INSTALL_VARIABLE, NULL);
 }
 
 // If the backend fails here, it will again in the installer's own call.
@@ -145,8 +158,7 @@ static bool provide_all(Preparer *self) {
     bool of_setuptools = str_starts(backend, "setuptools.");
     // Release 64 makes editable wheels, and 70.1 needs no help to make any.
     if (of_setuptools &&
-        (self->terms.more_requirements.count ||
-         !installer_finds(arena, &self->machine, &self->terms.installer, one(arena, "setuptools>=70.1"))))
+        (self->terms.more_requirements.count || unmet(self, one(arena, "setuptools>=70.1")).count))
         STRS_ADD(arena, &requirements, "setuptools>=64", "wheel");
     if (!provide(self, requirements)) return false;
     // Asking setuptools runs setup.py, which takes seconds to import torch.
