@@ -158,7 +158,7 @@ def test_a_scikit_build_core_project(user):
         install(TARGETS demo DESTINATION pkg)
         """,
     )
-    assert user.install("--arch=9.0", ".").stdout.endswith("with kernels for sm_90\n")
+    assert user.install("--arch=9.0", ".").stdout.endswith("with kernels for sm_90+PTX\n")
     assert user.python("import pkg.demo; print(pkg.demo.value())").stdout == "42\n"
 
 

@@ -124,5 +124,9 @@ bool survey_tools(Arena *arena, const Machine *machine, void *context, Error *er
     self->terms.toolkit_code = error_code_name(trouble.code);
     self->terms.toolkit_error = trouble.message;
     self->terms.toolkit_hint = trouble.hint ? trouble.hint : error_code_remedy(trouble.code);
+    if (trouble.code == ERR_TOOLKIT_NOT_FOUND && !strstr(self->terms.toolkit_hint, "--fix"))
+        self->terms.toolkit_hint =
+            str_format(arena, "run `cuweld doctor --fix`, which installs a toolkit without root; or %s",
+                       self->terms.toolkit_hint);
     return true;
 }
