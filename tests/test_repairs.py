@@ -64,7 +64,7 @@ def test_repairs(warm_box, source):
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["cuda_13.cu", "thc.cu"])
 def test_repairs_on_a_gpu(warm_box, name):
-    load(warm_box, [str(ROOT / "tests/aged" / name)], "assert library.check_on_gpu() == library.check() == 1")
+    load(warm_box, [str(ROOT / "tests/aged" / name)], "assert library.check() == library.check_on_gpu() == 1")
 
 
 OLD = 'extern "C" int check() { return FLT_MAX > 1; }\n'

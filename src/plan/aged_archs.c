@@ -149,6 +149,11 @@ static void add_wanted(Arena *arena, Targets *targets, const ArchGoal *goal, boo
                                     archs_text(arena, added)));
 }
 
+// One who asks for sm_90a does not mean sm_90.
+static int cubin_for(Archs code, Arch wanted) {
+    return wanted.suffix && !archs_contain(code, wanted) ? 0 : best_cubin(code, wanted.number);
+}
+
 // Each GPU gets the machine code that it would have had from the whole list, or else its own.
 static Targets only_wanted(Arena *arena, Targets targets, Archs wanted, FlagRepairs *repairs) {
     Archs code = code_of(arena, targets);
@@ -156,14 +161,14 @@ static Targets only_wanted(Arena *arena, Targets targets, Archs wanted, FlagRepa
     EACH(i, targets) {
         bool serves = false;
         EACH(j, wanted) {
-            int best = best_cubin(code, wanted.items[j].number);
+            int best = cubin_for(code, wanted.items[j]);
             serves |= best && best == best_cubin(targets.items[i].code, wanted.items[j].number);
         }
         if (serves) PUSH(arena, &kept, targets.items[i]);
     }
     EACH(i, wanted) {
         Arch arch = wanted.items[i];
-        arch.cubin &= !best_cubin(code, arch.number) || (arch.suffix && !archs_contain(code, arch));
+        arch.cubin &= !cubin_for(code, arch);
         if ((arch.cubin || arch.ptx) && has_portable_code(code, INT32_MAX)) add_target(arena, &kept, arch);
     }
     if (!kept.count) return targets;
