@@ -1,6 +1,6 @@
 """Bare kernels against their peers, in one run: python bench/kernels.py [SECTION...].
 
-Needs a GPU, torch and CuPy.
+Needs a GPU, torch, Triton and CuPy.
 Each line gives both figures, their ratio and the goal. Times are medians of runs that take turns.
 """
 
@@ -111,6 +111,43 @@ def launch():
     report("launch, CuPy arrays", with_cupy, "CuPy's RawKernel", peer, "us", "none")
 
 
+def compiled():
+    """A chain of launches in one compiled function, so that the function's own cost counts for little."""
+    import torch
+    import triton
+    import triton.language as tl
+
+    count, add = 60, cuweld.load(CASE).add
+
+    @triton.jit
+    def triton_add(a, b, c, n):
+        i = tl.program_id(0) * 256 + tl.arange(0, 256)
+        tl.store(c + i, tl.load(a + i, i < n) + tl.load(b + i, i < n), i < n)
+
+    def ours(a, b):
+        for _ in range(count):
+            c = torch.empty_like(a)
+            add[4, 256](a, b, c, 1024)
+            a = c
+        return a
+
+    def theirs(a, b):
+        for _ in range(count):
+            c = torch.empty_like(a)
+            triton_add[(4,)](a, b, c, 1024)
+            a = c
+        return a
+
+    def drained(function):
+        assert function(x, x)[0].item() == count + 1
+        return timed(lambda: ([function(x, x) for _ in range(50)], torch.cuda.synchronize()))
+
+    x = torch.ones(1024, device="cuda")
+    runs = [drained(torch.compile(function, fullgraph=True)) for function in (ours, theirs)]
+    mine, peer = (seconds / count / 50 * 1e6 for seconds in medians(*runs, rounds=15))
+    report("launch in a compiled function", mine, "Triton", peer, "us", "<= 1.2")
+
+
 def cold():
     def first_result(tool):
         with tempfile.TemporaryDirectory() as cache:
@@ -206,7 +243,8 @@ def leaks():
 
 
 SECTIONS = {
-    section.__name__: section for section in (launch, cold, host_arrays, pinned_copies, bandwidth, leaks)
+    section.__name__: section
+    for section in (launch, compiled, cold, host_arrays, pinned_copies, bandwidth, leaks)
 }
 
 

@@ -12,6 +12,9 @@ NVRTC = pytest.param({"device": "gpu", "compiler": "nvrtc"}, id="nvrtc", marks=p
 NVCC = pytest.param({"device": "gpu", "compiler": "nvcc"}, id="nvcc", marks=pytest.mark.gpu)
 
 
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
 def refusal(code, call, *arguments, **named):
     """The text of the error that the call raises."""
     with pytest.raises(sys.modules["cuweld"].Error) as caught:

@@ -135,34 +135,98 @@ def test_lazily_negated_views_are_refused(cuweld, torch, device):
         assert out[0] == -4
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.*", "ignore::torch.jit.TracerWarning")
-def test_no_tracer_leaves_a_launch_out(cuweld, torch):
-    from torch.fx.experimental.proxy_tensor import make_fx
+@pytest.fixture(scope="module")
+def model(cuweld, device):
+    return cuweld.load(KERNELS / "model.cu", device=device)
 
-    add = cuweld.load(KERNELS / "kernels.cu", device="cpu").add
 
-    def double(x: torch.Tensor) -> torch.Tensor:
-        out = torch.zeros_like(x)
-        add[1, 2](x, x, out, 2)
-        return out
+def test_pointer_passes_strided_host_arrays(cuweld, model):
+    x, column = np.arange(600_000, dtype="float32").reshape(4, -1), np.zeros(4, "float32")
+    assert "cuweld.pointer(array)" in refusal("bad-argument", model.gather[1, 4], x[:, 1], 1, column, 4)
+    for view in (x[:, 1], x[::-1, 2], np.broadcast_to(x[1, 1], 4)):
+        model.gather[1, 4](cuweld.pointer(view), view.strides[0] // 4, column, 4)
+        assert column.tolist() == view.tolist()
+    expected = x.copy()
+    expected[::-2, 5] = -1
+    model.scatter[1, 2](cuweld.pointer(x[::-2, 5]), -2 * x.shape[1], -1)
+    assert np.array_equal(x, expected)
+    x.flags.writeable = False
+    assert "pointer(" not in refusal("bad-argument", model.scatter[1, 1], x[:, 1], 1, 0)
+    assert "read-only" in refusal("bad-argument", model.scatter[1, 1], cuweld.pointer(x), 1, 0)
 
-    class Double(torch.autograd.Function):
-        forward = staticmethod(lambda context, x: double(x))
 
-    op = torch.library.custom_op("cuweld_tests::double", double, mutates_args=())
-    op.register_fake(torch.empty_like)
-    first, second = torch.ones(2), torch.full((2,), 5.0)
-    for trace in (
-        torch.jit.trace,
-        lambda f, x: make_fx(f)(x),
-        lambda f, x: make_fx(f, pre_dispatch=True)(x),
-        lambda f, x: make_fx(f, tracing_mode="fake")(x),
-    ):
-        assert "cannot record add" in refusal("unsupported", trace, double, first)
-        assert trace(lambda x: op(x), first)(second).tolist() == [10, 10]
-    assert torch.jit.trace(lambda x: Double.apply(x), first)(second).tolist() == [10, 10]
-    assert "make_fx" in refusal("unsupported", make_fx(lambda x: Double.apply(x)), first)
-    assert double(second).tolist() == [10, 10]
+def test_pointer_passes_tensors_of_any_type_and_layout(cuweld, torch, device, model):
+    pointer = cuweld.pointer
+    halves = torch.randn(2, 4, 2, 2, device=device).half().to(memory_format=torch.channels_last)
+    packed = torch.arange(64, dtype=torch.uint8, device=device).view(torch.float4_e2m1fn_x2)
+    for source in (halves, packed):
+        target = torch.empty_like(source)
+        assert "cuweld.pointer(array)" in refusal("bad-argument", model.copy16[1, 4], source, target)
+        model.copy16[1, 4](pointer(source), pointer(target))
+        assert target.untyped_storage().tolist() == source.untyped_storage().tolist() and target._version == 1
+    assert "aligned to 16" in refusal(
+        "bad-argument", model.copy16[1, 1], pointer(packed[1:]), pointer(packed)
+    )
+    x, found = torch.zeros(1, device=device), torch.zeros(2, dtype=torch.uint32, device=device)
+    for given, address in [(x.data_ptr(), x.data_ptr()), (None, 0)]:
+        model.address_of[1, 1](pointer(given), found)
+        assert found.view(torch.int64).item() == address
+    assert "takes an array" in refusal("bad-argument", model.address_of[1, 1], pointer(1.5), found)
+
+
+def test_an_empty_grid_launches_nothing(model):
+    x = np.zeros(1, "float32")
+    for shape in [(0, 1), ((4, 0), 32), (0, 0)]:
+        model.scatter[shape](x, 0, 1)
+    assert x[0] == 0
+    assert "float32" in refusal("bad-argument", model.scatter[0, 1], x.astype(int), 0, 1)
+
+
+def test_a_cluster_divides_the_grid(model):
+    x = np.zeros(4, "float32")
+    assert "no multiple of the cluster's 3" in refusal("bad-launch", lambda: model.scatter[4, 1, 0, None, 3])
+    assert "at least one block" in refusal("bad-launch", lambda: model.scatter[4, 1, 0, None, (2, 0)])
+    model.scatter[4, 1, 0, None, 1](x, 1, 5)
+    assert x.tolist() == [5] * 4
+
+
+@gpu
+@pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+def test_clusters(cuweld, torch, compiler):
+    if torch.cuda.get_device_capability() < (9, 0):
+        pytest.skip("needs sm_90")
+    source = """
+        __global__ void ranks(unsigned *x) {
+            asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(x[blockIdx.y * gridDim.x + blockIdx.x]));
+        }
+    """
+    ranks, x = cuweld.load_source(source, compiler=compiler).ranks, np.zeros(16, "uint32")
+    for grid, cluster, expected in [
+        (16, 2, [0, 1] * 8),
+        (16, 16, range(16)),
+        ((8, 2), (1, 2), [0] * 8 + [1] * 8),
+    ]:
+        ranks[grid, 1, 0, None, cluster](x)
+        assert x.tolist() == list(expected)
+
+
+def test_light_headers_of_torch(cuweld, torch, device):
+    source = """
+        #include <c10/util/BFloat16.h>
+        #include <c10/util/Half.h>
+        __global__ void larger(const c10::Half *a, const c10::BFloat16 *b, float *out, c10::Half least) {
+            out[0] = a[0] < least ? float(least) : float(a[0]) + float(b[0]);
+        }
+        template <class T> __global__ void square(T *x) { x[0] = x[0] * x[0]; }
+    """
+    module = cuweld.load_source(source, device=device, instances="square<bfloat16>")
+    a, b, out = (
+        torch.full((1,), 3, dtype=t, device=device) for t in (torch.half, torch.bfloat16, torch.float)
+    )
+    module.square[b.dtype][1, 1](b)
+    module.larger[1, 1](a, b, out, 0.5)
+    assert out.item() == 12
+    assert "of float16, not of bfloat16" in refusal("bad-argument", module.larger[1, 1], b, b, out, 0)
 
 
 @gpu

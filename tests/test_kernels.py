@@ -304,7 +304,7 @@ def test_bad_arrays_name_the_parameter(basic):
 def test_bad_launches(basic):
     for key, words in [
         (1, "[grid, block]"),
-        ((0, 32), "the grid's x"),
+        ((2**31, 32), "the grid's x"),
         ((-1, 32), "the grid cannot be -1"),
         (((1, 65536), 32), "the grid's y"),
         ((1, 1025), "the block's x"),

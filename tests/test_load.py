@@ -214,3 +214,22 @@ def test_threads_load_one_module(warm_box):
 def test_naming_the_torch_adapter_does_not_import_torch(box):
     shown = box.python("import sys, cuweld; print(cuweld.torch.__name__, 'torch' in sys.modules)")
     assert shown.stdout.split() == ["cuweld.torch", "False"]
+
+
+def test_a_source_with_only_torch_ops(warm_box):
+    warm_box.write(
+        "ops.cpp",
+        """
+        #include <torch/extension.h>
+        torch::Tensor twice(torch::Tensor x) { return 2 * x; }
+        TORCH_LIBRARY(only_ops, m) { m.def("twice", twice); }
+        """,
+    )
+    code = """
+        import cuweld
+        m = cuweld.load("ops.cpp")
+        import torch
+        print(m.twice(torch.ones(1)).item(), m.twice is torch.ops.only_ops.twice, cuweld.load("ops.cpp") is m)
+    """
+    assert warm_box.python(code).stdout == "2.0 True True\n"
+    assert "--kind shared" in warm_box.cuweld("build", "ops.cpp", status=1).stderr

@@ -7,31 +7,27 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-template <class T> struct Arithmetic {
-    using Type = float;
-};
-template <> struct Arithmetic<double> {
-    using Type = double;
-};
+template <class T> struct Arithmetic { using Type = float; };
+template <> struct Arithmetic<double> { using Type = double; };
 
-template <class T, int N> struct alignas(sizeof(T) * N) Pack {
-    T items[N];
-};
+template <class T, int N> struct alignas(sizeof(T) * N) Pack { T items[N]; };
 
 // x is [outer, channels, inner], and each thread takes N items. `bias` and `signs` may be null.
 // Index is unsigned where that is enough, since 64-bit division is slow.
 template <class T, int N, class Index>
-__global__ void fused_bias_act(const T *__restrict__ x, const T *__restrict__ bias, const T *__restrict__ signs,
-                               T *__restrict__ out, Index size, Index channels, Index inner,
-                               typename Arithmetic<T>::Type slope, typename Arithmetic<T>::Type gain) {
+__global__ void fused_bias_act(const T *__restrict__ x, const T *__restrict__ bias,
+                               const T *__restrict__ signs, T *__restrict__ out, Index size, Index channels,
+                               Index inner, typename Arithmetic<T>::Type slope,
+                               typename Arithmetic<T>::Type gain) {
     using Real = typename Arithmetic<T>::Type;
     using Items = Pack<T, N>;
     Index first = (Index(blockIdx.x) * blockDim.x + threadIdx.x) * N;
     if (first >= size) return;
     auto activate = [=](Real value, Real sign) { return T(value * (sign > 0 ? gain : gain * slope)); };
 
-    if (size - first < N) {
-        for (Index i = first; i < size; i++) {
+    bool aligned = (size_t(x) | size_t(signs) | size_t(out)) % sizeof(Items) == 0;
+    if (size - first < N || !aligned) {
+        for (Index i = first; i < size && i - first < N; i++) {
             Real value = Real(x[i]) + (bias ? Real(bias[i / inner % channels]) : 0);
             out[i] = activate(value, signs ? Real(signs[i]) : value);
         }

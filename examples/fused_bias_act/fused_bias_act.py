@@ -1,6 +1,6 @@
 """StyleGAN2's fused_leaky_relu as a torch autograd function, with first and second derivatives.
 
-Without a GPU, set CUWELD_DEVICE=cpu.
+It also works under torch.compile(fullgraph=True). Without a GPU, set CUWELD_DEVICE=cpu.
 """
 
 import math
@@ -18,13 +18,10 @@ kernels = cuweld.load(Path(__file__).with_suffix(".cu"))
 def _launch(x, bias, signs, slope, gain):
     x, bias, signs = (None if tensor is None else tensor.contiguous() for tensor in (x, bias, signs))
     out = torch.empty_like(x)
-    size = x.numel()
-    if size:
-        aligned = all(tensor is None or tensor.data_ptr() % PACK_BYTES == 0 for tensor in (x, signs, out))
-        pack = PACK_BYTES // x.element_size() if aligned else 1
-        kernel = kernels.fused_bias_act[x.dtype, pack, "unsigned" if size < 2**31 else "size_t"]
-        channels, inner = 1 if bias is None else len(bias), math.prod(x.shape[2:])
-        kernel[-(-size // (pack * THREADS)), THREADS](x, bias, signs, out, size, channels, inner, slope, gain)
+    size, pack = x.numel(), PACK_BYTES // x.element_size()
+    kernel = kernels.fused_bias_act[x.dtype, pack, "unsigned" if size < 2**31 else "size_t"]
+    channels, inner = 1 if bias is None else bias.shape[0], math.prod(x.shape[2:])
+    kernel[-(-size // (pack * THREADS)), THREADS](x, bias, signs, out, size, channels, inner, slope, gain)
     return out
 
 

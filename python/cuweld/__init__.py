@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from ._types import Options, Paths
 
-__all__ = ["Error", "get_include", "get_library_dir", "load", "load_source", "release_memory"]
+__all__ = ["Error", "get_include", "get_library_dir", "load", "load_source", "pointer", "release_memory"]
 __version__ = _core.version
 
 # Keywords that are one value, or a list of them, under another name in the core.
@@ -29,6 +29,7 @@ _KEYS = {
     "compiler": "compiler",
     "device": "device",
     "arch": "arch",
+    "instances": "instance",
     "include_dirs": "include_dir",
     "libraries": "library",
     "library_dirs": "library_dir",
@@ -41,7 +42,7 @@ def load(sources: "Paths", **options: "Unpack[Options]") -> "ModuleType":
 
     Sources with no binding give their kernels, as `module.name[grid, block](...)`, and their host functions.
     Keywords: name, arch, cuda, cudnn, host_compiler, compiler, device, include_dirs, defines, libraries,
-    library_dirs, cflags, cuda_flags, ldflags, rdc, debug, lineinfo, keep, verbose.
+    library_dirs, cflags, cuda_flags, ldflags, rdc, debug, lineinfo, instances, keep, verbose.
     """
     return _load({"source": _loading.as_list(sources)}, options)
 
@@ -52,9 +53,25 @@ def load_source(text: "str | Mapping[str, str]", **options: "Unpack[Options]") -
     return _load({"text": texts}, options)
 
 
+class pointer:
+    """An argument that passes an array's address as it is, whatever its strides and its type."""
+
+    __slots__ = ("array",)
+
+    def __init__(self, array: object) -> None:
+        self.array = array
+
+
+def load_ipython_extension(shell: object) -> None:
+    """For `%load_ext cuweld`, which adds the cell magic `%%cuda`."""
+    from . import _notebook
+
+    _notebook.register(shell)
+
+
 def __getattr__(name: str) -> "ModuleType":
     """The adapters are imported on first use."""
-    if name not in ("setuptools", "tensorflow", "torch"):
+    if name not in ("jax", "setuptools", "tensorflow", "torch"):
         raise AttributeError(f"module 'cuweld' has no attribute {name!r}")
     import importlib
 
@@ -73,17 +90,35 @@ def get_library_dir() -> str:
 
 def _load(request: "dict[str, object]", options: "Mapping[str, object]") -> "ModuleType":
     request, verbose = _request(request, options), bool(options.get("verbose"))
+    built = None if _is_built_file(request) else _build_module(request, verbose)
+    if built is not None:
+        return _loading.import_built(built)
+    from . import _kernels
+
     try:
-        (built,) = _loading.build([request], verbose=verbose)
+        return _kernels.load(request, verbose=verbose)
+    except Error as error:
+        if error.code != "no-binding" or not _core.survey(request)["has_torch_library"]:
+            raise
+    from . import _libraries
+
+    return _libraries.load_ops(request, verbose=verbose)
+
+
+def _is_built_file(request: "dict[str, object]") -> bool:
+    sources = _loading.as_list(request.get("source"))
+    path = sources[0] if len(sources) == 1 else None
+    return isinstance(path, (str, bytes, os.PathLike)) and os.fsdecode(path).endswith(".kernels")
+
+
+def _build_module(request: "dict[str, object]", verbose: bool) -> "_core.Built | None":
+    """None if the sources have no binding."""
+    try:
+        return _loading.build([request], verbose=verbose)[0]
     except Error as error:
         if error.code != "no-binding":
             raise
-        built = None
-    if built is None:
-        from . import _kernels
-
-        return _kernels.load(request, verbose=verbose)
-    return _loading.import_built(built)
+    return None
 
 
 def _request(request: "dict[str, object]", options: "Mapping[str, object]") -> "dict[str, object]":

@@ -3,16 +3,32 @@
 import operator
 import sys
 
+from . import pointer
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 # As Protocol in src/python/array_views.c.
-BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE = range(4)
+BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE, BY_POINTER, BY_PLACEHOLDER = range(6)
 
 _ON_GPU = (2, 13)  # DLPack's device types
 _DEFAULT_STREAM, _DO_NOT_WAIT = 1, -1
+_PLAIN_TENSORS = ("torch", "Tensor"), ("torch.nn.parameter", "Parameter")
 _USER_DEFINED = 2  # as NumPy's dtype.isbuiltin
+
+
+class Placeholder:
+    """Stands for a traced array or number while a launch is rehearsed. `array` is one zero of its type."""
+
+    is_number = False  # until its value is asked for
+
+    def __init__(self, index: int, array: "Any", shape: "tuple[int, ...]", size: int) -> None:
+        self.index, self.array, self.dtype, self.shape, self.size = index, array, array.dtype, shape, size
+
+    def item(self) -> object:
+        self.is_number = True
+        return self.array.item()
 
 
 def _is_from(kind: type, *libraries: str) -> bool:
@@ -22,6 +38,8 @@ def _is_from(kind: type, *libraries: str) -> bool:
 def protocol(kind: type) -> "tuple[int, object, bool]":
     """How to view a type's arrays, its DLPack exchange API if that is the way, and whether it is torch's."""
     exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
+    if issubclass(kind, (pointer, Placeholder)):
+        return BY_POINTER if issubclass(kind, pointer) else BY_PLACEHOLDER, None, False
     if _is_from(kind, "jax", "jaxlib"):
         return BY_ADAPTER, None, False
     if _is_from(kind, "torch"):
@@ -33,10 +51,19 @@ def protocol(kind: type) -> "tuple[int, object, bool]":
     return BY_EXCHANGE, exchange, False
 
 
+def traceable(kind: type) -> int:
+    """As Traceable in src/python/array_views.h."""
+    if _is_from(kind, "numpy", "cupy", "jax", "jaxlib"):
+        return 0
+    return 1 if (kind.__module__, kind.__name__) in _PLAIN_TENSORS else 2
+
+
 def export(value: "Any") -> "tuple[object, int | None, bool] | None":
     """Something that the core can view, the stream that its library uses, and whether it is read-only."""
     kind = type(value)
     if _is_from(kind, "jax", "jaxlib"):
+        if isinstance(value, sys.modules["jax"].core.Tracer):
+            raise BufferError("JAX is tracing it; launch through cuweld.jax.call")
         return value.block_until_ready().__dlpack__(), None, True
     if _is_from(kind, "torch") and hasattr(value, "__dlpack__"):
         if not value.is_cuda:
@@ -81,20 +108,10 @@ def torch_hooks() -> "tuple[object, ...]":
         torch.Tensor.is_conj,
         increment if takes_many else increment_each,
         torch._C._is_tracing,
+        getattr(torch._C, "_len_torch_dispatch_stack", int),
         vars(torch.fx._symbolic_trace),
         "_is_fx_tracing_flag",
     )
-
-
-def torch_tracer_misses() -> bool:
-    """Whether a tracer records this thread's operations, and has not recorded the caller as a whole."""
-    torch = sys.modules["torch"]
-    if torch._C._is_tracing():
-        # jit.trace keeps an autograd.Function as a call, and only its forward turns this mode off.
-        return bool(torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
-    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    find = getattr(proxies, "get_proxy_mode", None) or getattr(proxies, "get_innermost_proxy_mode", None)
-    return find is not None and find() is not None
 
 
 def added_dtype_name(value: "Any") -> "str | None":
@@ -109,6 +126,8 @@ def record_flags(array: "Any") -> "tuple[bool, bool, bool]":
 
 
 def type_name(value: object) -> str:
+    if isinstance(value, Placeholder):
+        return f"a traced {'array' if value.shape else 'number'} of {str(value.dtype).rpartition('.')[2]}"
     kind = type(value)
     module = kind.__module__.partition(".")[0]
     return kind.__name__ if module in ("builtins", "__main__") else f"{module}.{kind.__name__}"

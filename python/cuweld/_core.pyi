@@ -22,7 +22,6 @@ class Built(TypedDict):
     uses_nanobind: bool
     registers_ops: bool
     op_namespaces: list[str]
-    report: str | None  # as `cuweld build --json`; only of what is built for a wheel
 
 @type_check_only
 class Guard(TypedDict):
@@ -35,6 +34,7 @@ class Guard(TypedDict):
 @type_check_only
 class Wheel(TypedDict):
     tags: tuple[str, str, str]
+    local_version: str
     requirements: list[str]
     stray_libraries: list[str]  # that nothing is known to bring
     torch_requirement: str | None
@@ -52,6 +52,14 @@ class Toolkit(TypedDict):
 
 def build(requests: list[dict[str, object]], verbose: bool, jobs: int, /) -> list[Built]:
     """Build as one graph. A request has the keys of cuweld.h; a list sets its key once for each item."""
+
+def build_extensions(
+    requests: list[dict[str, object]], verbose: bool, jobs: int, /
+) -> list[tuple[str, list[str]]]:
+    """Like build, with bare kernels too. Each one's report, and the files that bare kernels became."""
+
+def survey(request: dict[str, object], /) -> dict[str, bool]:
+    """has_main and has_torch_library, from reading the sources."""
 
 def run_commands(request: dict[str, object], lines: list[str], has_ninja: bool, verbose: bool, /) -> bool:
     """Run the lines in the request's flags_dir, or else the build.ninja there. False if ninja should."""
@@ -93,9 +101,37 @@ def terminal_width() -> int: ...
 class Function:
     """The kernels, kernel templates and host functions of one name."""
 
+    name: str
+    overloads: tuple[Function, ...]
+    registers: int
+    shared_bytes: int
+    local_bytes: int
+    ptx: str
+    sass: str
+    _key: str  # the build's identity and the name
+    # Each one's kind, a template's head, and the parameters: name, text, and whether it may be written to.
+    _declarations: list[tuple[str, str | None, list[tuple[str | None, str, bool]]]]
+
     def __getitem__(self, key: object, /) -> Any: ...
     def __call__(self, *arguments: object, **named: object) -> Any: ...
+    def _names_instance(self, key: object, /) -> bool: ...
+    def _configure(self, key: object, /) -> Launch:
+        """A subscript that no tracer is asked about."""
 
+class Launch:
+    _kernel: Function
+    _subscript: object
+
+    def __call__(self, *arguments: object, **named: object) -> None: ...
+    def _run(self, *arguments: object, **named: object) -> None:
+        """A call that no tracer is asked about."""
+
+    def _written(self, *arguments: object, **named: object) -> list[int]: ...
+    def _for_xla(self, *arguments: object, **named: object) -> bytes: ...
+
+def show_to_dynamo(subscript: Callable[..., object], call: Callable[..., object], /) -> None: ...
+def xla_handler(on_gpu: bool, /) -> object: ...
+def names_dtype(name: str, /) -> bool: ...
 def load_kernels(
     request: dict[str, object],
     loaded: Mapping[str, object],

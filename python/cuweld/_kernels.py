@@ -2,7 +2,8 @@
 
 import sys
 
-from . import _core, _loading
+from . import _core, _loading, _tracing
+from ._loading import kernel_modules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,19 +12,6 @@ if TYPE_CHECKING:
     from typing import Any
 else:
     ModuleType = type(sys)
-
-_modules: "dict[str, KernelModule]" = {}  # by identity
-
-_CXX_TYPES = {
-    "float16": "__half",
-    "half": "__half",
-    "bfloat16": "__nv_bfloat16",
-    "float32": "float",
-    "float64": "double",
-    "complex64": "float2",
-    "complex128": "double2",
-    **{f"{sign}int{bits}": f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)},
-}
 
 
 class Variable:
@@ -84,16 +72,16 @@ class KernelModule(ModuleType):
 
 def _template_argument(value: "Any") -> str:
     if isinstance(value, str):
-        return _CXX_TYPES.get(value.strip(), value)
+        return value
     if isinstance(value, bool) or type(value).__name__ in ("bool", "bool_"):  # NumPy's too
         return "true" if value else "false"
     if hasattr(type(value), "__index__"):
         return str(value.__index__())
     name = value.__name__ if isinstance(value, type) else str(value).rpartition(".")[2]
-    if name not in _CXX_TYPES and name not in ("bool", "int", "float"):
+    if not _core.names_dtype(name) and name not in ("bool", "int", "float"):
         message = f"{value!r} cannot be a template argument"
         raise _core.error("usage", message, None, "give integers, dtypes, or C++ in a string")
-    return _CXX_TYPES.get(name, name)
+    return str(name)
 
 
 def _binder(verbose: bool) -> "Callable[[object, str], Callable[[object], object]]":
@@ -102,21 +90,24 @@ def _binder(verbose: bool) -> "Callable[[object, str], Callable[[object], object
 
         def instantiate(key: object) -> object:
             text = ", ".join(map(_template_argument, key if isinstance(key, tuple) else [key]))
-            if text not in built:
-                built.setdefault(text, _core.instantiate(part, name, text, verbose))
-            return built[text]
+            instance = _core.instantiate(part, name, text, verbose)
+            return built.setdefault(instance.name, instance)
 
         return instantiate
 
     return bind
 
 
+_tracing.show_to_dynamo()
+
+
 def load(request: "dict[str, object]", *, verbose: bool) -> ModuleType:
+    _tracing.define_op()
     request = {**request, **_loading.this_python()}
-    identity, name, report, members = _core.load_kernels(request, _modules, _binder(verbose), verbose)
-    if identity in _modules:
-        _modules[identity].__report__ = report
-        return _modules[identity]
+    identity, name, report, members = _core.load_kernels(request, kernel_modules, _binder(verbose), verbose)
+    if identity in kernel_modules:
+        kernel_modules[identity].__dict__["__report__"] = report
+        return kernel_modules[identity]
     module = KernelModule(name)
     module.__report__ = report
     for full_name, member in members.items():
@@ -124,6 +115,6 @@ def load(request: "dict[str, object]", *, verbose: bool) -> ModuleType:
         scope = module
         for namespace in namespaces:
             scope = scope.__dict__.setdefault(namespace, KernelModule(f"{scope.__name__}.{namespace}"))
-        value = member if isinstance(member, _core.Function) else Variable(full_name, member)
+        value = Variable(full_name, *member) if isinstance(member, tuple) else member
         scope.__dict__[last] = module.__dict__[full_name] = value
-    return _modules.setdefault(identity, module)
+    return kernel_modules.setdefault(identity, module)

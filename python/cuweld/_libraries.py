@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _core, _loading
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from ._core import Built
 
 _op_namespaces: set[str] = set()
+_op_modules: dict[str, ModuleType] = {}  # by binary
 
 
 def is_overridden(built: "Built", name: str) -> bool:
@@ -124,3 +126,18 @@ def load_library(built: "Built", name: str, folder: str | None) -> str:
         with opening(built, name, True, folder) as entry:
             sys.modules["torch"].ops.load_library(entry.file)
         return entry.path
+
+
+def load_ops(request: "dict[str, object]", *, verbose: bool) -> ModuleType:
+    """Builds and loads a library of torch ops, and gives a module of those that it defines."""
+    (built,) = _loading.build([{**request, "kind": "shared"}], verbose=verbose)
+    torch = __import__("torch")
+    with _loading.lock:
+        before = set(torch._C._dispatch_get_all_op_names())
+        path = load_library(built, built["name"], None)
+        module = _op_modules.setdefault(built["binary"], ModuleType(built["name"]))
+        module.__file__ = path
+        for full_name in set(torch._C._dispatch_get_all_op_names()) - before:
+            namespace, _, name = full_name.partition(".")[0].partition("::")
+            setattr(module, name, getattr(getattr(torch.ops, namespace), name))
+    return module

@@ -29,6 +29,7 @@ class Opening:
 
 lock = _thread.RLock()
 _modules: "dict[str, ModuleType]" = {}  # by binary
+kernel_modules: "dict[str, ModuleType]" = {}  # of bare kernels, by identity
 _failures: "dict[str, _core.Error]" = {}  # by binary: a library cannot be initialised a second time
 _taken: "dict[str, ModuleType]" = {}  # what we have put in sys.modules
 openings: "dict[str, list[Opening]]" = {}  # by name, in order

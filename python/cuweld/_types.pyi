@@ -24,5 +24,6 @@ class Options(TypedDict, total=False):
     rdc: bool
     debug: bool
     lineinfo: bool
+    instances: str | Iterable[str] | None
     keep: Path | None
     verbose: bool

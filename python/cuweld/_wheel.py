@@ -3,6 +3,7 @@
 import json
 import os
 import pprint
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ _ABOUT_OTHER_LIBRARIES = (
 
 
 def _record(wheel: "_core.Wheel", reports: list[dict[str, Any]]) -> dict[str, object]:
-    cuda, torch = (next(filter(None, (r[key] for r in reports)), None) for key in ("cuda", "torch"))
+    cuda, torch = (next(filter(None, (r.get(key) for r in reports)), None) for key in ("cuda", "torch"))
     return {
         "version": RECORD_VERSION,
         "cuda": cuda,
@@ -47,13 +48,25 @@ def _write_guard(module: Path, checks: "_core.Guard", torch_cxx11_abi: bool) -> 
         guard.with_suffix(".pyi").write_bytes(stub.read_bytes())
 
 
+def _add_local_version(command: Any, label: str) -> None:
+    """After a local version that the project has itself."""
+    metadata = command.distribution.metadata
+    metadata.version += f"{'.' if '+' in metadata.version else '+'}{label}"
+    command.data_dir = f"{command.wheel_dist_name}.data"
+
+
 def take_over(command: Any, reports: list[dict[str, Any]]) -> None:
     """Changes a bdist_wheel command that is running, and has yet to gather its files."""
     stock_tag, stock_write = command.get_tag, command.write_wheelfile
 
-    def describe() -> "_core.Wheel":
-        files = sorted(filter(Path.is_file, Path(command.bdist_dir).rglob("*")))
+    def describe(folder: str = command.bdist_dir) -> "_core.Wheel":
+        files = sorted(filter(Path.is_file, Path(folder).rglob("*")))
         return _core.describe_wheel(files, reports, stock_tag())
+
+    if os.getenv("CUWELD_LOCAL_VERSION", "0") not in ("", "0"):
+        _add_local_version(
+            command, describe(command.get_finalized_command("build_ext").build_lib)["local_version"]
+        )
 
     def get_tag() -> tuple[str, str, str]:
         python, abi, platform = describe()["tags"]
@@ -64,10 +77,15 @@ def take_over(command: Any, reports: list[dict[str, Any]]) -> None:
         wheel = describe()
         if strays := wheel["stray_libraries"]:
             sys.stderr.write(f"warning: the wheel needs {', '.join(strays)}{_ABOUT_OTHER_LIBRARIES}\n")
-        _requirements.add(Path(folder, "METADATA"), wheel["requirements"])
+        metadata, version = Path(folder, "METADATA"), command.distribution.get_version()
+        # setuptools may have written it before the local version was known.
+        metadata.write_bytes(
+            re.sub(rb"(?m)^Version: \S+", f"Version: {version}".encode(), metadata.read_bytes(), count=1)
+        )
+        _requirements.add(metadata, wheel["requirements"])
         Path(folder, "cuweld.json").write_text(json.dumps(_record(wheel, reports), indent=1) + "\n")
         for module, checks in wheel["guards"]:
-            _write_guard(Path(module), checks, any(report["torch_cxx11_abi"] for report in reports))
+            _write_guard(Path(module), checks, any(report.get("torch_cxx11_abi") for report in reports))
         # The times and the builder's umask would make two builds differ.
         os.environ.setdefault("SOURCE_DATE_EPOCH", EARLIEST_ZIP_TIME)
         for path in Path(command.bdist_dir).rglob("*"):

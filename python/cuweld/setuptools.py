@@ -24,7 +24,7 @@ __all__ = ["BuildExtension", "CUDAExtension"]
 # Those of cuweld.load that setuptools.Extension does not have itself.
 _LOAD_KEYWORDS = (
     *("arch", "cuda", "cudnn", "host_compiler", "compiler", "defines"),
-    *("cflags", "cuda_flags", "ldflags", "rdc", "debug", "lineinfo"),
+    *("cflags", "cuda_flags", "ldflags", "rdc", "debug", "lineinfo", "instances"),
 )
 _EXTENSION_LISTS = (
     *("include_dirs", "library_dirs", "libraries", "runtime_library_dirs", "extra_objects", "depends"),
@@ -41,6 +41,7 @@ class CUDAExtension(setuptools.Extension):  # type: ignore[misc]
     def __init__(self, name: str, sources: Any, *, abi3: str | None = None, **keywords: Any) -> None:
         self.options = _request({}, {key: keywords.pop(key) for key in _LOAD_KEYWORDS if key in keywords})
         self.abi3, self.kind = abi3, "module"
+        self.kernel_files: list[str] = []  # what it became, if it has only bare kernels
         for key in keywords:
             if key not in (*_EXTENSION_LISTS, "extra_compile_args", "py_limited_api", "optional", "language"):
                 raise TypeError(f"CUDAExtension() got an unexpected keyword argument {key!r}")
@@ -99,6 +100,25 @@ class BuildExtension(build_ext):  # type: ignore[misc]
             return str(super().get_ext_filename(fullname))
         *package, name = fullname.split(".")
         return os.path.join(*package, _core.binary_file_name(name, kind == "exe"))
+
+    def get_outputs(self) -> list[str]:
+        return sorted(self._with_kernel_files(dict.fromkeys(super().get_outputs(), "")))
+
+    def get_output_mapping(self) -> dict[str, str]:
+        return self._with_kernel_files(super().get_output_mapping()) if self.inplace else {}
+
+    def _with_kernel_files(self, outputs: dict[str, str]) -> dict[str, str]:
+        """Bare kernels become other files than the module that setuptools expects."""
+        for extension in self.extensions:
+            if files := getattr(extension, "kernel_files", None):
+                module = os.path.join(
+                    self.build_lib, self.get_ext_filename(self.get_ext_fullname(extension.name))
+                )
+                outputs.pop(module, None)
+                outputs.update(
+                    {os.path.join(os.path.dirname(module), os.path.basename(file)): file for file in files}
+                )
+        return outputs
 
     def get_source_files(self) -> list[str]:
         """With the headers that they include, without which a source package would not build."""
@@ -166,10 +186,15 @@ class BuildExtension(build_ext):  # type: ignore[misc]
             requests.append(request)
         jobs = self.parallel if type(self.parallel) is int else 0
         try:
-            results = _loading.build(requests, verbose=self.verbose > 1, jobs=jobs)
+            python = _loading.this_python()
+            results = _core.build_extensions(
+                [{**each, **python} for each in requests], self.verbose > 1, jobs
+            )
         except _core.Error as error:
             text = str(error).removeprefix("error")  # setuptools starts with that word itself
             if error.code == "package-not-found":
                 text += "\nan isolated build sees only build-system.requires; --no-build-isolation sees yours"
             raise CompileError(text) from None
-        self._reports += [json.loads(built["report"]) for built in results if built["report"]]
+        for extension, (report, kernel_files) in zip(extensions, results, strict=True):
+            extension.kernel_files = kernel_files
+            self._reports.append(json.loads(report))

@@ -16,7 +16,7 @@
       "Check the path; a relative one starts from the current folder.") \
     X(SOURCE_UNKNOWN_TYPE, "source-unknown-type", "A source file is not CUDA, C++ or C.", \
       "Give .cu, .cpp or .c files, and name the folders of headers with -I.") \
-    X(NO_BINDING, "no-binding", "The sources define no Python module.", \
+    X(NO_BINDING, "no-binding", "The sources define no Python module and no bare kernel.", \
       "Add PYBIND11_MODULE, NB_MODULE or a PyInit_ function, or build with --kind shared.") \
     X(MODULE_NAME, "module-name", "The module's name cannot be used with these sources.", \
       "Use an identifier, or leave the name out to get the one in the sources.") \
@@ -140,10 +140,10 @@
       "Check `nvidia-smi`, or run it on the CPU with device=\"cpu\" or CUWELD_DEVICE=cpu.") \
     X(BAD_ARGUMENT, "bad-argument", "An argument does not suit a kernel's or host function's parameter.", \
       "The message names the parameter and what it takes.") \
-    X(BAD_LAUNCH, "bad-launch", "A launch's grid, block, shared memory or stream cannot be used.", \
-      "Write kernel[grid, block] or kernel[grid, block, shared_bytes, stream].") \
-    X(FUNCTION_FAILED, "function-failed", "A host function threw a C++ exception.", \
-      "The message has the exception's text.") \
+    X(BAD_LAUNCH, "bad-launch", "A launch's grid, block, shared memory, stream or cluster cannot be used.", \
+      "Write kernel[grid, block] or kernel[grid, block, shared_bytes, stream, cluster].") \
+    X(FUNCTION_FAILED, "function-failed", "A host function threw a C++ exception, or a cell's program failed.", \
+      "The message has the exception's text, or the exit status.") \
     X(CPU_UNSUPPORTED, "cpu-unsupported", "A kernel uses something that only a GPU has.", \
       "Put that code under #ifndef CUWELD_CPU, or run it on a GPU.") \
     X(KERNEL_FAILED, "kernel-failed", "A kernel could not be launched, or failed while it ran.", \

@@ -1,6 +1,7 @@
 #include "binary/contents.h"
 
 #include "binary/bytes.h"
+#include "binary/kernel_file.h"
 #include "binary/pe.h"
 #include "os/files.h"
 
@@ -130,6 +131,13 @@ static bool read_pe(Reader *self) {
     return read_device_code(self, pe.device_code);
 }
 
+static bool read_kernels(Reader *self) {
+    KernelFile parts;
+    *self->contents = (Contents){.only_kernels = true, .cpu = "any"};
+    return kernel_file_read(self->file, self->what, &parts, self->error) &&
+           read_device_code(self, parts.device_code);
+}
+
 static bool refuse_format(Reader *self) {
     uint64_t magic = bytes_number(self->file, 0, 4);
     return fail(self->error, ERR_BINARY_UNREADABLE, "%s %s", self->what,
@@ -144,6 +152,7 @@ static bool read_any(Reader self) {
     self.scratch = arena_new();
     bool read = bytes_number(self.file, 0, 4) == 0x464c457f         ? read_elf(&self)
                 : bytes_number(self.file, 0, 2) == ('M' | 'Z' << 8) ? read_pe(&self)
+                : is_kernel_file(self.file)                         ? read_kernels(&self)
                                                                     : refuse_format(&self);
     arena_free(self.scratch);
     return read && (self.name_bytes <= MOST_NAME_BYTES ||

@@ -8,7 +8,8 @@ typedef enum { CXX_ABI_UNSEEN, CXX_ABI_OLD, CXX_ABI_11 } CxxAbi;
 
 typedef struct {
     bool for_windows, is_library;
-    const char *cpu; // as in a target triple
+    bool only_kernels; // a file of bare kernels, which serves every system
+    const char *cpu;   // as in a target triple
     const char *soname, *run_path;
     Strs needed;
     size_t needed_at_once; // PE only: the rest are loaded at their first use

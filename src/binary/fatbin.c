@@ -3,6 +3,8 @@
 #include "binary/bytes.h"
 #include "os/library.h"
 
+#include <stdlib.h>
+
 #define CONTAINER_MAGIC 0xba55ed50u
 enum { CONTAINER_HEADER_SIZE = 16, IMAGE_HEADER_SIZE = 64 };
 enum {
@@ -68,6 +70,44 @@ bool fatbin_read(Arena *arena, Bytes section, const char *what, FatbinImages *im
     for (size_t container = 0; section.size; container++)
         if (!fatbin_read_next(arena, &section, container, what, images, error)) return false;
     return true;
+}
+
+static void set_number(char *header, size_t offset, unsigned size, uint64_t value) {
+    for (unsigned i = 0; i < size; i++) header[offset + i] = (char)(value >> 8 * i);
+}
+
+// From the line ".version 8.4".
+static void set_ptx_version(char *header, Bytes ptx) {
+    const char *line = bytes_find(ptx, "\n.version ");
+    if (!line) return;
+    char *end;
+    set_number(header, 26, 2, strtoul(line + strlen("\n.version "), &end, 10));
+    if (*end == '.') set_number(header, 24, 2, strtoul(end + 1, NULL, 10));
+}
+
+void fatbin_write(Buf *out, FatbinImages images) {
+    char container[CONTAINER_HEADER_SIZE] = {0};
+    uint64_t size = 0;
+    EACH(i, images) size += IMAGE_HEADER_SIZE + images.items[i].stored.size;
+    set_number(container, 0, 4, CONTAINER_MAGIC);
+    set_number(container, 6, 2, sizeof container);
+    set_number(container, 8, 8, size);
+    buf_add(out, container, sizeof container);
+    EACH(i, images) {
+        const FatbinImage *image = &images.items[i];
+        char header[IMAGE_HEADER_SIZE] = {0};
+        set_number(header, 0, 2, image->kind);
+        set_number(header, 4, 4, sizeof header);
+        set_number(header, 8, 8, image->stored.size);
+        set_number(header, 28, 2, (uint64_t)image->arch);
+        set_number(header, 40, 8,
+                   image->suffix == 'a'   ? FLAG_ARCH_SPECIFIC
+                   : image->suffix == 'f' ? FLAG_FAMILY_SPECIFIC
+                                          : 0);
+        if (image->kind == FATBIN_PTX) set_ptx_version(header, image->stored);
+        buf_add(out, header, sizeof header);
+        buf_add(out, image->stored.data, image->stored.size);
+    }
 }
 
 // A length of 15 goes on in the bytes that follow, for as long as they are 255.

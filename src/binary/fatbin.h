@@ -27,5 +27,7 @@ bool fatbin_read(Arena *arena, Bytes section, const char *what, FatbinImages *im
 // Appends the images of one container, and moves `rest` past it.
 bool fatbin_read_next(Arena *arena, Bytes *rest, size_t container, const char *what, FatbinImages *images,
                       Error *error);
+// Appends one container, whose images are not packed. It has only the fields that are read here.
+void fatbin_write(Buf *out, FatbinImages images);
 // The cubin, or the PTX's text. Zstandard needs the system's libzstd, which is opened only then.
 bool fatbin_unpack(Arena *arena, const FatbinImage *image, const char *what, Bytes *content, Error *error);

@@ -1,13 +1,14 @@
 #include "cli/cli.h"
 
 #include "base/path.h"
-#include "driver/build.h"
+#include "kernels/extensions.h"
 #include "project/project.h"
 
 #include <stdio.h>
 
 static const CliOption output_options[] = {
     {"--output", "-o", "DIR", "output_dir", "where the result goes; by default here, or in its package"},
+    {"--instance", NULL, "NAME<ARGS>", "instance", "of a bare kernel template, to build with it"},
     {"--keep", "-keep", NULL, "keep", "leave PTX, cubins and the like in the output folder's cuweld-keep"},
     {"--keep-dir", NULL, "DIR", "keep_dir", "leave them in this folder"},
     {"--compile-commands", NULL, NULL, "database", "write compile_commands.json to the output folder"},
@@ -16,7 +17,7 @@ static const CliOption output_options[] = {
 
 typedef struct {
     CliCall *call;
-    BuildJob job;
+    ExtensionsJob job;
 } Work;
 
 static bool add_arguments(Work *work, Request *request, Error *error) {
@@ -24,12 +25,12 @@ static bool add_arguments(Work *work, Request *request, Error *error) {
     Arena *arena = call->arena;
     const char *folder = cli_value(call, "output_dir") ? cli_value(call, "output_dir") : ".";
     if (cli_value(call, "arch")) request->arch = NULL;
-    if (!cli_request(call, request, &work->job.options, error)) return false;
+    if (!cli_request(call, request, &work->job.build.options, error)) return false;
     if (!request->output_dir) request->output_dir = ".";
     if (cli_value(call, "keep") && !request->keep_dir)
         request->keep_dir = path_join(arena, folder, "cuweld-keep");
     if (cli_value(call, "database"))
-        work->job.options.compile_commands = path_join(arena, folder, "compile_commands.json");
+        work->job.build.options.compile_commands = path_join(arena, folder, "compile_commands.json");
     return true;
 }
 
@@ -71,39 +72,40 @@ static bool build_project(Arena *arena, const Machine *machine, Work *work, Erro
                 ? path_parent(arena, path_join(arena, output, str_replace(arena, extension->name, ".", "/")))
                 : extension->folder;
     }
-    work->job.requests = requests;
-    work->job.count = project.extensions.count;
+    work->job.build.requests = requests;
+    work->job.build.count = project.extensions.count;
     Machine in_root = *machine;
     in_root.cwd = project.root;
-    return build_job(arena, &in_root, &work->job, error);
+    return extensions_job(arena, &in_root, &work->job, error);
 }
 
 static bool build(Arena *arena, const Machine *machine, void *context, Error *error) {
     Work *work = context;
     if (!work->call->operands.count) return build_project(arena, machine, work, error);
     Request *request = NEW(arena, Request);
-    work->job.requests = request;
-    work->job.count = 1;
-    return add_arguments(work, request, error) && build_job(arena, machine, &work->job, error);
+    work->job.build.requests = request;
+    work->job.build.count = 1;
+    return add_arguments(work, request, error) && extensions_job(arena, machine, &work->job, error);
 }
 
 static bool run(CliCall *call, Error *error) {
     Arena *arena = call->arena;
     Work work = {.call = call};
     if (!cli_run_job(arena, build, &work, error)) return false;
-    const BuildJob *job = &work.job;
+    const ExtensionsJob *job = &work.job;
     if (!call->json)
-        for (size_t i = 0; i < job->count; i++) puts(job->built[i].path);
+        for (size_t i = 0; i < job->build.count; i++) puts(job->results[i].path);
     else if (call->operands.count)
-        puts(report_json(arena, job->built));
+        puts(extension_json(arena, job->results));
     else
-        puts(report_project_json(arena, job->built, job->count));
+        puts(extensions_json(arena, job));
     return true;
 }
 
 const CliCommand build_command = {
     .name = "build",
     .operands = "[SOURCE...]",
-    .summary = "Build a Python module, a shared library or a program; without sources, the project",
+    .summary =
+        "Build a Python module, bare kernels, a shared library or a program; without sources, the project",
     .options = CLI_OPTIONS(output_options, cli_request_options, cli_choice_options, cli_json_option),
     .run = run};

@@ -12,6 +12,7 @@
 static const CliOption options[] = {
     {"--name", NULL, "NAME", "name", "the package's name; by default the folder's"},
     {"--torch", NULL, NULL, "torch", "an extension that takes torch's tensors"},
+    {"--kernels", NULL, NULL, "kernels", "bare kernels, whose one wheel serves every Python and torch"},
     {0}};
 
 static const char project_file[] = "[build-system]\n"
@@ -90,6 +91,32 @@ static const char bindings[] = "\n"
                                "    m.def(\"add_one\", &add_one, \"The same for one pair, on the host.\");\n"
                                "}\n";
 
+static const char bare_kernel[] =
+    "template <typename T> __global__ void add(const T *a, const T *b, T *out, size_t n) {\n"
+    "    size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x;\n"
+    "    if (i < n) out[i] = a[i] + b[i];\n"
+    "}\n";
+
+static const char bare_instances[] =
+    "# A wheel has no compiler, so it holds only these instances of the templates.\n"
+    "instances = [\"add<float>\", \"add<double>\"]\n";
+
+static const char bare_package[] =
+    "import math\n"
+    "\n"
+    "from . import _kernels\n"
+    "\n"
+    "__all__ = [\"add\"]\n"
+    "\n"
+    "\n"
+    "def add(a, b, out):\n"
+    "    \"\"\"Fills `out` with a + b, for arrays of NumPy, torch or CuPy.\"\"\"\n"
+    "    if not a.shape == b.shape == out.shape:\n"
+    "        raise ValueError(\"the shapes differ\")\n"
+    "    n = math.prod(out.shape)\n"
+    "    _kernels.add[out.dtype][(n + 255) // 256, 256](a, b, out, n)\n"
+    "    return out\n";
+
 static const char *json_text(Arena *arena, const char *json, const char *key) {
     Strs values = json_strings_named(arena, json, key);
     return values.count ? values.items[0] : NULL;
@@ -130,16 +157,22 @@ static bool run(CliCall *call, Error *error) {
         fail(error, ERR_USAGE, "'%s' cannot be the name of the package", asked ? asked : path_name(folder));
         return error_hint(error, "give one with --name, such as my_kernels");
     }
-    bool torch = cli_value(call, "torch");
+    bool torch = cli_value(call, "torch"), bare = cli_value(call, "kernels");
+    if (torch && bare) {
+        fail(error, ERR_USAGE, "give one of --torch and --kernels");
+        return error_hint(error, "bare kernels take torch's tensors as they are");
+    }
+    const char *project = str_format(arena, "%s%s", project_file, bare ? bare_instances : "");
     const char *requirement = origin ? str_format(arena, "cuweld @ %s", origin) : "cuweld";
     const char *const files[][2] = {
         {"pyproject.toml",
-         str_replace(arena, str_replace(arena, project_file, "@NAME@", name), "@CUWELD@", requirement)},
+         str_replace(arena, str_replace(arena, project, "@NAME@", name), "@CUWELD@", requirement)},
         {str_format(arena, "src/%s/__init__.py", name),
          str_format(arena, "%s%s", torch ? "import torch  # noqa: F401 (loads its libraries)\n\n" : "",
-                    package_file)},
-        {"csrc/add.cu", str_format(arena, "%s%s%s%s", torch ? torch_headers : plain_headers, kernel,
-                                   torch ? torch_launch : plain_launch, bindings)},
+                    bare ? bare_package : package_file)},
+        {"csrc/add.cu", bare ? bare_kernel
+                             : str_format(arena, "%s%s%s%s", torch ? torch_headers : plain_headers, kernel,
+                                          torch ? torch_launch : plain_launch, bindings)},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         if (os_file_info(path_join(arena, folder, files[i][0])).kind == FILE_MISSING) continue;

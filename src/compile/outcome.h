@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     // The linked file, in the cache. Its folder is named after its content, so a path never changes meaning.
     const char *binary;
+    const char *output; // what its compilers printed, now or when they ran; may be NULL
     int steps_run;      // compiler and linker steps
     UnitOutcome *units; // in the plan's order
     // Loading it registers torch ops, which cannot be undone; in these namespaces, as far as is known.

@@ -37,7 +37,7 @@ Digest shortcut_key(Arena *arena, const PlanBuild *build) {
     return hash_end(&hasher);
 }
 
-// The record has no object files and no messages.
+// The record has no object files, and its messages are not parted by unit.
 static bool applies(const PlanBuild *build) {
     const ExecuteOptions *options = build->run->options;
     EACH(i, build->plan->units) {
@@ -59,6 +59,7 @@ bool shortcut_take(PlanBuild *build, Digest key) {
     if (!str_equal(outcome.binary, unpack_str(&in))) return false; // the cache was copied or moved
     outcome.registers_ops = unpack_number(&in);
     outcome.op_namespaces = unpack_strs(arena, &in);
+    outcome.output = unpack_str(&in);
     EACH(i, build->plan->units) {
         outcome.units[i].fallback = unpack_str(&in);
         outcome.units[i].narrowed = unpack_number(&in);
@@ -94,6 +95,7 @@ static void write_record(PlanBuild *build, Digest key, bool uses_cwd) {
     pack_str(&record, outcome->binary);
     pack_number(&record, outcome->registers_ops);
     pack_strs(&record, outcome->op_namespaces);
+    pack_str(&record, outcome->output);
     EACH(i, build->plan->units) {
         pack_str(&record, outcome->units[i].fallback);
         pack_number(&record, outcome->units[i].narrowed);
@@ -108,6 +110,7 @@ static void write_record(PlanBuild *build, Digest key, bool uses_cwd) {
 const char *shortcut_leave(PlanBuild *build, Digest key) {
     Arena *arena = build->run->arena;
     Steps steps = steps_behind(build);
+    build->outcome->output = build_all_messages(arena, steps, NULL);
     bool sound = true, uses_cwd = false;
     Map seen = {0};
     ManifestUnion all = {.joined = {.arena = arena}};

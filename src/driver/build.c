@@ -3,6 +3,7 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "diagnose/explain/diagnose.h"
+#include "driver/compile_commands.h"
 #include "driver/deliver.h"
 #include "driver/flag_repairs.h"
 #include "driver/link_check.h"
@@ -52,6 +53,8 @@ static bool prepare(Arena *arena, const Machine *machine, Built *built, Strs *wa
         !inputs_read(arena, machine, &built->request, &built->inputs, error) ||
         !choose_tools(arena, machine, built, error))
         return false;
+    if (built->request.kernels.keeps_ptx)
+        EACH(i, built->toolchain.archs) built->toolchain.archs.items[i].ptx = true;
     built->plan =
         plan_commands(arena, machine, &built->request, &built->inputs, &built->toolchain, real_disk());
     plan_describe_tools(arena, machine->env, &built->toolchain, &built->plan);
@@ -113,7 +116,7 @@ static bool build_all(Arena *arena, const Machine *machine, BuildJob *job, Error
     strs_extend(arena, &execution.notes, relay.warnings);
     // Before compiling: an editor needs it most while the code is broken.
     if (options->compile_commands && !write_text(arena, machine, options->compile_commands,
-                                                 report_compile_commands(arena, plans, count), error))
+                                                 compile_commands_json(arena, machine, built, count), error))
         return false;
 
     Machine relayed = *machine;
@@ -126,10 +129,26 @@ static bool build_all(Arena *arena, const Machine *machine, BuildJob *job, Error
     for (size_t i = 0; i < count; i++) {
         built[i].outcome = outcomes[i];
         keep_repairs(arena, &built[i]);
+        bool replays =
+            options->verbose && !outcomes[i].steps_run && !request_builder(&built[i].request)->of_framework;
+        if (replays && outcomes[i].output && *outcomes[i].output)
+            emit(machine->events, EVENT_OUTPUT, outcomes[i].output);
         if (!link_check(arena, machine, &built[i], error) || !deliver(arena, machine, &built[i], error))
             return false;
     }
     return build_write_reports(arena, machine, built, count, error);
+}
+
+bool build_describe_only(Arena *arena, const Machine *machine, const BuildJob *job, Error *error) {
+    const char *path = job->options.compile_commands;
+    Built *built = NEW_ARRAY(arena, Built, job->count);
+    for (size_t i = 0; i < job->count; i++) {
+        built[i].request = job->requests[i];
+        if (!prepare(arena, machine, &built[i], &(Strs){0}, error) ||
+            !check_outputs(arena, machine, &built[i], &path, 1, error))
+            return false;
+    }
+    return write_text(arena, machine, path, compile_commands_json(arena, machine, built, job->count), error);
 }
 
 Delivered build_delivered(const BuildJob *job, size_t index) {

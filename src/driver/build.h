@@ -13,6 +13,8 @@ typedef struct {
 
 // A JobWork whose context is a BuildJob.
 bool build_job(Arena *arena, const Machine *machine, void *context, Error *error);
+// Writes the job's compile_commands.json, and builds nothing.
+bool build_describe_only(Arena *arena, const Machine *machine, const BuildJob *job, Error *error);
 // One of its results, as verification takes it.
 Delivered build_delivered(const BuildJob *job, size_t index);
 // To CUWELD_REPORT_DIR, if that is set.

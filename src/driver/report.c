@@ -97,9 +97,10 @@ static void add_repairs(Json *json, const Built *all, size_t count) {
     json_strs(json, "repairs", names);
 }
 
-static void add_report(Json *json, const Built *built) {
+void report_add(Json *json, const Built *built) {
     json_begin_object(json, NULL);
     add_members(json, built, built->outcome.steps_run);
+    json_str(json, "output", built->outcome.output ? built->outcome.output : "");
     add_fallbacks(json, built, 1);
     add_repairs(json, built, 1);
     add_units(json, built);
@@ -108,22 +109,15 @@ static void add_report(Json *json, const Built *built) {
 
 const char *report_json(Arena *arena, const Built *built) {
     Json json = {.out = {.arena = arena}};
-    add_report(&json, built);
+    report_add(&json, built);
     return buf_str(&json.out);
 }
 
-const char *report_project_json(Arena *arena, const Built *built, size_t count) {
-    Json json = {.out = {.arena = arena}};
-    int steps_run = 0;
-    for (size_t i = 0; i < count; i++) steps_run += built[i].outcome.steps_run;
-    json_begin_object(&json, NULL);
-    add_members(&json, built, steps_run);
-    add_fallbacks(&json, built, count);
-    add_repairs(&json, built, count);
-    json_begin_array(&json, "extensions");
-    for (size_t i = 0; i < count; i++) add_report(&json, &built[i]);
-    json_end_array(&json);
-    return report_end(&json);
+void report_add_summary(Json *json, const Built *built, size_t count, int other_steps) {
+    for (size_t i = 0; i < count; i++) other_steps += built[i].outcome.steps_run;
+    add_members(json, built, other_steps);
+    add_fallbacks(json, built, count);
+    add_repairs(json, built, count);
 }
 
 void report_error_object(Json *json, const char *key, const Error *error) {
@@ -134,23 +128,4 @@ void report_error_object(Json *json, const char *key, const Error *error) {
     json_str(json, "output", error->output);
     json_str(json, "hint", error->hint);
     json_end_object(json);
-}
-
-const char *report_compile_commands(Arena *arena, const Plan *plans, size_t count) {
-    Json json = {.out = {.arena = arena}};
-    json_begin_array(&json, NULL);
-    for (const Plan *plan = plans; plan < plans + count; plan++) {
-        EACH(i, plan->units) {
-            Strs arguments = strs_copy(arena, plan->units.items[i].command);
-            STRS_ADD(arena, &arguments, "-c", plan->units.items[i].source);
-            json_begin_object(&json, NULL);
-            json_str(&json, "directory", plan->cwd);
-            json_str(&json, "file", plan->units.items[i].source);
-            json_strs(&json, "arguments", arguments);
-            json_end_object(&json);
-        }
-    }
-    json_end_array(&json);
-    buf_add_char(&json.out, '\n');
-    return buf_str(&json.out);
 }

@@ -9,8 +9,7 @@ Json report_begin(Arena *arena);
 const char *report_end(Json *json);
 
 const char *report_json(Arena *arena, const Built *built);
-// As the first one's, but with the steps and fallbacks of all, and each one's own under "extensions".
-const char *report_project_json(Arena *arena, const Built *built, size_t count);
-// The stock commands, as clang's tools read them.
-const char *report_compile_commands(Arena *arena, const Plan *plans, size_t count);
+void report_add(Json *json, const Built *built); // the same, as an item of an array
+// The first one's members, but with the steps and fallbacks of all.
+void report_add_summary(Json *json, const Built *built, size_t count, int other_steps);
 void report_error_object(Json *json, const char *key, const Error *error);

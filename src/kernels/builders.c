@@ -1,6 +1,7 @@
 #include "kernels/builders.h"
 
 #include "host/settings.h"
+#include "kernels/instances.h"
 #include "kernels/nvrtc.h"
 #include "kernels/shared_library.h"
 
@@ -31,6 +32,7 @@ static bool build_with_either(Arena *arena, const Machine *machine, KernelJob *j
                             ? str_format(arena, "%s: %s", refusal.message, first_error(arena, refusal.output))
                             : refusal.message;
     EACH(i, program->entries) program->entries.items[i].type = NULL;
+    program->output = NULL;
     bool asked_now = program->steps_run;
     if (!shared_library_build(arena, machine, job, error)) {
         if (!refused || !lacks_tools(error)) return false;
@@ -78,14 +80,6 @@ static Digest identity_of(const Program *program) {
     return hash_end(&hasher);
 }
 
-// An #if that only the compiler could decide may have left the template out.
-static bool check_instance(const Program *program, const Instance *instance, Error *error) {
-    EACH(i, program->entries) {
-        if (program->entries.items[i].offer->template_head && program->entries.items[i].type) return true;
-    }
-    return fail(error, ERR_USAGE, "an #if leaves the template %s out of this build", instance->name);
-}
-
 bool kernel_job(Arena *arena, const Machine *machine, void *context, Error *error) {
     KernelJob *job = context;
     if (job->base) {
@@ -96,13 +90,15 @@ bool kernel_job(Arena *arena, const Machine *machine, void *context, Error *erro
         program_add_entries(arena, &job->program, true);
         return program_add_instance(arena, &job->program, &job->instance, error) &&
                kernel_sources_unchanged(job->base->sources, error) && build(arena, &as_loaded, job, error) &&
-               check_instance(&job->program, &job->instance, error);
+               program_check_instances(&job->program, error);
     }
     KernelSources *sources = NEW(arena, KernelSources);
     job->program = (Program){.sources = sources};
     if (!kernel_sources_read(arena, machine, job->request, sources, error)) return false;
     program_add_entries(arena, &job->program, false);
-    if (!build(arena, machine, job, error)) return false;
+    if (!program_add_listed_instances(arena, &job->program, error) || !build(arena, machine, job, error) ||
+        !program_check_instances(&job->program, error))
+        return false;
     job->program.identity = identity_of(&job->program);
     return true;
 }

@@ -1,19 +1,20 @@
 #include "kernels/glue.h"
 
 #include "binary/elf.h"
+#include "kernels/headers.h"
 
 typedef struct {
     Buf out;
     const Program *program;
-    const Instance *instance;
 } Writer;
 
 static Strs member_names(Arena *arena, const Writer *self, size_t source) {
     Strs spellings = {0};
-    if (self->instance) strs_add(arena, &spellings, self->instance->arguments);
     EACH(i, self->program->entries) {
-        const Offer *offer = self->program->entries.items[i].offer;
-        if (self->program->entries.items[i].source != source) continue;
+        const ProgramEntry *entry = &self->program->entries.items[i];
+        const Offer *offer = entry->offer;
+        if (entry->source != source) continue;
+        if (entry->arguments) strs_add(arena, &spellings, entry->arguments);
         if (offer->type_text) strs_add(arena, &spellings, offer->type_text);
         if (offer->template_head) strs_add(arena, &spellings, offer->template_head);
         EACH(j, offer->parameters) strs_add(arena, &spellings, offer->parameters.items[j].text);
@@ -42,8 +43,8 @@ static void write_members(Buf *out, Strs names) {
 }
 
 // A template's arguments may name types that its source has no header for.
-static void write_argument_headers(Writer *self) {
-    const char *arguments = self->instance->arguments;
+static void write_argument_headers(Writer *self, const char *arguments) {
+    if (strstr(arguments, "nv_fp8")) buf_add_str(&self->out, "#include <cuda_fp8.h>\n");
     if (strstr(arguments, "_t")) buf_add_str(&self->out, "#include <stdint.h>\n");
     if (strstr(arguments, "half")) buf_add_str(&self->out, "#include <cuda_fp16.h>\n");
     if (strstr(arguments, "nv_bfloat16")) buf_add_str(&self->out, "#include <cuda_bf16.h>\n");
@@ -55,7 +56,7 @@ static const char *write_address(Writer *self, const ProgramEntry *entry) {
     Arena *arena = out->arena;
     const Offer *offer = entry->offer;
     if (offer->kind == OFFERS_VARIABLE) return str_format(arena, "&::%s", entry->name);
-    const char *arguments = offer->template_head ? str_format(arena, "<%s >", self->instance->arguments) : "";
+    const char *arguments = offer->template_head ? str_format(arena, "<%s >", entry->arguments) : "";
     EACH(i, offer->scopes) buf_format(out, "%s { ", offer->scopes.items[i]);
     if (offer->template_head) buf_format(out, "template <%s> ", offer->template_head);
     buf_format(out, "using cuweld_like_%zu = void(", entry->number);
@@ -87,7 +88,7 @@ static void write_finder(Writer *self, const ProgramEntry *entry, const char *ad
                    "static void cuweld_thread_%zu(void **cuweld_arguments) {\n"
                    "    cuweld_glue::call_(%s, cuweld_arguments, nullptr);\n}\n",
                    entry->number, address);
-    if (kernel && self->program->sources->may_sync_grid)
+    if (kernel && !on_cpu)
         buf_format(out,
                    "cuweld_export const char *" GLUE_NAME_SYMBOL
                    "() {\n    return cuweld_glue::name_of_((const void *)%s);\n}\n",
@@ -105,11 +106,25 @@ static void write_finder(Writer *self, const ProgramEntry *entry, const char *ad
         buf_format(out, "    return cudaGetSymbolAddress(cuweld_found, (const void *)%s);\n}\n", address);
 }
 
+// Only XLA calls it, so its type says no more than that it is there.
+static void write_handler(Buf *out, const ProgramEntry *entry) {
+    buf_format(out, "cuweld_describe(" GLUE_TYPE_SYMBOL ", cuweld_glue::Of_<void *, 0>)\n", entry->number);
+    buf_format(out,
+               "cuweld_export int " GLUE_FIND_SYMBOL "(void **cuweld_found) {\n"
+               "    *cuweld_found = (void *)+::%s;\n    return 0;\n}\n",
+               entry->number, entry->name);
+}
+
 static void write_entry(Writer *self, const ProgramEntry *entry) {
     Buf *out = &self->out;
     const Offer *offer = entry->offer;
     bool nvrtc = self->program->builder == BUILT_BY_NVRTC;
     if (offer->guard) buf_format(out, "#if %s\n", offer->guard);
+    if (offer->kind == OFFERS_HANDLER) {
+        write_handler(out, entry);
+        if (offer->guard) buf_add_str(out, "#endif\n");
+        return;
+    }
     const char *address = write_address(self, entry);
     buf_format(out, "cuweld_describe(" GLUE_TYPE_SYMBOL ", decltype(cuweld_glue::%s(%s)))\n", entry->number,
                offer->kind == OFFERS_VARIABLE ? "variable_at_" : "signature_of_", address);
@@ -141,25 +156,29 @@ static void write_preamble(Writer *self, Language language) {
     }
     if (sources->on_cpu && language == LANGUAGE_CUDA)
         buf_format(out, "#define CUWELD_ARCH %d\n", sources->cpu_arch);
-    if (sources->may_sync_grid) buf_add_str(out, "#define CUWELD_WITH_NAMES\n");
+    if (self->program->builder == BUILT_BY_NVCC) buf_add_str(out, "#define CUWELD_WITH_NAMES\n");
     if (sources->on_cpu || sources->inputs.needs.compiles_cuda)
         buf_format(out, "#define CUWELD_WITH_RUNTIME\n#include <%s>\n",
                    sources->on_cpu ? "cuweld_cpu.h" : "cuda_runtime.h");
     buf_add_str(out, "#include \"cuweld_describe.h\"\n#include \"cuweld_call.h\"\n");
 }
 
-bool glue_write(Arena *arena, const Program *program, size_t source, const char *path,
-                const Instance *instance, Glue *glue, Error *error) {
+bool glue_write(Arena *arena, const Program *program, size_t source, const char *path, Glue *glue,
+                Error *error) {
     bool has_quote = strchr(path, '"');
     if (strpbrk(path, "\r\n") || (has_quote && strchr(path, '>'))) {
         fail(error, ERR_UNSUPPORTED, "no #include can name %s", path);
         return error_hint(error, "rename the file or its folder");
     }
-    Writer self = {.out = {.arena = arena}, .program = program, .instance = instance};
+    Writer self = {.out = {.arena = arena}, .program = program};
     glue->member_names = member_names(arena, &self, source);
     write_preamble(&self, program->sources->files.items[source].source.language);
     write_members(&self.out, glue->member_names);
-    if (instance) write_argument_headers(&self);
+    EACH(i, program->entries) {
+        const ProgramEntry *entry = &program->entries.items[i];
+        if (entry->source == source && entry->arguments) write_argument_headers(&self, entry->arguments);
+    }
+    if (program->sources->inputs.needs.uses_torch) buf_add_str(&self.out, glue_header("torch_types.cuh"));
     buf_format(&self.out, has_quote ? "#include <%s>\n" : "#include \"%s\"\n", path);
     EACH(i, program->entries) {
         if (program->entries.items[i].source == source) write_entry(&self, &program->entries.items[i]);
@@ -183,7 +202,12 @@ bool glue_read_types(Arena *arena, Program *program, size_t source, const Glue *
         EACH(j, symbols) {
             if (str_equal(symbols.items[j].name, name)) found = &symbols.items[j];
         }
-        if (found) entry->type = type_read(arena, elf_symbol_content(found), glue->member_names);
+        if (found) {
+            Bytes content = elf_symbol_content(found);
+            entry->description = (Bytes){str_slice(arena, content.data, content.size), content.size};
+            entry->member_names = glue->member_names;
+            entry->type = type_read(arena, entry->description, entry->member_names);
+        }
         if (!entry->type && (found || !entry->offer->guard))
             return fail(error, ERR_BINARY_UNREADABLE, "the build of %s does not describe %s", what,
                         entry->name);

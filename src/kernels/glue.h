@@ -6,10 +6,10 @@
 #define GLUE_TYPE_SYMBOL "cuweld_type_%zu"
 // int (void **arguments, void *result, char *message): see guarded_call_ in headers/call.cuh.
 #define GLUE_CALL_SYMBOL "cuweld_call_%zu"
-// int (void **found): a kernel's CUfunction or a variable's address, in the current context. On the CPU, a
-// kernel is a void (void **arguments).
+// int (void **found): a handler, or a kernel's CUfunction or a variable's address in the current context. On
+// the CPU, a kernel is a void (void **arguments).
 #define GLUE_FIND_SYMBOL "cuweld_find_%zu"
-// const char *(void): a kernel's mangled name. Only nvcc's builds of sources that may use the grid group.
+// const char *(void): a kernel's mangled name. Only in a library for a GPU.
 #define GLUE_NAME_SYMBOL "cuweld_name_%zu"
 // A name expression for NVRTC.
 #define GLUE_ADDRESS_MACRO "cuweld_address_%zu"
@@ -22,8 +22,8 @@ typedef struct {
 } Glue;
 
 // `path` is the file to include: the source, or a copy of it.
-bool glue_write(Arena *arena, const Program *program, size_t source, const char *path,
-                const Instance *instance, Glue *glue, Error *error);
+bool glue_write(Arena *arena, const Program *program, size_t source, const char *path, Glue *glue,
+                Error *error);
 // Reads the types of that source's entries from the symbols of the cubin or library that was built from it.
 bool glue_read_types(Arena *arena, Program *program, size_t source, const Glue *glue, Bytes binary,
                      Error *error);

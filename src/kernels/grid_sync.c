@@ -1,6 +1,7 @@
 #include "kernels/grid_sync.h"
 
 #include "base/map.h"
+#include "binary/cubin.h"
 #include "binary/elf.h"
 #include "binary/fatbin.h"
 
@@ -93,22 +94,12 @@ void grid_sync_in_ptx(Arena *arena, Bytes ptx, Strs *kernels) {
     arena_free(scratch);
 }
 
-// A cubin that was linked from several has a section for each.
 static bool read_image(Arena *arena, Arena *scratch, const FatbinImage *image, const char *what,
                        Strs *kernels, Error *error) {
     Bytes content;
-    Elf cubin = {0};
     if (image->kind != FATBIN_PTX && image->kind != FATBIN_CUBIN) return true;
-    if (!fatbin_unpack(scratch, image, what, &content, error) ||
-        (image->kind == FATBIN_CUBIN && !elf_read(scratch, content, what, &cubin, error)))
-        return false;
-    Buf ptx = {.arena = scratch};
-    EACH(i, cubin.sections) {
-        ElfSection section = cubin.sections.items[i];
-        if (str_starts(section.name, ".nv_debug_ptx_txt"))
-            buf_add(&ptx, section.content.data, section.content.size);
-    }
-    grid_sync_in_ptx(arena, image->kind == FATBIN_PTX ? content : buf_bytes(&ptx), kernels);
+    if (!fatbin_unpack(scratch, image, what, &content, error)) return false;
+    grid_sync_in_ptx(arena, image->kind == FATBIN_PTX ? content : cubin_debug_ptx(scratch, content), kernels);
     return true;
 }
 

@@ -35,6 +35,8 @@ const char *nvrtc_obstacle(Arena *arena, const KernelSources *sources) {
             const Offer *offer = &file->declarations.offers.items[j];
             if (offer->kind == OFFERS_FUNCTION)
                 return str_format(arena, "%s is a host function", offer->name);
+            if (offer->kind == OFFERS_HANDLER)
+                return str_format(arena, "%s is a handler for XLA", offer->name);
             if (offer->managed) return str_format(arena, "%s is __managed__", offer->name);
         }
     }
@@ -46,6 +48,7 @@ const char *nvrtc_obstacle(Arena *arena, const KernelSources *sources) {
         request->rdc)
         return "the build needs a linker";
     if (request->cflags.count || request->host_compiler) return "the host compiler or its flags were given";
+    if (sources->inputs.needs.uses_torch) return "torch's headers need the C++ library";
     if (request->keep_dir) return "intermediate files were asked for";
     if (request->plain || env_flag(sources->env, "CUWELD_PLAIN")) return "the stock commands were asked for";
     return NULL;
@@ -170,9 +173,8 @@ static int compile(Arena *arena, void *library, const Compilation *job, Compiled
     *result = (Compiled){.succeeded = !status,
                          .log = os_decode_output(arena, fetch(arena, library, program, "ProgramLog")).data};
     if (!status) result->cubin = fetch(arena, library, program, "CUBIN");
-    Bytes ptx = status ? bytes_of("") : fetch(arena, library, program, "PTX");
-    grid_sync_in_ptx(arena, ptx, &result->grid_syncing);
-    if (job->arch.ptx) result->ptx = ptx;
+    if (!status) result->ptx = fetch(arena, library, program, "PTX");
+    if (!status) grid_sync_in_ptx(arena, result->ptx, &result->grid_syncing);
     for (size_t i = 0; !status && i < job->expressions.count; i++) {
         const char *symbol = "";
         nvrtcGetLoweredName(program, job->expressions.items[i], &symbol);
@@ -190,6 +192,7 @@ typedef struct {
     KernelJob *job;
     Nvrtc nvrtc;
     Hasher key; // of all that the compilations share
+    Strs logs;
     Error *error;
 } Builds;
 
@@ -286,9 +289,7 @@ static bool build_source(Builds *self, size_t source, Compilation job, Hasher *i
     }
     if (!job.expressions.count && self->job->base) return true;
     Glue glue;
-    if (!glue_write(arena, program, source, path_for_nvrtc(arena, path),
-                    self->job->base ? &self->job->instance : NULL, &glue, self->error))
-        return false;
+    if (!glue_write(arena, program, source, path_for_nvrtc(arena, path), &glue, self->error)) return false;
     job.source = glue.text;
     DeviceCodes *codes = &program->codes[source], portable = {0};
     // The driver takes the first that it can run, so the newest come first, and PTX last.
@@ -300,9 +301,14 @@ static bool build_source(Builds *self, size_t source, Compilation job, Hasher *i
             return false;
         hash_field(identity, "cubin", result.cubin);
         hash_field(identity, "ptx", result.ptx);
+        hash_str(identity, "arch", archs_text(arena, (Archs){&job.arch, 1, 1}));
         strs_extend(arena, &program->grid_syncing, result.grid_syncing);
-        if (job.arch.cubin) PUSH(arena, codes, (DeviceCode){result.cubin, result.symbols});
-        if (job.arch.ptx) PUSH(arena, &portable, (DeviceCode){result.ptx, result.symbols});
+        Arch real = job.arch, virtual = job.arch;
+        real.ptx = virtual.cubin = false;
+        if (real.cubin) PUSH(arena, codes, (DeviceCode){real, result.cubin, result.symbols, result.ptx});
+        if (virtual.ptx)
+            PUSH(arena, &portable, (DeviceCode){virtual, result.ptx, result.symbols, result.ptx});
+        if (*result.log) strs_add_new(arena, &self->logs, result.log);
     }
     EACH(i, portable) PUSH(arena, codes, portable.items[i]);
     return true;
@@ -329,6 +335,9 @@ bool nvrtc_build(Arena *arena, const Machine *machine, KernelJob *job, Error *er
     program->cuda = release_text(arena, self.nvrtc.version);
     EACH(i, self.nvrtc.archs)
         strs_add_new(arena, &program->archs, arch_name(arena, self.nvrtc.archs.items[i]));
+    program->output = strs_join(arena, self.logs, "");
+    if (!program->steps_run && job->options.verbose && *program->output)
+        emit(machine->events, EVENT_OUTPUT, program->output);
     if (!program->steps_run) return true;
     for (size_t i = 0; !job->base && i < self.nvrtc.notes.count; i++)
         emit(machine->events, EVENT_NOTE, self.nvrtc.notes.items[i]);

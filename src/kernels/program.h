@@ -1,6 +1,8 @@
 // Sources with no binding, compiled, with a description of all that they offer to Python.
 #pragma once
 
+#include "base/json.h"
+#include "driver/built.h"
 #include "kernels/sources.h"
 #include "kernels/types.h"
 #include "toolchain/find/driver.h"
@@ -12,15 +14,20 @@ typedef struct {
     const char *name; // with its namespaces and template arguments
     size_t number;    // in the names of its generated symbols
     size_t source;
-    const Type *type; // NULL if an #if left it out
+    const char *arguments; // of a template's instance, as instance_arguments spells them
+    const Type *type;      // NULL if an #if left it out
+    Bytes description;     // that the type was read from, with these names
+    Strs member_names;
 } ProgramEntry;
 
 typedef VEC(ProgramEntry) ProgramEntries;
 
 // A cubin or PTX.
 typedef struct {
+    Arch arch; // as one or the other
     Bytes content;
     Strs symbols; // one for each entry of its source, in order
+    Bytes ptx;    // that a cubin was made from, if that is kept
 } DeviceCode;
 
 typedef VEC(DeviceCode) DeviceCodes;
@@ -37,9 +44,11 @@ typedef struct {
     Strs archs;
     Strs grid_syncing; // the mangled names of the kernels that need a cooperative launch
     int steps_run;
+    const char *output; // what the compiler printed, now or when it ran; may be NULL
+    const char *file;   // that it was read from, with no sources to build more; or NULL
 } Program;
 
-// A template with its arguments, as C++ spells them.
+// A template with its arguments.
 typedef struct {
     const char *name, *arguments;
 } Instance;
@@ -52,12 +61,17 @@ typedef struct {
     const Program *base;
     Instance instance;
     Program program; // the result
+    Built *library;  // its build, unless NVRTC made it
 } KernelJob;
 
+// An entry for the offer, unless another source has it from the same header.
+void program_add_entry(Arena *arena, Program *program, const Offer *offer, size_t source,
+                       const char *arguments);
 // An entry for each offer but the templates, or only for the variables, which an instance has copies of.
 void program_add_entries(Arena *arena, Program *program, bool only_variables);
-// An entry for each template of that name that may take the arguments.
-bool program_add_instance(Arena *arena, Program *program, const Instance *instance, Error *error);
+// Its place among the entries of its source, and so among a DeviceCode's symbols.
+size_t program_place_in_source(const Program *program, const ProgramEntry *entry);
 
-// The fields of `cuweld build --json` that apply, and what the sources offer.
+// The members of `cuweld build --json` that apply.
+void program_add_report(Json *json, const Program *program);
 const char *program_json(Arena *arena, const Program *program);

@@ -52,6 +52,8 @@ static void adapt_for_cpu(Arena *arena, const KernelSources *sources, const char
     request->cuda_flags = (Strs){0};
     request->arch = request->compiler = NULL;
     request->rdc = false;
+    request->with_torch |= sources->inputs.needs.uses_torch;
+    request->with_xla = sources->inputs.needs.uses_xla;
     // A scan would find a .cu file and CUDA's headers, and the planner would then want a toolkit.
     BuilderRules *unscanning = NEW(arena, BuilderRules);
     *unscanning = *request_builder(request);
@@ -59,10 +61,12 @@ static void adapt_for_cpu(Arena *arena, const KernelSources *sources, const char
     request->builder = unscanning;
 }
 
-// Line information changes no code, and keeps each cubin's PTX in it.
-static void show_grid_sync(Arena *arena, Request *request) {
+// So that each kernel's code can be found in the library, and read.
+static void show_device_code(Arena *arena, const KernelSources *sources, Request *request) {
     const char *compiler = setting_text(arena, request->compiler);
-    request->lineinfo = true;
+    // Line information changes no code, and keeps a cubin's PTX in it whatever names the architectures.
+    request->lineinfo |= sources->may_sync_grid;
+    request->kernels.keeps_ptx = !request->wheel_root;
     request->cuda_flags = strs_copy(arena, request->cuda_flags);
     // Unpacking it would take the system's libzstd.
     if (!compiler || !str_starts(str_lower(arena, compiler), "clang"))
@@ -97,8 +101,7 @@ static bool add_sources(Arena *arena, const Machine *machine, const KernelJob *j
             continue;
         }
         const char *path = copies ? cpu_copy_path(arena, copies, source.path) : source.path;
-        if (!glue_write(arena, &job->program, i, path, job->base ? &job->instance : NULL, &glues[i], error))
-            return false;
+        if (!glue_write(arena, &job->program, i, path, &glues[i], error)) return false;
         // Messages name this file, so it has the source's name, but for the suffix that chooses its compiler.
         const char *name = path_name(path);
         if (source.language == LANGUAGE_CUDA && (copies || !str_ends(name, ".cu")))
@@ -142,9 +145,10 @@ static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, boo
     // load.
     strs_add(arena, &request.cflags, "-fvisibility=hidden");
     STRS_ADD(arena, &request.ldflags, "-Wl,-Bsymbolic", "-Wl,-z,now");
-    if (program->builder == BUILT_BY_NVCC)
+    if (program->builder == BUILT_BY_NVCC) {
         strs_add(arena, &request.ldflags, "-Wl,--wrap=__cudaPushCallConfiguration");
-    if (sources->may_sync_grid) show_grid_sync(arena, &request);
+        show_device_code(arena, sources, &request);
+    }
 
     const char *copies = NULL;
     if (sources->on_cpu) {
@@ -163,7 +167,9 @@ static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, boo
     const char *doubt = sources->on_cpu && build.built->outcome.steps_run ? cpu_doubt(arena, sources) : NULL;
     if (doubt) emit(machine->events, EVENT_WARNING, doubt);
     const Toolchain *tools = &build.built->toolchain;
+    job->library = build.built;
     program->library = build.built->outcome.binary;
+    program->output = build.built->outcome.output;
     program->identity = digest_of(bytes_of(program->library));
     program->steps_run += build.built->outcome.steps_run;
     program->cuda = tools->toolkit ? version_text(arena, tools->toolkit->version) : NULL;
@@ -175,6 +181,9 @@ static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, boo
 bool shared_library_build(Arena *arena, const Machine *machine, KernelJob *job, Error *error) {
     if (ON_WINDOWS) return refuse_on_windows(arena, &job->program, error);
     if (build_once(arena, machine, job, true, error)) return true;
+    if (error->code == ERR_UNDEFINED_SYMBOL && job->program.sources->inputs.needs.uses_torch)
+        return error_hint(error, "bare kernels get torch's headers and none of its libraries; to link those, "
+                                 "add a PYBIND11_MODULE or a TORCH_LIBRARY");
     if (!job->program.sources->on_cpu || error->code != ERR_COMPILE_FAILED) return false;
     // The rewritten conversions may be the cause, and would clutter the message if they are not.
     *error = (Error){.arena = error->arena};

@@ -163,14 +163,18 @@ static bool check_offers(const KernelSources *sources, Error *error) {
         const KernelSource *file = &sources->files.items[i];
         offers |= file->declarations.offers.count || words_have(file->expansion.words, "__global__");
     }
-    if (offers && !needs->uses_torch && !needs->uses_python) return true;
     const char *first = path_name(sources->inputs.sources.items[0].path);
+    if (sources->inputs.has_torch_library) {
+        fail(error, ERR_NO_BINDING, "%s registers torch ops but defines no Python module", first);
+        return error_hint(error,
+                          "add a PyInit_ function, or build with `--kind shared` for torch.ops.load_library");
+    }
+    if (offers && !needs->uses_python) return true;
     if (offers) {
         fail(error, ERR_NO_BINDING, "%s uses %s's headers but defines no Python module", first,
              needs->uses_torch ? "torch" : "Python");
-        return error_hint(error,
-                          "add a PYBIND11_MODULE, an NB_MODULE or a PyInit_ function; bare kernels need "
-                          "none of those headers");
+        return error_hint(error, "add a PYBIND11_MODULE, an NB_MODULE or a PyInit_ function; bare kernels "
+                                 "may include only headers that need no Python, such as c10/util/Half.h");
     }
     fail(error, ERR_NO_BINDING, "%s%s no Python module, kernel or host function", first,
          sources->files.count > 1 ? " and the other sources define" : " defines");
@@ -181,6 +185,7 @@ bool kernel_sources_read(Arena *arena, const Machine *machine, const Request *re
                          Error *error) {
     *sources = (KernelSources){.request = *request, .env = machine->env, .cwd = machine->cwd};
     sources->request.kind = KIND_SHARED;
+    sources->request.kernels.only_torch_headers = true;
     if (!choose_device(arena, machine, sources, error) ||
         !inputs_read(arena, machine, &sources->request, &sources->inputs, error) ||
         (sources->on_cpu && !choose_cpu_arch(arena, machine, sources, error)))

@@ -59,3 +59,9 @@ int format_named(const char *name);
 
 static inline bool kind_is_number(TypeKind kind) { return kind >= TYPE_BOOL && kind <= TYPE_COMPLEX; }
 static inline size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
+
+// Zeroed room for a value of the type.
+static inline char *aligned_block(Arena *arena, const Type *type) {
+    char *block = arena_alloc(arena, type->size + type->alignment);
+    return block + (-(uintptr_t)block & (type->alignment - 1));
+}

@@ -74,6 +74,10 @@ Strs wheel_requirements(Arena *arena, const NewWheel *wheel) {
     Strs requirements = {0}, libraries = libraries_from(arena, wheel, wheel->binaries, FROM_NVIDIA);
     const char *torch = wheel_torch_requirement(arena, wheel);
     if (torch) strs_add(arena, &requirements, torch);
+    EACH(i, wheel->binaries) {
+        if (wheel->binaries.items[i]->contents.only_kernels)
+            strs_add_new(arena, &requirements, "cuweld>=" CUWELD_VERSION);
+    }
     EACH(i, libraries) {
         NvidiaWheel nvidia;
         if (nvidia_wheel_with(arena, libraries.items[i], wheel->cuda.major, &nvidia))
@@ -81,6 +85,13 @@ Strs wheel_requirements(Arena *arena, const NewWheel *wheel) {
     }
     strs_sort(&requirements);
     return requirements;
+}
+
+const char *wheel_local_version(Arena *arena, const NewWheel *wheel) {
+    const char *cuda =
+        wheel->cuda.major ? str_format(arena, "cu%d%d", wheel->cuda.major, wheel->cuda.minor) : "cpu";
+    if (!wheel_torch_requirement(arena, wheel)) return cuda;
+    return str_format(arena, "%storch%s", cuda, release_text(arena, wheel->torch));
 }
 
 Strs wheel_stray_libraries(Arena *arena, const NewWheel *wheel) {
@@ -94,6 +105,7 @@ static const char *manylinux_tag_of_all(Arena *arena, const NewWheel *wheel) {
     const Contents *newest = NULL;
     EACH(i, wheel->binaries) {
         const Contents *contents = &wheel->binaries.items[i]->contents;
+        if (contents->only_kernels) continue;
         if (!manylinux_floor(contents)) return NULL;
         if (!newest || manylinux_floor(contents) > manylinux_floor(newest)) newest = contents;
     }
@@ -104,6 +116,9 @@ static const char *manylinux_tag_of_all(Arena *arena, const NewWheel *wheel) {
 WheelTags wheel_tags_deserved(Arena *arena, const NewWheel *wheel, WheelTags stock) {
     const char *manylinux = manylinux_tag_of_all(arena, wheel),
                *platform = manylinux ? manylinux : stock.platform;
+    size_t portable = 0;
+    EACH(i, wheel->binaries) portable += wheel->binaries.items[i]->contents.only_kernels;
+    if (portable && portable == wheel->binaries.count) return (WheelTags){"py3", "none", "any"};
     bool has_modules = false;
     bool is_stable =
         !any_contains(libraries_from(arena, wheel, wheel->binaries, FROM_TORCH), "torch_python.");

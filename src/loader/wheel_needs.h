@@ -21,6 +21,8 @@ typedef struct {
 // `stock` are those that setuptools would give it.
 WheelTags wheel_tags_deserved(Arena *arena, const NewWheel *wheel, WheelTags stock);
 const char *wheel_torch_requirement(Arena *arena, const NewWheel *wheel); // or NULL
+// The releases that it was built for, as in "cu130torch2.11".
+const char *wheel_local_version(Arena *arena, const NewWheel *wheel);
 // Both are sorted. A stray library comes with neither the wheel, nor a requirement, nor every system.
 Strs wheel_requirements(Arena *arena, const NewWheel *wheel);
 Strs wheel_stray_libraries(Arena *arena, const NewWheel *wheel);

@@ -155,7 +155,10 @@ static void merge_scan(Arena *arena, Scan *all, const Scan *one) {
     all->uses_python |= one->uses_python;
     all->uses_pybind11 |= one->uses_pybind11;
     all->uses_nanobind |= one->uses_nanobind;
+    all->uses_xla |= one->uses_xla;
     all->has_module |= one->has_module;
+    all->has_main |= one->has_main;
+    all->has_torch_library |= one->has_torch_library;
     EACH(i, one->module_names)
         strs_add_new(arena, &all->module_names, str_copy(arena, one->module_names.items[i]));
 }
@@ -245,8 +248,7 @@ static bool check_binding(Reader *self) {
     fail(self->error, ERR_NO_BINDING, "%s%s no Python module", path_name(self->inputs->sources.items[0].path),
          self->inputs->sources.count > 1 ? " and the other sources define" : " defines");
     return error_hint(self->error, "add a PYBIND11_MODULE, an NB_MODULE or a PyInit_ function; "
-                                   "`cuweld build --kind shared` or `--kind exe` builds without one, and "
-                                   "cuweld.load calls bare kernels");
+                                   "`cuweld build --kind shared` or `--kind exe` builds without one");
 }
 
 // Fails a load of CUDA code that no GPU here could run: its launches would do nothing, and say nothing.
@@ -327,9 +329,11 @@ static Needs find_needs(Reader *self) {
     EACH(i, needs.libraries) needs.uses_cuda |= is_cuda_library(needs.libraries.items[i]);
     needs.arch_in_flags = names_archs(self->inputs->flags.cuda);
     needs.uses_torch = needs.torch_conventions || found->uses_torch || request->with_torch;
+    needs.uses_xla =
+        request->with_xla || (found->uses_xla && !request->framework.row && !needs.torch_conventions);
     if (found->uses_nanobind && !needs.torch_conventions)
         needs.binding = BINDING_NANOBIND;
-    else if (found->uses_pybind11 || needs.uses_torch)
+    else if (found->uses_pybind11 || (needs.uses_torch && !request->kernels.only_torch_headers))
         needs.binding = BINDING_PYBIND11;
     else if (found->uses_python || request->kind == KIND_MODULE)
         needs.binding = BINDING_C_API;
@@ -368,6 +372,9 @@ bool inputs_read(Arena *arena, const Machine *machine, const Request *request, I
     inputs->source_root = find_source_root(&self, own_dirs);
     if (!scan_request(&self, own_dirs)) return false;
     inputs->needs = find_needs(&self);
+    inputs->has_module = self.found.has_module;
+    inputs->has_main = self.found.has_main;
+    inputs->has_torch_library = self.found.has_torch_library;
     if (request->arch && inputs->needs.arch_in_flags) {
         fail(error, ERR_USAGE, "the architectures are given twice: as '%s', and in the CUDA flags",
              request->arch);

@@ -27,6 +27,7 @@ typedef struct {
     const char *name;
     const char *defined_name; // the module's name in the sources, if that is another
     bool follows_name;        // the sources take the name from TORCH_EXTENSION_NAME
+    bool has_module, has_main, has_torch_library;
     Needs needs;
 } Inputs;
 

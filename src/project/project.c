@@ -138,6 +138,7 @@ static const struct {
     {"cuda-flags", "cuda_flag", read_flags},
     {"ldflags", "ldflag", read_flags},
     {"arch", "arch", read_archs},
+    {"instances", "instance", read_list},
     {"framework", "with_torch", read_framework},
     {"abi3", "abi3", read_abi3},
     {"rdc", "rdc", read_switch},
@@ -148,7 +149,7 @@ static const struct {
 // Their names, for toml_check_keys.
 #define BUILD_KEYS                                                                                           \
     "sources", "include-dirs", "defines", "libraries", "library-dirs", "cflags", "cuda-flags", "ldflags",    \
-        "arch", "framework", "abi3", "rdc", "debug", "lineinfo"
+        "arch", "instances", "framework", "abi3", "rdc", "debug", "lineinfo"
 
 bool project_add_settings(Arena *arena, const Machine *machine, const Project *project, const Toml *table,
                           Settings *settings, Error *error) {

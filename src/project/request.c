@@ -34,6 +34,7 @@ static const Field fields[] = {
     FIELD("python", FIELD_TEXT, python),
     FIELD("compiler", FIELD_TEXT, compiler),
     FIELD("device", FIELD_TEXT, device),
+    FIELD("instance", FIELD_LIST, kernels.instances),
     FIELD("python_path", FIELD_LIST, python_path),
     FIELD("with_cuda", FIELD_SWITCH, with_cuda),
     FIELD("with_torch", FIELD_SWITCH, with_torch),

@@ -26,6 +26,7 @@ typedef struct {
     Strs python_path;
     bool with_cuda;  // use the toolkit's headers and runtime, whatever the sources include
     bool with_torch; // likewise torch's
+    bool with_xla;   // and jaxlib's headers
     int abi3;        // the oldest Python 3.N whose stable ABI it keeps to, or 0
 
     Strs include_dirs, defines, libraries, library_dirs;
@@ -42,6 +43,11 @@ typedef struct {
         bool has_nvcc_flags;
         bool without_ninja; // use_ninja=False
     } torch;
+    struct {
+        Strs instances;          // of its templates, to build with it: "fill<float>"
+        bool only_torch_headers; // none of torch's libraries is linked
+        bool keeps_ptx;          // of each architecture, so that it can be shown
+    } kernels;
     struct {
         const char *project, *extension; // its pyproject.toml and its name there
         bool arch_is_default;            // `arch` is the project's, so a saved answer or a preset replaces it

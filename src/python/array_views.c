@@ -91,6 +91,8 @@ static ViewResult read_dlpack(const DlTensor *tensor, Array *array) {
         array->contiguous &=
             !tensor->strides || tensor->shape[i] == 1 || tensor->strides[i] == (int64_t)array->count;
     array->contiguous |= !array->count;
+    for (int i = 0; i < tensor->ndim && !array->contiguous; i++)
+        array_add_reach(array, tensor->shape[i], tensor->strides[i] * (int64_t)array->item_size);
     return array->data || !array->count ? VIEW_FOUND : refuse("it has no memory of its own");
 }
 
@@ -154,6 +156,8 @@ static ViewResult view_numpy(PyObject *object, Array *array, PyObject **owner) {
     } else if (!(view->flags & NUMPY_NOT_SWAPPED)) {
         array->kind = TYPE_UNUSABLE;
     }
+    for (int i = 0; i < view->ndim && !array->contiguous; i++)
+        array_add_reach(array, view->shape[i], view->strides[i]);
     return VIEW_FOUND;
 }
 
@@ -252,7 +256,7 @@ static ViewResult view_adapted(PyObject *object, Array *array, PyObject **owner)
     else
         result = (exported == object ? view_cuda_interface : view_numpy)(exported, array, &inner);
     Py_XDECREF(inner);
-    array->read_only |= read_only;
+    if (result == VIEW_FOUND) array->read_only |= read_only;
     if (result == VIEW_FOUND && array->on_gpu && exported != object) {
         array->ordering = stream == Py_None ? ORDER_FOREIGN : ORDER_STREAM;
         array->stream = stream == Py_None ? NULL : plain_stream(PyLong_AsVoidPtr(stream));
@@ -261,27 +265,30 @@ static ViewResult view_adapted(PyObject *object, Array *array, PyObject **owner)
 }
 
 // As in cuweld._arrays.
-typedef enum { BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE } Protocol;
+typedef enum { BY_ADAPTER, BY_NUMPY, BY_CUDA_INTERFACE, BY_EXCHANGE, BY_POINTER, BY_PLACEHOLDER } Protocol;
 
 typedef struct {
     PyObject *type;
     Protocol protocol;
     const DlExchange *api;
     bool is_torch;
+    Traceable traceable;
 } KnownType;
 
 static bool learn_type(PyObject *type, KnownType *known) {
     PyObject *answer = call_adapter("protocol", "(O)", type), *capsule;
     int protocol, is_torch;
-    bool learnt = answer && PyArg_ParseTuple(answer, "iOp", &protocol, &capsule, &is_torch);
+    PyObject *traceable = answer ? call_adapter("traceable", "(O)", type) : NULL;
+    bool learnt = traceable && PyArg_ParseTuple(answer, "iOp", &protocol, &capsule, &is_torch);
     if (learnt) {
         const DlExchange *api = PyCapsule_IsValid(capsule, "dlpack_exchange_api")
                                     ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api")
                                     : NULL;
         while (api && api->major != 1) api = api->older;
         *known = (KnownType){type, protocol == BY_EXCHANGE && !api ? BY_ADAPTER : (Protocol)protocol, api,
-                             is_torch};
+                             is_torch, (Traceable)PyLong_AsLong(traceable)};
     }
+    Py_XDECREF(traceable);
     Py_XDECREF(answer);
     return learnt;
 }
@@ -302,6 +309,14 @@ static bool know_type(PyObject *type, KnownType *known) {
     return true;
 }
 
+Traceable argument_traceable(PyObject *object) {
+    KnownType known;
+    if (PyLong_CheckExact(object) || PyFloat_CheckExact(object) || object == Py_None) return TRACED_BY_NONE;
+    if (know_type((PyObject *)Py_TYPE(object), &known)) return known.traceable;
+    PyErr_Clear();
+    return TRACED_BY_ANY;
+}
+
 static ViewResult view_known(PyObject *object, KnownType known, KnownStream *current, Array *array,
                              PyObject **owner) {
     switch (known.protocol) {
@@ -311,7 +326,7 @@ static ViewResult view_known(PyObject *object, KnownType known, KnownStream *cur
         ViewResult result = view_exchanged(object, known.api, known.is_torch, array, owner);
         return result == VIEW_FOUND && array->on_gpu ? find_stream(known.api, current, array) : result;
     }
-    case BY_ADAPTER: break;
+    default: break;
     }
     if (!PyBytes_Check(object)) return view_adapted(object, array, owner);
     *array = (Array){.data = PyBytes_AsString(object),
@@ -323,10 +338,29 @@ static ViewResult view_known(PyObject *object, KnownType known, KnownStream *cur
     return VIEW_FOUND;
 }
 
+// Both kinds of wrapper have the attribute `array`, and keep it alive.
+static ViewResult view_wrapped(PyObject *wrapper, Protocol protocol, KnownStream *current, ArrayView *view) {
+    PyObject *inner = PyObject_GetAttrString(wrapper, "array");
+    ViewResult result = inner ? array_view(inner, current, view) : VIEW_FAILED;
+    Py_XDECREF(inner);
+    view->array.as_is |= protocol == BY_POINTER;
+    if (protocol == BY_POINTER || result != VIEW_FOUND) return result;
+    PyObject *size = PyObject_GetAttrString(wrapper, "size");
+    view->array.count = size ? PyLong_AsSize_t(size) : 0;
+    view->array.data = NULL;
+    view->object = wrapper;
+    view->is_placeholder = true;
+    Py_XDECREF(size);
+    return PyErr_Occurred() ? VIEW_FAILED : VIEW_FOUND;
+}
+
 ViewResult array_view(PyObject *object, KnownStream *current, ArrayView *view) {
     KnownType known;
-    *view = (ArrayView){0};
+    view->object = object;
+    view->owner = NULL;
+    view->is_tensor = view->is_placeholder = view->array.as_is = false;
     if (!know_type((PyObject *)Py_TYPE(object), &known)) return VIEW_FAILED;
+    if (known.protocol >= BY_POINTER) return view_wrapped(object, known.protocol, current, view);
     view->is_tensor = known.is_torch;
     ViewResult result = view_known(object, known, current, &view->array, &view->owner);
     if (result != VIEW_FOUND || !known.is_torch) return result;

@@ -16,11 +16,21 @@ typedef struct {
 
 typedef struct {
     Array array;
-    PyObject *owner; // NULL, or a new reference that keeps the view valid
-    bool is_tensor;  // torch's
+    PyObject *owner;     // NULL, or a new reference that keeps the view valid
+    PyObject *object;    // borrowed: what was viewed, without a cuweld.pointer around it
+    bool is_tensor;      // torch's
+    bool is_placeholder; // it stands for an array that a tracer has yet to make
 } ArrayView;
 
-// VIEW_FAILED leaves an exception set. `owner` and `is_tensor` hold even then.
+// Who could be tracing a call, judged by the type of one argument.
+typedef enum {
+    TRACED_BY_NONE,     // a number, or an array of another library
+    TRACED_BY_RECORDER, // a plain tensor, which only a tracer that records real calls cares for
+    TRACED_BY_ANY       // all else: it may be fake, or hold something that is
+} Traceable;
+
+Traceable argument_traceable(PyObject *object);
+// VIEW_FAILED leaves an exception set. `array` holds only with VIEW_FOUND, but for its `as_is`.
 ViewResult array_view(PyObject *object, KnownStream *current, ArrayView *view);
 // The name of a dtype that a library has added to NumPy's, such as "bfloat16"; else NULL.
 const char *added_dtype_name(Arena *arena, PyObject *object);

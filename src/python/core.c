@@ -4,10 +4,10 @@
 #include "driver/build.h"
 #include "driver/progress.h"
 #include "driver/reload.h"
-#include "driver/report.h"
 #include "driver/torch/commands.h"
 #include "driver/torch/compiler_variables.h"
 #include "driver/torch/conventions.h"
+#include "kernels/extensions.h"
 #include "os/system.h"
 #include "plan/frameworks/torch_paths.h"
 #include "project/project.h"
@@ -30,6 +30,16 @@ PyObject *path_list(Strs paths) {
     PyObject *list = PyList_New(0);
     EACH(i, paths) list_append(&list, PyUnicode_DecodeFSDefault(paths.items[i]));
     return list;
+}
+
+PyObject *call_python(const char *module, const char *function, PyObject *arguments) {
+    PyObject *imported = arguments ? PyImport_ImportModule(module) : NULL;
+    PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
+    PyObject *result = callable ? PyObject_CallObject(callable, arguments) : NULL;
+    Py_XDECREF(callable);
+    Py_XDECREF(imported);
+    Py_XDECREF(arguments);
+    return result;
 }
 
 static PyObject *exception_from(const Error *error) {
@@ -152,33 +162,50 @@ bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork
 static PyObject *describe_built(Arena *arena, const Built *built) {
     const char *ldflags = strs_join(arena, built->request.ldflags, " ");
     bool uses_origin = strstr(ldflags, "$ORIGIN") || strstr(ldflags, "${ORIGIN}");
-    return Py_BuildValue("{sNsNsNsNsNsNsNsNsNsN}", "uses_origin", PyBool_FromLong(uses_origin), "dll_dirs",
+    return Py_BuildValue("{sNsNsNsNsNsNsNsNsN}", "uses_origin", PyBool_FromLong(uses_origin), "dll_dirs",
                          path_list(built->plan.dll_dirs), "name", PyUnicode_DecodeFSDefault(built->plan.name),
                          "binary", PyUnicode_DecodeFSDefault(built->outcome.binary), "path",
                          PyUnicode_DecodeFSDefault(built->path), "uses_torch",
                          PyBool_FromLong(built->toolchain.torch != NULL), "uses_nanobind",
                          PyBool_FromLong(built->inputs.needs.binding == BINDING_NANOBIND), "registers_ops",
                          PyBool_FromLong(built->outcome.registers_ops), "op_namespaces",
-                         path_list(built->outcome.op_namespaces), "report",
-                         text_or_none(built->request.wheel_root ? report_json(arena, built) : NULL));
+                         path_list(built->outcome.op_namespaces));
+}
+
+static bool read_build_job(Arena *arena, PyObject *arguments, BuildJob *job, Error *error) {
+    PyObject *list;
+    int verbose;
+    if (!PyArg_ParseTuple(arguments, "O!pi", &PyList_Type, &list, &verbose, &job->options.jobs)) return false;
+    job->options.verbose = verbose;
+    job->count = (size_t)PyList_Size(list);
+    Request *requests = NEW_ARRAY(arena, Request, job->count);
+    job->requests = requests;
+    for (size_t i = 0; i < job->count; i++) {
+        if (!read_request(arena, PyList_GetItem(list, (Py_ssize_t)i), &requests[i], error)) return false;
+    }
+    return true;
 }
 
 PyObject *build_in(Arena *arena, PyObject *arguments, Error *error) {
-    PyObject *list;
-    int verbose;
     BuildJob job = {0};
-    if (!PyArg_ParseTuple(arguments, "O!pi", &PyList_Type, &list, &verbose, &job.options.jobs)) return NULL;
-    job.options.verbose = verbose;
-    job.count = (size_t)PyList_Size(list);
-    Request *requests = NEW_ARRAY(arena, Request, job.count);
-    for (size_t i = 0; i < job.count; i++) {
-        if (!read_request(arena, PyList_GetItem(list, (Py_ssize_t)i), &requests[i], error)) return NULL;
-    }
-    job.requests = requests;
-    if (!run_job(arena, true, torch_aware_build_job, &job, error)) return NULL;
+    if (!read_build_job(arena, arguments, &job, error) ||
+        !run_job(arena, true, torch_aware_build_job, &job, error))
+        return NULL;
     PyObject *results = PyList_New(0);
     for (size_t i = 0; results && i < job.count; i++)
         list_append(&results, describe_built(arena, &job.built[i]));
+    return results;
+}
+
+PyObject *build_extensions_in(Arena *arena, PyObject *arguments, Error *error) {
+    ExtensionsJob job = {0};
+    if (!read_build_job(arena, arguments, &job.build, error) ||
+        !run_job(arena, true, extensions_job, &job, error))
+        return NULL;
+    PyObject *results = PyList_New(0);
+    for (size_t i = 0; i < job.build.count; i++)
+        list_append(&results, Py_BuildValue("NN", text_or_none(extension_json(arena, &job.results[i])),
+                                            path_list(job.results[i].files)));
     return results;
 }
 

@@ -1,118 +1,10 @@
 #include "python/functions.h"
 
+#include "python/function_facts.h"
+#include "python/rehearsal.h"
 #include "python/tensors.h"
-#include "python/values.h"
-
-#include <stdalign.h>
-
-enum { USUAL_PARAMETERS = 32, USUAL_BYTES = 512, USUAL_ALIGNMENT = 64 };
-
-typedef VEC(LoadedSymbol *) Overloads;
-
-typedef struct {
-    PyObject_HEAD const char *name; // this and the lists live in their part's arena
-    Overloads kernels, host_functions;
-    Strs signatures;
-    PyObject *instantiate, *instances; // NULL unless it has templates
-} Function;
-
-// What `function[grid, block]` gives.
-typedef struct {
-    PyObject_HEAD Function *function;
-    Shape shape;
-    bool has_stream;
-    void *stream;
-} Launch;
 
 static PyTypeObject *function_type, *launch_type;
-
-// Arguments
-
-typedef struct {
-    alignas(USUAL_ALIGNMENT) char usual_values[USUAL_BYTES];
-    void *usual_addresses[USUAL_PARAMETERS];
-    void **addresses;
-    Packer packer;
-} Arguments;
-
-static char *aligned_block(Arena *arena, const Type *type) {
-    char *block = arena_alloc(arena, type->size + type->alignment);
-    return block + (-(uintptr_t)block & (type->alignment - 1));
-}
-
-static bool fail_on_count(const ProgramEntry *entry, size_t given, Error *error) {
-    size_t wanted = entry->type->members.count;
-    fail(error, ERR_BAD_ARGUMENT, "%s takes %zu argument%s, not %zu", entry_signature(error->arena, entry),
-         wanted, wanted == 1 ? "" : "s", given);
-    const char *missing = given < wanted && given < entry->offer->parameters.count
-                              ? entry->offer->parameters.items[given].name
-                              : NULL;
-    return missing && error_cause(error, "nothing is given for '%s'", missing);
-}
-
-static bool pack_arguments(const ProgramEntry *entry, PyObject *given, PyObject *named, Arguments *arguments,
-                           Error *error) {
-    const Type *type = entry->type;
-    size_t count = type->members.count, by_place = (size_t)PyTuple_Size(given);
-    size_t total = by_place + (named ? (size_t)PyDict_Size(named) : 0);
-    packer_begin(&arguments->packer, error->arena);
-    if (total != count) return fail_on_count(entry, total, error);
-    bool usual = type->size <= USUAL_BYTES && type->alignment <= USUAL_ALIGNMENT;
-    char *values = usual ? memset(arguments->usual_values, 0, type->size) : aligned_block(error->arena, type);
-    arguments->addresses =
-        count <= USUAL_PARAMETERS ? arguments->usual_addresses : NEW_ARRAY(error->arena, void *, count);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = i < entry->offer->parameters.count ? entry->offer->parameters.items[i].name : NULL;
-        PyObject *object = i < by_place ? PyTuple_GetItem(given, (Py_ssize_t)i)
-                           : name       ? PyDict_GetItemString(named, name)
-                                        : NULL;
-        Member parameter = type->members.items[i];
-        arguments->addresses[i] = values + parameter.offset;
-        arguments->packer.parameter = i;
-        if (parameter.type->is_reference && entry->offer->kind == OFFERS_KERNEL)
-            return parameter_fail(
-                entry, i, "is a reference, which a kernel cannot follow to host memory; take it by value",
-                error);
-        const char *problem =
-            object ? pack_value(&arguments->packer, parameter.type, object, values + parameter.offset)
-                   : "is given no argument";
-        if (problem) return parameter_fail(entry, i, problem, error);
-    }
-    return true;
-}
-
-static LoadedSymbol *choose_overload(const Function *function, Overloads overloads, PyObject *given,
-                                     PyObject *named, Arguments *arguments, Error *error) {
-    LoadedSymbol *best = NULL, *rival = NULL;
-    int lowest = 0;
-    Strs refusals = {0};
-    for (size_t i = 0; i < overloads.count && !PyErr_Occurred(); i++) {
-        LoadedSymbol *symbol = overloads.items[i];
-        bool suits = pack_arguments(symbol->entry, given, named, arguments, error);
-        int cost = arguments->packer.cost;
-        packer_end(&arguments->packer);
-        if (!suits) {
-            strs_add(error->arena, &refusals, error->message);
-        } else if (!best || cost < lowest) {
-            best = symbol;
-            rival = NULL;
-            lowest = cost;
-        } else if (cost == lowest) {
-            rival = symbol;
-        }
-    }
-    if (best && !rival && !PyErr_Occurred()) return best;
-    if (!best) {
-        fail(error, ERR_BAD_ARGUMENT, "no overload of %s takes these arguments", function->name);
-        error->causes = refusals;
-    } else if (rival) {
-        fail(error, ERR_BAD_ARGUMENT, "two overloads of %s suit these arguments equally", function->name);
-        error_cause(error, "%s", entry_signature(error->arena, best->entry));
-        error_cause(error, "%s", entry_signature(error->arena, rival->entry));
-        error_hint(error, "give numbers with their types, as in numpy.float32(1)");
-    }
-    return NULL;
-}
 
 // Calls
 
@@ -133,7 +25,7 @@ static PyObject *result_of(const Type *type, const char *place) {
 }
 
 // A launch may wait too, when the GPU's queue is full.
-static PyObject *run(LoadedSymbol *symbol, const Launch *launch, Arguments *arguments, Error *error) {
+static PyObject *run(LoadedSymbol *symbol, const KernelLaunch *launch, Arguments *arguments, Error *error) {
     const Type *result_type = symbol->entry->type->target;
     if (result_type->kind == TYPE_UNUSABLE) {
         fail(error, ERR_UNSUPPORTED, "%s returns a type that Python cannot take", symbol->entry->name);
@@ -157,15 +49,6 @@ static PyObject *run(LoadedSymbol *symbol, const Launch *launch, Arguments *argu
     return !done ? NULL : launch ? Py_NewRef(Py_None) : result_of(result_type, result);
 }
 
-static bool check_untraced(const Function *function, const Packer *packer, Error *error) {
-    const char *tracer = NULL;
-    if (packer->has_tensors && (PyErr_Occurred() || !tensors_find_tracer(&tracer))) return false;
-    if (!tracer) return true;
-    fail(error, ERR_UNSUPPORTED, "%s cannot record %s, and would leave it out of the graph", tracer,
-         function->name);
-    return error_hint(error, "call it inside a torch.library.custom_op, which is recorded as a whole");
-}
-
 static bool mark_written(const Packer *packer) {
     EACH(i, packer->written_tensors) {
         if (!tensor_mark_written(packer->written_tensors.items[i])) return false;
@@ -173,36 +56,57 @@ static bool mark_written(const Packer *packer) {
     return true;
 }
 
-static PyObject *dispatch(const Function *function, const Launch *launch, PyObject *given, PyObject *named) {
-    Overloads overloads = launch ? function->kernels : function->host_functions;
+static PyObject *dispatch(Overloads overloads, const KernelLaunch *launch, PyObject *given, PyObject *named) {
     Error error = {.arena = &(Arena){0}};
     Arguments arguments;
-    PyObject *result = NULL;
-    LoadedSymbol *symbol = overloads.count == 1 ? overloads.items[0] : NULL;
-    if (overloads.count > 1) symbol = choose_overload(function, overloads, given, named, &arguments, &error);
-    if (!overloads.count) {
-        fail(&error, ERR_BAD_LAUNCH, "%s is a kernel, and needs a grid and a block", function->name);
-        error_hint(&error, "write %s%s[grid, block](...)", function->name,
-                   function->kernels.count ? "" : "[\"float\"]");
-    }
-    if (symbol) {
-        bool packed = pack_arguments(symbol->entry, given, named, &arguments, &error);
-        // A tracer's tensors may have no memory, and it is the better explanation of that.
-        if (check_untraced(function, &arguments.packer, &error) && packed && mark_written(&arguments.packer))
-            result = run(symbol, launch, &arguments, &error);
-        packer_end(&arguments.packer);
-    }
+    arguments.given = given;
+    arguments.named = named;
+    arguments.rehearses = false;
+    LoadedSymbol *symbol = arguments_pack(&arguments, overloads, &error);
+    PyObject *result =
+        symbol && mark_written(&arguments.packer) ? run(symbol, launch, &arguments, &error) : NULL;
+    packer_end(&arguments.packer);
     if (!result) raise_error(&error);
     arena_clear(error.arena);
     return result;
 }
 
+// A tracer's numbers and tensors have no values, so it must be asked before any argument is looked at. It
+// gives whether it has recorded the call.
+static PyObject *offer_to_tracer(const Function *function, PyObject *subscript, PyObject *given,
+                                 PyObject *named) {
+    return call_python("cuweld._tracing", "intercept",
+                       Py_BuildValue("OOOO", function, subscript, given, named ? named : Py_None));
+}
+
+static PyObject *dispatch_unless_traced(const Function *function, const KernelLaunch *launch, PyObject *given,
+                                        PyObject *named) {
+    if (tensors_may_be_traced(given, named)) {
+        PyObject *recorded = offer_to_tracer(function, launch ? launch->subscript : Py_None, given, named);
+        Py_XDECREF(recorded);
+        if (recorded != Py_False) return recorded ? Py_NewRef(Py_None) : NULL;
+    }
+    return dispatch(launch ? function->kernels : function->host_functions, launch, given, named);
+}
+
 static PyObject *call_function(PyObject *self, PyObject *given, PyObject *named) {
-    return dispatch((Function *)self, NULL, given, named);
+    const Function *function = (Function *)self;
+    if (function->host_functions.count) return dispatch_unless_traced(function, NULL, given, named);
+    Error error = {.arena = &(Arena){0}};
+    fail(&error, ERR_BAD_LAUNCH, "%s is a kernel, and needs a grid and a block", function->name);
+    error_hint(&error, "write %s%s[grid, block](...)", function->name,
+               function->kernels.count ? "" : "[\"float\"]");
+    raise_error(&error);
+    arena_clear(error.arena);
+    return NULL;
 }
 
 static PyObject *call_launch(PyObject *self, PyObject *given, PyObject *named) {
-    return dispatch(((Launch *)self)->function, (Launch *)self, given, named);
+    return dispatch_unless_traced(((KernelLaunch *)self)->function, (KernelLaunch *)self, given, named);
+}
+
+static PyObject *run_launch(PyObject *self, PyObject *given, PyObject *named) {
+    return dispatch(((KernelLaunch *)self)->function->kernels, (KernelLaunch *)self, given, named);
 }
 
 // Subscripts
@@ -236,18 +140,28 @@ static const char *read_extent(Arena *arena, const char *what, PyObject *object,
     return NULL;
 }
 
-static const char *read_launch(Arena *arena, PyObject *key, Launch *launch) {
+// Clusters of one block are none, which every GPU can do.
+static const char *read_cluster(Arena *arena, PyObject *object, unsigned cluster[3]) {
+    const char *problem = read_extent(arena, "the cluster", object, cluster);
+    if (!problem && (!cluster[0] || !cluster[1] || !cluster[2])) return "a cluster has at least one block";
+    if (cluster[0] == 1 && cluster[1] == 1 && cluster[2] == 1) memset(cluster, 0, 3 * sizeof *cluster);
+    return problem;
+}
+
+static const char *read_launch(Arena *arena, PyObject *key, KernelLaunch *launch) {
     Py_ssize_t given = PyTuple_Check(key) ? PyTuple_Size(key) : 1;
-    if (given < 2 || given > 4)
-        return "a launch takes [grid, block], and then shared_bytes and a stream if need be";
+    if (given < 2 || given > 5)
+        return "a launch takes [grid, block], and then shared_bytes, a stream and a cluster if need be";
     const char *problem = read_extent(arena, "the grid", PyTuple_GetItem(key, 0), launch->shape.grid);
     if (!problem) problem = read_extent(arena, "the block", PyTuple_GetItem(key, 1), launch->shape.block);
     if (!problem && given > 2 && PyTuple_GetItem(key, 2) != Py_None)
         problem = read_count(arena, "shared_bytes", PyTuple_GetItem(key, 2), &launch->shape.shared_bytes);
+    if (!problem && given > 4 && PyTuple_GetItem(key, 4) != Py_None)
+        problem = read_cluster(arena, PyTuple_GetItem(key, 4), launch->shape.cluster);
     PyObject *stream = given > 3 ? PyTuple_GetItem(key, 3) : Py_None;
     launch->has_stream = stream != Py_None;
     if (problem || !launch->has_stream || stream_of(stream, &launch->stream))
-        return problem ? problem : shape_objection(arena, &launch->shape);
+        return problem || shape_is_empty(&launch->shape) ? problem : shape_objection(arena, &launch->shape);
     if (PyErr_Occurred()) take_exception(arena);
     return str_format(arena, "the stream must be torch's or CuPy's, or a handle, not %s",
                       python_type_name(arena, stream));
@@ -273,16 +187,18 @@ static PyObject *instance_for(Function *function, PyObject *key) {
     return instance;
 }
 
-static PyObject *subscript(PyObject *self, PyObject *key) {
+static PyObject *configure(PyObject *self, PyObject *key) {
     Function *function = (Function *)self;
-    if (names_instance(function, key)) return instance_for(function, key);
-    Launch *launch = (Launch *)PyType_GenericAlloc(launch_type, 0);
+    KernelLaunch *launch = (KernelLaunch *)PyType_GenericAlloc(launch_type, 0);
     if (!launch) return NULL;
     launch->function = (Function *)Py_NewRef(self);
+    launch->subscript = Py_NewRef(key);
     Error error = {.arena = &(Arena){0}};
-    const char *problem = !function->kernels.count ? "it is a host function, and is called without brackets"
-                          : PyUnicode_Check(key)   ? "it is no template"
-                                                   : read_launch(error.arena, key, launch);
+    const char *problem =
+        function->kernels.count
+            ? PyUnicode_Check(key) ? "it is no template" : read_launch(error.arena, key, launch)
+        : function->instantiate ? "it is a template, whose arguments come first"
+                                : "it is a host function, and is called without brackets";
     if (problem) {
         fail(&error, ERR_BAD_LAUNCH, "%s: %s", function->name, problem);
         Py_CLEAR(launch);
@@ -292,71 +208,149 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
     return (PyObject *)launch;
 }
 
+static bool holds_only_integers(PyObject *object) {
+    if (PyLong_CheckExact(object) || object == Py_None) return true;
+    if (!PyTuple_CheckExact(object)) return false;
+    for (Py_ssize_t i = PyTuple_Size(object); i--;) {
+        if (!holds_only_integers(PyTuple_GetItem(object, i))) return false;
+    }
+    return true;
+}
+
+static PyObject *subscript(PyObject *self, PyObject *key) {
+    Function *function = (Function *)self;
+    if (names_instance(function, key)) return instance_for(function, key);
+    // Reading a symbolic size would fix it at its present value.
+    if (!holds_only_integers(key) && tensors_may_be_traced(NULL, NULL))
+        return call_python("cuweld._tracing", "SymbolicLaunch", Py_BuildValue("OO", self, key));
+    return configure(self, key);
+}
+
+static PyObject *ask_names_instance(PyObject *self, PyObject *key) {
+    return PyBool_FromLong(names_instance((Function *)self, key));
+}
+
+// So that a model that holds a kernel can be copied.
+static PyObject *itself(PyObject *self, PyObject *memo) {
+    (void)memo;
+    return Py_NewRef(self);
+}
+
 // The types
 
 static void free_object(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
     if (type == launch_type) {
-        Py_DECREF(((Launch *)self)->function);
+        Py_DECREF(((KernelLaunch *)self)->function);
+        Py_DECREF(((KernelLaunch *)self)->subscript);
     } else {
-        Py_XDECREF(((Function *)self)->instantiate);
-        Py_XDECREF(((Function *)self)->instances);
+        Function *function = (Function *)self;
+        Py_XDECREF(function->instantiate);
+        Py_XDECREF(function->instances);
+        Py_XDECREF(function->key);
+        Py_XDECREF(function->overloads);
     }
     PyObject_Free(self);
     Py_DECREF(type);
 }
 
-static PyObject *show_function(PyObject *self) {
-    Arena *arena = arena_new();
-    PyObject *text =
-        text_or_none(str_format(arena, "<%s>", strs_join(arena, ((Function *)self)->signatures, "; ")));
-    arena_free(arena);
-    return text;
+static void add_templates(Function *function) {
+    Arena *arena = function->part->arena;
+    const KernelSources *sources = function->part->program.sources;
+    EACH(i, sources->files) {
+        Offers offers = sources->files.items[i].declarations.offers;
+        EACH(j, offers) {
+            if (offers.items[j].template_head &&
+                str_equal(offer_full_name(arena, &offers.items[j]), function->name))
+                PUSH(arena, &function->templates, &offers.items[j]);
+        }
+    }
 }
 
 PyObject *function_new(Part *part, const char *name, PyObject *instantiate) {
     Function *function = (Function *)PyType_GenericAlloc(function_type, 0);
     if (!function) return NULL;
     Arena *arena = part->arena;
+    function->part = part;
     function->name = name;
+    function->key = text_or_none(
+        str_format(arena, "%s:%s", digest_hex(arena, part->module->first->program.identity), name));
     EACH(i, part->program.entries) {
         const ProgramEntry *entry = &part->program.entries.items[i];
-        if (!entry->type || entry->offer->kind == OFFERS_VARIABLE || !str_equal(entry->name, name)) continue;
-        bool is_kernel = entry->offer->kind == OFFERS_KERNEL;
-        PUSH(arena, is_kernel ? &function->kernels : &function->host_functions, &part->symbols[i]);
-        strs_add_format(arena, &function->signatures, "%s %s",
-                        part->symbols[i].syncs_grid ? "cooperative kernel"
-                        : is_kernel                 ? "kernel"
-                                                    : "function",
-                        entry_signature(arena, entry));
+        OfferKind kind = entry->offer->kind;
+        if (entry->type && (kind == OFFERS_KERNEL || kind == OFFERS_FUNCTION) && str_equal(entry->name, name))
+            PUSH(arena, kind == OFFERS_KERNEL ? &function->kernels : &function->host_functions,
+                 &part->symbols[i]);
     }
-    if (instantiate == Py_None) return (PyObject *)function;
-    strs_add_format(arena, &function->signatures, "kernel template %s", name);
-    function->instantiate = Py_NewRef(instantiate);
-    if (!(function->instances = PyDict_New())) Py_CLEAR(function);
+    if (instantiate != Py_None) {
+        add_templates(function);
+        function->instantiate = Py_NewRef(instantiate);
+        function->instances = PyDict_New();
+    }
+    if (PyErr_Occurred()) Py_CLEAR(function);
     return (PyObject *)function;
 }
 
-// ISO C has no cast from a function to void *.
 static PyType_Slot slot(int number, AnyFunction function) {
-    PyType_Slot made = {number, NULL};
-    memcpy((void *)&made.pfunc, (const void *)&function, sizeof function);
-    return made;
+    return (PyType_Slot){number, address_of_function(function)};
+}
+
+#define WITH_KEYWORDS(name, function)                                                                        \
+    { name, (PyCFunction)(AnyFunction)(function), METH_VARARGS | METH_KEYWORDS, NULL }
+
+static PyObject *launch_part(PyObject *self, void *is_subscript) {
+    return Py_NewRef(is_subscript ? ((KernelLaunch *)self)->subscript
+                                  : (PyObject *)((KernelLaunch *)self)->function);
 }
 
 bool add_function_types(PyObject *module) {
+    static PyMethodDef function_methods[] = {{"__deepcopy__", itself, METH_O, NULL},
+                                             {"_configure", configure, METH_O, NULL},
+                                             {"_names_instance", ask_names_instance, METH_O, NULL},
+                                             {0}};
+    static PyMethodDef launch_methods[] = {WITH_KEYWORDS("_run", run_launch),
+                                           WITH_KEYWORDS("_written", rehearse_for_torch),
+                                           WITH_KEYWORDS("_for_xla", rehearse_for_xla),
+                                           {0}};
+    static PyGetSetDef launch_parts[] = {
+        {"_kernel", launch_part, NULL, NULL, NULL}, {"_subscript", launch_part, NULL, NULL, ""}, {0}};
     unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_IMMUTABLETYPE;
     PyType_Slot function_slots[] = {slot(Py_tp_call, (AnyFunction)call_function),
                                     slot(Py_mp_subscript, (AnyFunction)subscript),
-                                    slot(Py_tp_repr, (AnyFunction)show_function),
+                                    slot(Py_tp_repr, (AnyFunction)function_repr),
                                     slot(Py_tp_dealloc, (AnyFunction)free_object),
+                                    {Py_tp_methods, function_methods},
+                                    {Py_tp_getset, function_facts},
                                     {0}};
-    PyType_Slot launch_slots[] = {
-        slot(Py_tp_call, (AnyFunction)call_launch), slot(Py_tp_dealloc, (AnyFunction)free_object), {0}};
+    PyType_Slot launch_slots[] = {slot(Py_tp_call, (AnyFunction)call_launch),
+                                  slot(Py_tp_dealloc, (AnyFunction)free_object),
+                                  {Py_tp_methods, launch_methods},
+                                  {Py_tp_getset, launch_parts},
+                                  {0}};
     function_type = (PyTypeObject *)PyType_FromSpec(
         &(PyType_Spec){"cuweld.Function", sizeof(Function), 0, flags, function_slots});
     launch_type = (PyTypeObject *)PyType_FromSpec(
-        &(PyType_Spec){"cuweld.Launch", sizeof(Launch), 0, flags, launch_slots});
+        &(PyType_Spec){"cuweld.Launch", sizeof(KernelLaunch), 0, flags, launch_slots});
     return function_type && launch_type &&
-           PyModule_AddObjectRef(module, "Function", (PyObject *)function_type) == 0;
+           PyModule_AddObjectRef(module, "Function", (PyObject *)function_type) == 0 &&
+           PyModule_AddObjectRef(module, "Launch", (PyObject *)launch_type) == 0;
+}
+
+// Assigning to the attribute would point the type's slot to it too, and slow every launch.
+static bool replace_but_not_slot(PyTypeObject *type, const char *name, PyObject *method) {
+    PyObject *attributes = PyObject_GenericGetDict((PyObject *)type, NULL);
+    bool replaced = attributes && PyDict_SetItemString(attributes, name, method) == 0;
+    Py_XDECREF(attributes);
+    PyType_Modified(type);
+    return replaced;
+}
+
+PyObject *show_to_dynamo(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *subscript_method, *call_method;
+    return PyArg_ParseTuple(arguments, "OO", &subscript_method, &call_method) &&
+                   replace_but_not_slot(function_type, "__getitem__", subscript_method) &&
+                   replace_but_not_slot(launch_type, "__call__", call_method)
+               ? Py_NewRef(Py_None)
+               : NULL;
 }

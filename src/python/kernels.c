@@ -1,8 +1,14 @@
 // The functions of cuweld._core that load bare kernels and reach their variables.
+#include "base/path.h"
+#include "binary/kernel_file.h"
 #include "kernels/builders.h"
+#include "kernels/instances.h"
+#include "kernels/saved_program.h"
+#include "os/files.h"
 #include "python/functions.h"
 #include "python/values.h"
 #include "runtime/staging.h"
+#include "runtime/xla.h"
 
 #define PART_CAPSULE "cuweld.part"
 #define VARIABLE_CAPSULE "cuweld.variable"
@@ -25,17 +31,28 @@ static bool add_template(PyObject *members, Part *part, const char *name, PyObje
     return added;
 }
 
-// By full name: a Function, or a variable's capsule.
+// As jax.ffi.register_ffi_target takes it.
+static PyObject *handler_capsule(LoadedSymbol *handler, Error *error) {
+    Placement *placement = symbol_place(handler, NULL, error);
+    return PyCapsule_New(placement->handle, NULL, NULL);
+}
+
+static PyObject *member_for(Part *part, LoadedSymbol *symbol) {
+    switch (symbol->entry->offer->kind) {
+    case OFFERS_VARIABLE: return Py_BuildValue("(N)", PyCapsule_New(symbol, VARIABLE_CAPSULE, NULL));
+    case OFFERS_HANDLER: return handler_capsule(symbol, &(Error){.arena = part->arena});
+    default: return function_new(part, symbol->entry->name, Py_None);
+    }
+}
+
+// By full name: a Function, a handler's capsule, or a tuple of a variable's capsule.
 static PyObject *members_of(Part *part, PyObject *binder) {
     PyObject *members = PyDict_New();
     bool added = members;
     EACH(i, part->program.entries) {
         const ProgramEntry *entry = &part->program.entries.items[i];
-        if (!entry->type || !added) continue;
-        added = put(members, entry->name,
-                    entry->offer->kind == OFFERS_VARIABLE
-                        ? PyCapsule_New(&part->symbols[i], VARIABLE_CAPSULE, NULL)
-                        : function_new(part, entry->name, Py_None));
+        if (added && entry->type && !entry->arguments)
+            added = put(members, entry->name, member_for(part, &part->symbols[i]));
     }
     // A template's Function holds the plain overloads of its name too, and so replaces theirs.
     EACH(i, part->program.sources->files) {
@@ -55,6 +72,16 @@ static PyObject *give_up(Arena *arena, const Error *error) {
     return NULL;
 }
 
+// Reading a built file takes no job, and so no cache folder.
+static bool make_program(Arena *arena, KernelJob *job, Error *error) {
+    Strs sources = job->request->sources;
+    if (sources.count != 1 || !str_ends(sources.items[0], KERNEL_FILE_SUFFIX))
+        return run_job(arena, true, kernel_job, job, error);
+    const char *cwd = os_current_folder(arena);
+    return program_restore(arena, path_absolute(arena, cwd ? cwd : "/", sources.items[0]), &job->program,
+                           error);
+}
+
 static PyObject *load_kernels(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *options, *loaded, *binder;
@@ -66,7 +93,7 @@ static PyObject *load_kernels(PyObject *module, PyObject *arguments) {
     Error error = {.arena = arena};
     Request request = {0};
     KernelJob job = {.request = &request, .options = {.verbose = verbose}, .driver = gpu_facts(arena)};
-    if (!read_request(arena, options, &request, &error) || !run_job(arena, true, kernel_job, &job, &error))
+    if (!read_request(arena, options, &request, &error) || !make_program(arena, &job, &error))
         return give_up(arena, &error);
     const char *identity = digest_hex(arena, job.program.identity);
     bool is_new = !PyDict_GetItemString(loaded, identity);
@@ -93,7 +120,14 @@ static PyObject *instantiate(PyObject *module, PyObject *arguments) {
                      .driver = gpu_facts(arena),
                      .base = &base->program,
                      .instance = {str_copy(arena, name), str_copy(arena, text)}};
-    if (!run_job(arena, true, kernel_job, &job, &error)) return give_up(arena, &error);
+    for (Part *part = base; part; part = part->next) {
+        const ProgramEntry *built = program_find_instance(arena, &part->program, &job.instance);
+        if (!built) continue;
+        arena_free(arena);
+        return function_new(part, built->name, Py_None);
+    }
+    if (base->program.file) program_refuse_instance(arena, &base->program, &job.instance, &error);
+    if (base->program.file || !run_job(arena, true, kernel_job, &job, &error)) return give_up(arena, &error);
     Part *part = part_load(arena, &job.program, base->module, &error);
     if (!part) return give_up(arena, &error);
     return function_new(part, LAST(job.program.entries).name, Py_None);
@@ -177,9 +211,23 @@ static PyObject *release_memory(PyObject *module, PyObject *nothing) {
     Py_RETURN_NONE;
 }
 
+static PyObject *names_dtype(PyObject *module, PyObject *name) {
+    (void)module;
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    return text ? PyBool_FromLong(is_dtype_name(text)) : NULL;
+}
+
+static PyObject *launch_handler(PyObject *module, PyObject *on_gpu) {
+    (void)module;
+    return PyCapsule_New(address_of_function(xla_handler(on_gpu == Py_True)), NULL, NULL);
+}
+
 bool add_kernel_api(PyObject *module) {
     static PyMethodDef methods[] = {{"load_kernels", load_kernels, METH_VARARGS, NULL},
                                     {"instantiate", instantiate, METH_VARARGS, NULL},
+                                    {"names_dtype", names_dtype, METH_O, NULL},
+                                    {"xla_handler", launch_handler, METH_O, NULL},
+                                    {"show_to_dynamo", show_to_dynamo, METH_VARARGS, NULL},
                                     {"release_memory", release_memory, METH_NOARGS, NULL},
                                     {0}};
     return PyModule_AddFunctions(module, methods) == 0 && add_function_types(module);

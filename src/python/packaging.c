@@ -44,10 +44,25 @@ PyObject *read_project_in(Arena *arena, PyObject *arguments, Error *error) {
     return extensions;
 }
 
+// As a library, the sources need no binding.
+static bool survey(Arena *arena, const Machine *machine, void *context, Error *error) {
+    Work *work = context;
+    work->request.kind = KIND_SHARED;
+    return inputs_read(arena, machine, &work->request, &work->inputs, error);
+}
+
+PyObject *survey_in(Arena *arena, PyObject *arguments, Error *error) {
+    Work work = {0};
+    if (!run_on_request(arena, arguments, &work.request, survey, &work, error)) return NULL;
+    return Py_BuildValue("{sNsN}", "has_main", PyBool_FromLong(work.inputs.has_main), "has_torch_library",
+                         PyBool_FromLong(work.inputs.has_torch_library));
+}
+
 static bool read_inputs(Arena *arena, const Machine *machine, void *context, Error *error) {
     Work *work = context;
-    return request_add_every_feature(arena, machine, &work->request, error) &&
-           inputs_read(arena, machine, &work->request, &work->inputs, error);
+    if (!request_add_every_feature(arena, machine, &work->request, error)) return false;
+    return inputs_read(arena, machine, &work->request, &work->inputs, error) ||
+           (error->code == ERR_NO_BINDING && survey(arena, machine, context, error));
 }
 
 PyObject *included_files_in(Arena *arena, PyObject *arguments, Error *error) {
@@ -142,7 +157,8 @@ PyObject *describe_wheel_in(Arena *arena, PyObject *arguments, Error *error) {
     }
     strs_sort(&arch_names);
     tags = wheel_tags_deserved(arena, &wheel, tags);
-    return Py_BuildValue("{s(sss)sNsNszsNszsN}", "tags", tags.python, tags.abi, tags.platform, "requirements",
+    return Py_BuildValue("{s(sss)sssNsNszsNszsN}", "tags", tags.python, tags.abi, tags.platform,
+                         "local_version", wheel_local_version(arena, &wheel), "requirements",
                          path_list(wheel_requirements(arena, &wheel)), "stray_libraries",
                          path_list(wheel_stray_libraries(arena, &wheel)), "torch_requirement",
                          wheel_torch_requirement(arena, &wheel), "archs", path_list(arch_names), "cxx_abi",

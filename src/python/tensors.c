@@ -4,22 +4,23 @@
 
 // These are on the path of every launch, so torch's C functions are found once and called directly.
 static struct {
-    PyObject *is_neg, *is_conj, *increment_version, *jit_is_tracing, *fx_globals, *fx_flag;
+    PyObject *is_neg, *is_conj, *increment_version, *jit_is_tracing, *count_modes, *fx_globals, *fx_flag;
 } torch;
 
 static bool find_hooks(void) {
     static PyObject *hooks;
     if (hooks) return true;
     PyObject *found = call_adapter("torch_hooks", "()");
-    if (found && PyArg_ParseTuple(found, "OOOOOO", &torch.is_neg, &torch.is_conj, &torch.increment_version,
-                                  &torch.jit_is_tracing, &torch.fx_globals, &torch.fx_flag))
+    if (found &&
+        PyArg_ParseTuple(found, "OOOOOOO", &torch.is_neg, &torch.is_conj, &torch.increment_version,
+                         &torch.jit_is_tracing, &torch.count_modes, &torch.fx_globals, &torch.fx_flag))
         hooks = found;
     else
         Py_XDECREF(found);
     return hooks;
 }
 
-// 1, 0, or -1 if it raised. `argument` may be NULL.
+// 1, 0, or -1 if it raised.
 static int ask(PyObject *function, PyObject *argument) {
     PyObject *answer = PyObject_CallFunctionObjArgs(function, argument, NULL);
     int result = answer ? answer == Py_True : -1;
@@ -45,14 +46,31 @@ bool tensor_mark_written(PyObject *tensor) {
     return done;
 }
 
-bool tensors_find_tracer(const char **tracer) {
-    *tracer = NULL;
-    int by_jit = find_hooks() ? ask(torch.jit_is_tracing, NULL) : -1;
-    if (by_jit < 0) return false;
-    if (!by_jit && PyDict_GetItem(torch.fx_globals, torch.fx_flag) == Py_False) return true;
-    // The flag is the whole process's, and neither tracer looks inside an operation that it has recorded.
-    PyObject *answer = call_adapter("torch_tracer_misses", "()");
-    if (answer == Py_True) *tracer = by_jit ? "torch.jit.trace" : "make_fx or torch.export";
+// One that is still being imported has no tracer yet.
+static bool has_torch(void) {
+    static PyObject *name;
+    if (torch.fx_flag) return true;
+    if (!name) name = PyUnicode_InternFromString("torch");
+    if (name && PyDict_GetItem(PyImport_GetModuleDict(), name) && find_hooks()) return true;
+    PyErr_Clear();
+    return false;
+}
+
+static bool is_positive(PyObject *function) {
+    PyObject *answer = PyObject_CallNoArgs(function);
+    if (!answer) PyErr_Clear();
+    bool result = answer && PyObject_IsTrue(answer);
     Py_XDECREF(answer);
-    return answer;
+    return result;
+}
+
+bool tensors_may_be_traced(PyObject *given, PyObject *named) {
+    Traceable most = given && !named ? TRACED_BY_NONE : TRACED_BY_ANY;
+    for (Py_ssize_t i = most ? 0 : PyTuple_Size(given); i--;) {
+        Traceable one = argument_traceable(PyTuple_GetItem(given, i));
+        if (one > most) most = one;
+    }
+    return most && has_torch() &&
+           (PyDict_GetItem(torch.fx_globals, torch.fx_flag) == Py_True || is_positive(torch.jit_is_tracing) ||
+            (most == TRACED_BY_ANY && is_positive(torch.count_modes)));
 }

@@ -8,5 +8,6 @@
 bool tensor_check_resolved(PyObject *tensor, bool is_complex);
 // Raises its version, so that autograd refuses a gradient that needs the old values.
 bool tensor_mark_written(PyObject *tensor);
-// `*tracer` is NULL, or names what is recording this thread's operations and would miss the call.
-bool tensors_find_tracer(const char **tracer);
+// Whether one of torch's tracers or modes may be at work, so that cuweld._tracing must look at a call with
+// these arguments. Either may be NULL. It never imports torch, and never raises.
+bool tensors_may_be_traced(PyObject *given, PyObject *named);

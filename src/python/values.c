@@ -9,7 +9,9 @@ void packer_begin(Packer *packer, Arena *arena) {
     packer->arena = arena;
     packer->cost = 0;
     packer->current = (KnownStream){0};
-    packer->has_tensors = packer->has_stream = false;
+    packer->rehearses = packer->suits_as_is = packer->has_stream = false;
+    packer->placeholders.items = NULL;
+    packer->placeholders.count = packer->placeholders.capacity = 0;
     packer->stream = NULL;
     packer->operands.items = packer->first_operands;
     packer->owners.items = packer->first_owners;
@@ -115,10 +117,20 @@ static const char *pack_plain_number(Packer *self, const Type *type, PyObject *n
                  given);
 }
 
+static void note_number(Packer *self, const Type *type, PyObject *object, char *place) {
+    ArrayView view;
+    if (array_view(object, &self->current, &view) == VIEW_FOUND && view.is_placeholder)
+        PUSH(self->arena, &self->placeholders,
+             (Placeholder){object, {.array = view.array, .slot = place, .parameter = self->parameter}, type});
+    keep(self, view.owner);
+    PyErr_Clear();
+}
+
 // The adapter gives a Python number and the name of the type that it had, as of numpy.float32(1).
 static const char *pack_number(Packer *self, const Type *type, PyObject *object, char *place) {
     if (PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object))
         return pack_plain_number(self, type, object, object, place);
+    if (self->rehearses) note_number(self, type, object, place);
     PyObject *plain = call_adapter("plain_number", "(Oi)", object, type->kind == TYPE_CHAR),
              *number = Py_None;
     const char *had = NULL;
@@ -141,14 +153,14 @@ bool stream_of(PyObject *object, void **stream) {
     return handle && handle != Py_None && !PyErr_Occurred();
 }
 
-static const char *pack_array_pointer(Packer *self, const Type *type, Operand operand, char *place) {
-    const char *objection = array_objection(self->arena, &operand.array, type);
-    if (objection) return objection;
-    operand.slot = place;
-    operand.written = !type->target_is_const;
-    operand.parameter = self->parameter;
-    memcpy(place, (const void *)&operand.array.data, sizeof(void *));
-    PUSH(self->arena, &self->operands, operand);
+static const char *pack_array_pointer(Packer *self, const Type *type, const Array *array, char *place) {
+    const char *objection = array_objection(self->arena, array, type);
+    if (objection) {
+        self->suits_as_is = array_suits_as_is(self->arena, array, type);
+        return objection;
+    }
+    memcpy(place, (const void *)&array->data, sizeof(void *));
+    PUSH(self->arena, &self->operands, (Operand){*array, place, !type->target_is_const, self->parameter});
     self->cost += type->target_is_const + (kind_is_number(type->target->kind) ? 0 : COST_NARROWER);
     return NULL;
 }
@@ -156,7 +168,6 @@ static const char *pack_array_pointer(Packer *self, const Type *type, Operand op
 // A bare integer is far more often an argument out of place than an address, except in a struct.
 static const char *pack_pointer(Packer *self, const Type *type, PyObject *object, char *place,
                                 bool is_member) {
-    Operand operand = {0};
     void *address = NULL;
     bool is_text = type->target->kind == TYPE_CHAR && type->target_is_const;
     if (is_text && (PyUnicode_Check(object) || PyBytes_Check(object))) {
@@ -164,24 +175,33 @@ static const char *pack_pointer(Packer *self, const Type *type, PyObject *object
         const char *text =
             PyBytes_Check(object) ? PyBytes_AsString(object) : PyUnicode_AsUTF8AndSize(object, &size);
         if (!text) return str_format(self->arena, "cannot take this text: %s", take_exception(self->arena));
-        operand.array = (Array){(char *)text, TYPE_CHAR, 1, (size_t)size + 1, .contiguous = true};
-        return pack_array_pointer(self, type, operand, place);
+        Array array = {.data = (char *)text,
+                       .kind = TYPE_CHAR,
+                       .item_size = 1,
+                       .count = (size_t)size + 1,
+                       .contiguous = true};
+        return pack_array_pointer(self, type, &array, place);
     }
     if (object != Py_None) {
         ArrayView view;
         ViewResult result = array_view(object, &self->current, &view);
         keep(self, view.owner);
-        self->has_tensors |= view.is_tensor;
-        if (view.is_tensor && !type->target_is_const) PUSH(self->arena, &self->written_tensors, object);
-        if (result == VIEW_FOUND)
-            return pack_array_pointer(self, type, (Operand){.array = view.array}, place);
+        if (view.is_tensor && !type->target_is_const) PUSH(self->arena, &self->written_tensors, view.object);
+        if (result == VIEW_FOUND) {
+            const char *problem = pack_array_pointer(self, type, &view.array, place);
+            if (!problem && view.is_placeholder)
+                PUSH(self->arena, &self->placeholders,
+                     (Placeholder){view.object, LAST(self->operands), NULL});
+            return problem;
+        }
         if (result == VIEW_FAILED)
             return str_format(self->arena, "cannot take this array: %s", take_exception(self->arena));
         PyObject *number =
-            call_adapter("address", "(Oi)", object, is_member || type->target->kind == TYPE_INCOMPLETE);
+            call_adapter("address", "(Oi)", view.object,
+                         is_member || view.array.as_is || type->target->kind == TYPE_INCOMPLETE);
         address = number && number != Py_None ? PyLong_AsVoidPtr(number) : NULL;
         Py_XDECREF(number);
-        if (number == Py_None || PyErr_Occurred())
+        if ((number == Py_None && view.object != Py_None) || PyErr_Occurred())
             return takes(
                 self, str_format(self->arena, "an array of %s", wanted_type_name(self->arena, type->target)),
                 object);

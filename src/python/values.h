@@ -6,13 +6,23 @@
 
 enum { USUAL_OPERANDS = 16 };
 
+// A placeholder among the values of a rehearsal.
+typedef struct {
+    PyObject *object; // borrowed
+    Operand operand;
+    const Type *number; // that it stands for, or NULL for a pointer
+} Placeholder;
+
 // Collects the arrays among the values. A usual call allocates nothing. It must stay where it was begun.
 typedef struct {
     Arena *arena;
     size_t parameter;
     int cost; // of the conversions so far; the cheapest overload wins
     KnownStream current;
-    bool has_tensors, has_stream;
+    bool rehearses;   // placeholders may stand for numbers too
+    bool suits_as_is; // cuweld.pointer would mend the problem
+    bool has_stream;
+    VEC(Placeholder) placeholders;
     void *stream; // the last that a cudaStream_t was given
     VEC(Operand) operands;
     VEC(PyObject *) owners;

@@ -48,13 +48,16 @@ const char *wanted_type_name(Arena *arena, const Type *type) {
 
 const char *array_objection(Arena *arena, const Array *array, const Type *pointer) {
     const Type *target = pointer->target;
-    if (!array_holds(array, target))
+    if (!array->as_is && !array_holds(array, target))
         return str_format(arena, "takes an array of %s, not of %s", wanted_type_name(arena, target),
                           array_type_name(arena, array));
-    if (!array->contiguous) return "takes a contiguous array, in row-major order, and this one is not";
+    if (!array->as_is && !array->contiguous)
+        return "takes a contiguous array, in row-major order, and this one is not";
     if (array->read_only && !pointer->target_is_const)
         return "is not const, so it may be written to, and this array is read-only";
-    if (target->size > array->item_size && array_bytes(array) % target->size)
+    if (!array->on_gpu && array->count && !array->item_size)
+        return "cannot take a host array of items smaller than a byte; view it as bytes";
+    if (!array->as_is && target->size > array->item_size && array_bytes(array) % target->size)
         return str_format(
             arena, "points to items of %zu bytes, and this array's %zu bytes are no whole number of them",
             target->size, array_bytes(array));
@@ -62,4 +65,10 @@ const char *array_objection(Arena *arena, const Array *array, const Type *pointe
         return str_format(arena, "needs an array that is aligned to %zu bytes, and this one is not",
                           target->alignment);
     return NULL;
+}
+
+bool array_suits_as_is(Arena *arena, const Array *array, const Type *pointer) {
+    Array as_is = *array;
+    as_is.as_is = true;
+    return !array_objection(arena, &as_is, pointer);
 }

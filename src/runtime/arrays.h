@@ -10,16 +10,18 @@ typedef enum {
     ORDER_FOREIGN // it is ready in the default stream, and its library may free it without asking any stream
 } Ordering;
 
+// Each launch fills several, so the members are in the order that leaves no padding.
 typedef struct {
     char *data;
-    TypeKind kind; // a number's; TYPE_STRUCT for records, TYPE_CHAR for bytes, TYPE_UNUSABLE for the rest
     size_t item_size, count;
-    bool contiguous, read_only;
-    bool on_gpu;
-    int gpu; // NO_GPU for an empty array that does not say
-    Ordering ordering;
+    size_t bytes_before, bytes_after; // from the first item to the lowest and the highest, if it is strided
     void *stream;
-    int format; // of small floats, whose kind is TYPE_STRUCT
+    TypeKind kind; // a number's; TYPE_STRUCT for records, TYPE_CHAR for bytes, TYPE_UNUSABLE for the rest
+    int format;    // of small floats, whose kind is TYPE_STRUCT
+    int gpu;       // NO_GPU for an empty array that does not say
+    Ordering ordering;
+    bool contiguous, read_only, on_gpu;
+    bool as_is; // its type and its strides are the caller's business
 } Array;
 
 // An array among the arguments. Its own address stands in `slot`, where that of a copy may replace it.
@@ -32,6 +34,14 @@ typedef struct {
 
 static inline size_t array_bytes(const Array *array) { return array->item_size * array->count; }
 
+// Records one dimension of an array that may be strided. The stride is in bytes.
+static inline void array_add_reach(Array *array, int64_t length, int64_t stride) {
+    int64_t reach = length > 1 ? (length - 1) * stride : 0;
+    *(reach < 0 ? &array->bytes_before : &array->bytes_after) += (size_t)(reach < 0 ? -reach : reach);
+}
+
+// Whether only its type or its strides keep the pointer from taking it.
+bool array_suits_as_is(Arena *arena, const Array *array, const Type *pointer);
 // Whether its items are of that type, or are the numbers that the type is made of.
 bool array_holds(const Array *array, const Type *type);
 // Why a pointer cannot take it, as the end of a sentence about the parameter; or NULL.

@@ -140,8 +140,44 @@ static bool check_resident(const Call *call, const Device *device, void *functio
     return error_hint(error, "launch fewer blocks, and let each loop over the data");
 }
 
+static bool check_clusters(const Call *call, const Device *device, void *function, Error *error) {
+    enum { FIRST_WITH_CLUSTERS = 90, PORTABLE_SIZE = 8, ALLOW_LARGER_CLUSTERS = 14 };
+    const unsigned *cluster = call->shape.cluster;
+    const char *name = call->symbol->entry->name;
+    if (device->capability < FIRST_WITH_CLUSTERS || !cuda.launch_configured)
+        return fail(error, ERR_BAD_LAUNCH,
+                    "%s: clusters need sm_90 or later and a driver for CUDA 12, and this GPU is sm_%d", name,
+                    device->capability);
+    return (uint64_t)cluster[0] * cluster[1] * cluster[2] <= PORTABLE_SIZE ||
+           gpu_check(cuda.set_function_attribute(function, ALLOW_LARGER_CLUSTERS, 1), "launching", name,
+                     error);
+}
+
+// The structures are CUlaunchAttribute and CUlaunchConfig.
+static int enqueue_in_clusters(const Call *call, void *function, void *stream) {
+    enum { COOPERATIVE = 2, CLUSTER_DIMENSIONS = 4 };
+    const Shape *shape = &call->shape;
+    struct {
+        uint64_t id;
+        unsigned value[16];
+    } attributes[] = {{CLUSTER_DIMENSIONS, {shape->cluster[0], shape->cluster[1], shape->cluster[2]}},
+                      {COOPERATIVE, {1}}};
+    struct {
+        unsigned grid[3], block[3], shared_bytes;
+        void *stream, *attributes;
+        unsigned attribute_count;
+    } config = {.shared_bytes = (unsigned)shape->shared_bytes,
+                .stream = stream,
+                .attributes = attributes,
+                .attribute_count = call->symbol->syncs_grid ? 2 : 1};
+    memcpy(config.grid, shape->grid, sizeof config.grid);
+    memcpy(config.block, shape->block, sizeof config.block);
+    return cuda.launch_configured(&config, function, call->arguments, NULL);
+}
+
 static int enqueue(const Call *call, void *function, void *stream) {
     const Shape *shape = &call->shape;
+    if (shape->cluster[0]) return enqueue_in_clusters(call, function, stream);
     if (call->symbol->syncs_grid)
         return cuda.launch_cooperatively(function, shape->grid[0], shape->grid[1], shape->grid[2],
                                          shape->block[0], shape->block[1], shape->block[2],
@@ -164,6 +200,7 @@ static bool launch_on(Call *call, const Device *device, Error *error) {
     Placement *placement = symbol_place(call->symbol, device, error);
     Schedule plan = schedule_of(call);
     if (!placement || !check_limits(call, device, placement, error) ||
+        (call->shape.cluster[0] && !check_clusters(call, device, placement->handle, error)) ||
         (call->symbol->syncs_grid && !check_resident(call, device, placement->handle, error)) ||
         !part_take_variables(part, device, plan.stream, part->module->kernels_write_variables, error))
         return false;
@@ -202,9 +239,13 @@ static bool launch_on_cpu(const Call *call, Error *error) {
 bool kernel_launch(Call *call, Error *error) {
     int gpu = NO_GPU;
     if (!find_gpu(call, &gpu, error)) return false;
-    if (call->symbol->part->program.sources->on_cpu) return launch_on_cpu(call, error);
+    const Program *program = &call->symbol->part->program;
+    if (shape_is_empty(&call->shape)) return true;
+    if (program->sources->on_cpu) return launch_on_cpu(call, error);
     void *previous;
     const Device *device = gpu_enter(gpu, &previous, error);
+    if (!device && program->file && error->code == ERR_NO_GPU)
+        error_hint(error, "these kernels were built for a GPU; only their sources can be run on the CPU");
     if (!device) return false;
     bool launched = launch_on(call, device, error);
     gpu_leave(device, previous);

@@ -11,7 +11,8 @@ enum {
     ERROR_ILLEGAL_ADDRESS = 700,
     ERROR_OUT_OF_RESOURCES = 701,
     ERROR_ASSERT = 710,
-    ERROR_LAUNCH_FAILED = 719
+    ERROR_LAUNCH_FAILED = 719,
+    ERROR_CLUSTER_SIZE = 912
 };
 enum {
     MULTIPROCESSORS = 16,
@@ -37,7 +38,7 @@ static const char *bind_driver(void *library) {
 #define REQUIRE(member, symbol, ...)                                                                         \
     if (!cuda.member) missing = #symbol;
         DRIVER_FUNCTIONS(BIND)
-        COOPERATIVE_FUNCTIONS(BIND)
+        OPTIONAL_FUNCTIONS(BIND)
         DRIVER_FUNCTIONS(REQUIRE)
         is_bound = !missing;
     }
@@ -102,6 +103,8 @@ bool gpu_check(int status, const char *doing, const char *name, Error *error) {
         return error_hint(error, "host arrays must fit on the GPU, all at once");
     if (status == ERROR_NOT_INITIALIZED)
         return error_hint(error, "CUDA cannot be used after a fork; start processes with 'spawn'");
+    if (status == ERROR_CLUSTER_SIZE)
+        return error_hint(error, "use a smaller cluster, or the one in the kernel's __cluster_dims__");
     if (status == ERROR_OUT_OF_RESOURCES) return error_hint(error, "use fewer threads in a block");
     if (status != ERROR_ILLEGAL_ADDRESS && (status < ERROR_ASSERT || status > ERROR_LAUNCH_FAILED))
         return false;

@@ -45,8 +45,9 @@ enum { MOST_GPUS = 64, NO_GPU = -1 };
     X(destroy_event, cuEventDestroy_v2, void *) \
     X(record_event, cuEventRecord, void *, void *) \
     X(query_event, cuEventQuery, void *)
-// Only kernels that synchronise their grid need these, so only their launch fails without them.
-#define COOPERATIVE_FUNCTIONS(X) \
+// Only launches that synchronise their grid or have clusters need these, so only they fail without them.
+#define OPTIONAL_FUNCTIONS(X) \
+    X(launch_configured, cuLaunchKernelEx, const void *, void *, void **, void **) \
     X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, int *, void *, int, size_t) \
     X(launch_cooperatively, cuLaunchCooperativeKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, \
       unsigned, unsigned, void *, void **)
@@ -55,7 +56,7 @@ enum { MOST_GPUS = 64, NO_GPU = -1 };
 #define DRIVER_MEMBER(member, symbol, ...) int (*member)(__VA_ARGS__); // NOLINT(bugprone-macro-parentheses)
 typedef struct {
     DRIVER_FUNCTIONS(DRIVER_MEMBER)
-    COOPERATIVE_FUNCTIONS(DRIVER_MEMBER)
+    OPTIONAL_FUNCTIONS(DRIVER_MEMBER)
 } DriverApi;
 
 // Filled in once gpu_enter, gpu_current or gpu_holding has succeeded.

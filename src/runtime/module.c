@@ -27,22 +27,20 @@ static bool open_library(Part *part, Error *error) {
     return true;
 }
 
-static size_t place_in_source(const Program *program, const ProgramEntry *entry) {
-    size_t place = 0;
-    for (size_t i = 0; i < entry->number; i++) place += program->entries.items[i].source == entry->source;
-    return place;
+const char *kernel_mangled_name(Arena *arena, const LoadedSymbol *kernel) {
+    const Program *program = &kernel->part->program;
+    const ProgramEntry *entry = kernel->entry;
+    if (!program->library)
+        return program->codes[entry->source].items[0].symbols.items[program_place_in_source(program, entry)];
+    AnyFunction name =
+        os_library_function(kernel->part->library, str_format(arena, GLUE_NAME_SYMBOL, entry->number));
+    return name ? ((const char *(*)(void))name)() : "";
 }
 
-static bool syncs_grid(const Part *part, const ProgramEntry *entry) {
-    const Program *program = &part->program;
-    if (!program->grid_syncing.count || !entry->type || entry->offer->kind != OFFERS_KERNEL) return false;
-    if (!part->library)
-        return strs_contain(
-            program->grid_syncing,
-            program->codes[entry->source].items[0].symbols.items[place_in_source(program, entry)]);
-    AnyFunction name =
-        os_library_function(part->library, str_format(part->arena, GLUE_NAME_SYMBOL, entry->number));
-    return name && strs_contain(program->grid_syncing, ((const char *(*)(void))name)());
+static bool syncs_grid(const LoadedSymbol *symbol) {
+    Strs syncing = symbol->part->program.grid_syncing;
+    return syncing.count && symbol->entry->type && symbol->entry->offer->kind == OFFERS_KERNEL &&
+           strs_contain(syncing, kernel_mangled_name(symbol->part->arena, symbol));
 }
 
 Part *part_load(Arena *arena, const Program *program, Module *module, Error *error) {
@@ -55,7 +53,7 @@ Part *part_load(Arena *arena, const Program *program, Module *module, Error *err
         part->symbols[i].part = part;
     }
     if (program->library && !open_library(part, error)) return NULL;
-    EACH(i, program->entries) part->symbols[i].syncs_grid = syncs_grid(part, &program->entries.items[i]);
+    EACH(i, program->entries) part->symbols[i].syncs_grid = syncs_grid(&part->symbols[i]);
     part->module = module ? module : NEW(arena, Module);
     if (module) {
         lock_take(&module->lock);
@@ -88,6 +86,9 @@ static bool load_code(Part *part, size_t source, const Device *device, LoadedCod
     }
     loaded->module = NULL;
     gpu_check(status, "loading", part->program.sources->inputs.name, error);
+    if (error->code != ERR_KERNEL_FAILED && part->program.file)
+        error_hint(error, "build it again with \"%d.%d\" in `arch`", device->capability / 10,
+                   device->capability % 10);
     return error->code != ERR_KERNEL_FAILED &&
            error_cause(error, "it was built for %s, and the GPU is sm_%d",
                        strs_join(error->arena, part->program.archs, ", "), device->capability);
@@ -101,7 +102,7 @@ static bool find_in_code(LoadedSymbol *symbol, const Device *device, void **hand
     LoadedCode *loaded = *all + entry->source;
     if (!loaded->module && !load_code(part, entry->source, device, loaded, error)) return false;
     size_t size;
-    const char *name = loaded->symbols.items[place_in_source(&part->program, entry)];
+    const char *name = loaded->symbols.items[program_place_in_source(&part->program, entry)];
     int status = entry->offer->kind == OFFERS_KERNEL
                      ? cuda.find_function(handle, loaded->module, name)
                      : cuda.find_variable(handle, &size, loaded->module, name);

@@ -54,6 +54,9 @@ struct Module {
 // Takes over the arena, which must hold the program. `module` is NULL for a new one.
 Part *part_load(Arena *arena, const Program *program, Module *module, Error *error);
 
+// Its name in the device code.
+const char *kernel_mangled_name(Arena *arena, const LoadedSymbol *kernel);
+
 // `device` is current, or NULL for the CPU. NULL on failure.
 Placement *symbol_place(LoadedSymbol *symbol, const Device *device, Error *error);
 // Lets a placed kernel have all the shared memory that the GPU has, beyond the 48 KB that it gets unasked.

@@ -62,3 +62,31 @@ double real_load(TypeKind kind, size_t size, const void *place) {
            : size == sizeof(float) ? number.single
                                    : widen(number.bits, kind);
 }
+
+static bool is_real(const Type *type) { return type->kind >= TYPE_FLOAT && type->kind <= TYPE_COMPLEX; }
+
+static bool store_parts(double real, double imaginary, const Type *type, char *place) {
+    size_t half = type->size / 2;
+    return type->kind == TYPE_COMPLEX ? real_store(real, TYPE_FLOAT, half, place) &&
+                                            real_store(imaginary, TYPE_FLOAT, half, place + half)
+                                      : real_store(real, type->kind, type->size, place);
+}
+
+bool number_convert(const Type *from, const char *value, const Type *to, char *place) {
+    size_t half = from->size / 2;
+    if (!kind_is_number(from->kind)) return false;
+    if (from->kind == TYPE_COMPLEX)
+        return to->kind == TYPE_COMPLEX && store_parts(real_load(TYPE_FLOAT, half, value),
+                                                       real_load(TYPE_FLOAT, half, value + half), to, place);
+    if (is_real(from))
+        return is_real(to) && store_parts(real_load(from->kind, from->size, value), 0, to, place);
+    uint64_t bits = 0, sign = (uint64_t)1 << (8 * from->size - 1);
+    memcpy(&bits, value, from->size);
+    bool negative = from->kind == TYPE_INT && (bits & sign),
+         is_signed = to->kind == TYPE_INT || to->kind == TYPE_CHAR;
+    if (negative) bits = (bits ^ sign) - sign;
+    if (is_real(to)) return store_parts(negative ? (double)(int64_t)bits : (double)bits, 0, to, place);
+    uint64_t most = to->kind == TYPE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * to->size + is_signed);
+    memcpy(place, &bits, to->size);
+    return negative ? is_signed && ~bits <= most : bits <= most;
+}

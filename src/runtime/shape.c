@@ -9,6 +9,9 @@ const char *shape_objection(Arena *arena, const Shape *shape) {
         if (!shape->block[i] || shape->block[i] > most_threads[i])
             return str_format(arena, "the block's %c must be from 1 to %u threads, not %u", "xyz"[i],
                               most_threads[i], shape -> block[i]);
+        if (shape->cluster[i] && shape->grid[i] % shape->cluster[i])
+            return str_format(arena, "the grid's %c is %u, which is no multiple of the cluster's %u",
+                              "xyz"[i], shape -> grid[i], shape -> cluster[i]);
     }
     unsigned threads = shape->block[0] * shape->block[1] * shape->block[2];
     return threads > most_threads[0]

@@ -101,6 +101,14 @@ static int by_address(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
+// A strided array goes with all the memory between its items.
+static Span span_of(const Array *array) {
+    if (array->contiguous) return (Span){.host = array->data, .size = array_bytes(array)};
+    char *lowest = array->data - array->bytes_before;
+    return (Span){lowest, (uintptr_t)lowest % DEVICE_ALIGNMENT,
+                  array->bytes_before + array->bytes_after + array->item_size};
+}
+
 // Arrays that overlap become one span, so that the kernel sees them overlap too. Such a span keeps its place
 // within an aligned block, which `offset` holds for now.
 static Spans merged_spans(const Operand *operands, size_t count, bool only_written, Span *room) {
@@ -108,7 +116,7 @@ static Spans merged_spans(const Operand *operands, size_t count, bool only_writt
     for (size_t i = 0; i < count; i++) {
         const Array *array = &operands[i].array;
         if (!array->on_gpu && array->count && (operands[i].written || !only_written))
-            all.items[all.count++] = (Span){.host = array->data, .size = array_bytes(array)};
+            all.items[all.count++] = span_of(array);
     }
     qsort(all.items, all.count, sizeof(Span), by_address);
     EACH(i, all) {

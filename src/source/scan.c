@@ -13,6 +13,7 @@ static void note_library_header(Scan *scan, const char *name) {
     scan->uses_torch |= str_starts_any(name, LIST("torch/", "ATen/", "c10/", "THC/"));
     scan->uses_pybind11 |= str_starts(name, "pybind11/");
     scan->uses_nanobind |= str_starts(name, "nanobind/");
+    scan->uses_xla |= str_starts(name, "xla/");
     scan->uses_python |= str_in(name, LIST("Python.h", "torch/extension.h", "torch/python.h"));
     scan->uses_cuda |= str_starts_any(
         name, LIST("cuda", "cublas", "cudnn", "cufft", "cufile", "curand", "cusolver", "cusparse", "cupti",
@@ -56,8 +57,17 @@ static const char *first_argument(Tokens *tokens, MacroTable *macros) {
     return words.count == 1 && words.items[0].kind == SCAN_NAME ? words.items[0].text : "";
 }
 
+static bool is_called(const Tokens *rest) {
+    Tokens ahead = *rest;
+    return scan_token_is(tokens_next(&ahead), "(");
+}
+
 static void on_name(void *context, ScanToken name, const Tokens *rest, MacroTable *macros) {
     Scanner *self = context;
+    self->scan->has_main |= scan_token_is(name, "main") && is_called(rest);
+    self->scan->has_torch_library |=
+        (str_starts(name.text.data, "TORCH_LIBRARY") || str_starts(name.text.data, "STABLE_TORCH_LIBRARY")) &&
+        is_called(rest);
     bool is_macro = scan_token_is(name, "PYBIND11_MODULE") || scan_token_is(name, "NB_MODULE");
     if (!is_macro && !str_starts(name.text.data, "PyInit_")) return;
     Tokens ahead = *rest;

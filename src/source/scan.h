@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     Strs included_files; // real paths of those found beside the includer or in the user's folders
     bool includes_cu;
-    bool uses_cuda, uses_torch, uses_python, uses_pybind11, uses_nanobind;
+    bool uses_cuda, uses_torch, uses_python, uses_pybind11, uses_nanobind, uses_xla;
+    bool has_main, has_torch_library;
     bool has_module;                  // also when a macro hides its name
     Strs module_names;                // from PYBIND11_MODULE, NB_MODULE and PyInit_
     const char *too_large, *too_deep; // a file past source_limits.h, or NULL

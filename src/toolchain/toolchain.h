@@ -85,6 +85,7 @@ typedef struct {
     bool arch_in_flags;     // the user's flags name the architectures, so none is chosen
     bool uses_python;       // Python's headers
     bool uses_torch;        // then pybind11 is torch's copy
+    bool uses_xla;          // jaxlib's headers, which count among the binding's
     bool uses_tensorflow;   // then a toolkit of its major version comes first
     bool torch_conventions; // as torch's builder: CC is nvcc's host compiler, aged architectures are dropped
     BindingKind binding;

@@ -253,7 +253,8 @@ static bool needs_torch(const Inspection *self, const Subject *subject, const Lo
 
 void judge_import(Inspection *self, const Subject *subject) {
     inspection_answer(self, STAGE_IMPORT, ANSWER_YES);
-    if (!judge_platform(self, subject) || !judge_name(self, subject)) return;
+    if (subject->contents.only_kernels || !judge_platform(self, subject) || !judge_name(self, subject))
+        return;
     if (ON_WINDOWS) {
         judge_dlls(self, subject);
         return;

@@ -30,7 +30,7 @@ static const char *cuda_text(Arena *arena, const Contents *contents) {
 }
 
 static const char *manylinux_tag(Arena *arena, const Contents *contents) {
-    int floor = manylinux_floor(contents);
+    int floor = contents->only_kernels ? 0 : manylinux_floor(contents);
     return floor ? str_format(arena, "manylinux_2_%d_%s", floor, contents->cpu) : NULL;
 }
 
@@ -45,11 +45,14 @@ static void add_line(Buf *text, const char *label, const char *value) {
 static void add_subject_text(Buf *text, const Subject *subject) {
     Arena *arena = text->arena;
     const Contents *contents = &subject->contents;
-    buf_format(text, "%s: %s %s for %s\n", subject->name, contents->for_windows ? "Windows" : "Linux",
-               contents->modules.count ? "Python module"
-               : contents->is_library  ? "library"
-                                       : "program",
-               contents->cpu);
+    if (contents->only_kernels)
+        buf_format(text, "%s: bare kernels for any system\n", subject->name);
+    else
+        buf_format(text, "%s: %s %s for %s\n", subject->name, contents->for_windows ? "Windows" : "Linux",
+                   contents->modules.count ? "Python module"
+                   : contents->is_library  ? "library"
+                                           : "program",
+                   contents->cpu);
     add_line(text, "module", strs_join(arena, contents->modules, ", "));
     add_line(text, "tag", module_file_tag(arena, subject->name));
     add_line(text, "needs", strs_join(arena, contents->needed, ", "));
@@ -105,7 +108,7 @@ static void add_subject_json(Json *json, const Subject *subject) {
     const Contents *contents = &subject->contents;
     json_begin_object(json, NULL);
     json_str(json, "name", subject->name);
-    json_str(json, "format", contents->for_windows ? "pe" : "elf");
+    json_str(json, "format", contents->only_kernels ? "kernels" : contents->for_windows ? "pe" : "elf");
     json_str(json, "cpu", contents->cpu);
     json_strs(json, "modules", contents->modules);
     json_str(json, "tag", module_file_tag(arena, subject->name));

@@ -53,7 +53,9 @@ def describe(wheel: zipfile.ZipFile) -> Iterator[tuple[str, object]]:
 
 
 def unpack(wheel: zipfile.ZipFile, folder: str) -> Iterator[tuple[str, object]]:
-    entries = [entry for entry in wheel.infolist() if re.search(r"\.(so(\.\d+)*|pyd|dll)$", entry.filename)]
+    entries = [
+        entry for entry in wheel.infolist() if re.search(r"\.(so(\.\d+)*|pyd|dll|kernels)$", entry.filename)
+    ]
     # zipfile stops at the size that an entry declares.
     if sum(entry.file_size for entry in entries) > MOST_BINARY_BYTES:
         raise ValueError("its binaries unpack to more than 16 GiB")

@@ -69,11 +69,13 @@ static FrameworkSettings torch_settings(Arena *arena, const Machine *machine, co
                                   .site_folder = "torch/lib",
                                   .loads_libraries = true,
                                   .loads_cuda_runtime = true};
+    if (request->kernels.only_torch_headers)
+        settings = (FrameworkSettings){.standard = torch->standard, .include_dirs = torch->include_dirs};
     add_torch_flags(arena, request, &settings);
     const char *cudnn =
         builder->of_framework && !builder->flags_are_complete ? torch_cudnn_home(machine) : NULL;
     if (toolchain->toolkit) settings.cuda_include_dirs = torch_added_include_dirs(arena, machine, cudnn);
-    if (builder->flags_are_complete) return settings;
+    if (builder->flags_are_complete || request->kernels.only_torch_headers) return settings;
 
     bool full_module = request->kind == KIND_MODULE && !request->abi3;
     bool like_module = request->kind != KIND_EXE && builder->builds_only_extensions;

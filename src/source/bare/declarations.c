@@ -171,7 +171,12 @@ static void read_function(Reader *self, const Statement *statement) {
          words_have(before, "constexpr") || words_have(before, "consteval") || str_equal(name.text, "main") ||
          !(path_is_cu(name.file) || path_is_cxx(name.file))))
         return;
-    Offer offer = begin_offer(self, kernel ? OFFERS_KERNEL : OFFERS_FUNCTION, name.text, name);
+    bool is_handler = words_have(before, "XLA_FFI_Error") && word_is(words, open + 1, "XLA_FFI_CallFrame");
+    Offer offer = begin_offer(self,
+                              kernel       ? OFFERS_KERNEL
+                              : is_handler ? OFFERS_HANDLER
+                                           : OFFERS_FUNCTION,
+                              name.text, name);
     offer.type_text = words_text(self->arena, before);
     if (statement->is_template) add_template_head(self->arena, statement->template_head, &offer);
     if (add_qualifiers(self, words, statement->name, &offer) &&
@@ -272,6 +277,16 @@ static size_t open_scope(Reader *self, Words words, size_t at) {
     return at + 1;
 }
 
+// The place after a use of XLA's macros that define a handler, or 0 if none starts here.
+static size_t read_handler(Reader *self, Words words, size_t at) {
+    if (!str_in(words.items[at].text, LIST("XLA_FFI_DEFINE_HANDLER_SYMBOL", "XLA_FFI_DEFINE_HANDLER")) ||
+        !word_is(words, at + 1, "(") || !word_is_identifier(words, at + 2))
+        return 0;
+    PUSH(self->arena, &self->found.offers,
+         begin_offer(self, OFFERS_HANDLER, words.items[at + 2].text, words.items[at]));
+    return words_step(words, at + 1);
+}
+
 static bool declares_type(const Statement *statement) {
     Words head = words_part(statement->words, 0, statement->body ? statement->body : statement->words.count);
     return words_have(head, "typedef") || word_is(head, 0, "using") ||
@@ -283,7 +298,8 @@ Declarations declarations_read(Arena *arena, Words words) {
     Reader self = {.arena = arena};
     PUSH(arena, &self.scopes, (OpenScope){0});
     for (size_t at = 0; at < words.count;) {
-        size_t inside = open_scope(&self, words, at);
+        size_t inside = read_handler(&self, words, at);
+        if (!inside) inside = open_scope(&self, words, at);
         if (inside || word_is(words, at, "}")) {
             if (!inside && self.scopes.count > 1) self.scopes.count--;
             at = inside ? inside : at + 1;

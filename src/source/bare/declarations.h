@@ -4,7 +4,8 @@
 
 #include "source/words.h"
 
-typedef enum { OFFERS_KERNEL, OFFERS_FUNCTION, OFFERS_VARIABLE } OfferKind;
+// A handler is a function that XLA calls through its FFI.
+typedef enum { OFFERS_KERNEL, OFFERS_FUNCTION, OFFERS_VARIABLE, OFFERS_HANDLER } OfferKind;
 
 typedef struct {
     const char *name; // or NULL

@@ -18,7 +18,7 @@ static bool choose_python(Discovery *discovery, Toolchain *toolchain, Error *err
     const Needs *needs = discovery->needs;
     const Python *python = discovery->inventory.python;
     bool headers = needs->uses_python || needs->binding != BINDING_NONE;
-    if (!headers && !needs->uses_torch) return true;
+    if (!headers && !needs->uses_torch && !needs->uses_xla) return true;
     if (!python) {
         *error = discovery->python_error;
         return false;
@@ -31,8 +31,14 @@ static bool choose_python(Discovery *discovery, Toolchain *toolchain, Error *err
     toolchain->python = python;
     toolchain->torch = needs->uses_torch ? discovery->inventory.torch : NULL;
     if (needs->uses_torch && !toolchain->torch) return package_missing(python, "torch", error);
-    return binding_find(discovery->arena, discovery->machine, python, toolchain->torch, needs->binding,
-                        &toolchain->binding, error);
+    Arena *arena = discovery->arena;
+    if (!binding_find(arena, discovery->machine, python, toolchain->torch, needs->binding,
+                      &toolchain->binding, error))
+        return false;
+    // Without jaxlib, the system may still have XLA's headers.
+    const char *jaxlib = needs->uses_xla ? package_folder(arena, python, "jaxlib", "include/xla") : NULL;
+    if (jaxlib) strs_add(arena, &toolchain->binding.include_dirs, path_join(arena, jaxlib, "include"));
+    return true;
 }
 
 static bool fail_on_variable(const char *name, const char *value, const char *instead, Error *error) {

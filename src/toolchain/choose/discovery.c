@@ -87,8 +87,8 @@ bool discovery_begin(Arena *arena, const Machine *machine, const Needs *given, D
         search_first_toolkits(arena, machine, needs, constraints, &discovery->inventory);
     search_first_compilers(arena, machine, needs, constraints, &discovery->inventory);
 
-    bool python =
-        needs->uses_python || needs->uses_torch || needs->uses_tensorflow || needs->binding != BINDING_NONE;
+    bool python = needs->uses_python || needs->uses_torch || needs->uses_tensorflow || needs->uses_xla ||
+                  needs->binding != BINDING_NONE;
     Probe probes[2] = {0};
     if (constraints->uses_cuda) probes[0] = driver_probe(arena, machine);
     if (python) probes[1] = begin_python(discovery);

@@ -38,8 +38,10 @@ cuweld_once __thread uint3 threadIdx, blockIdx;
 cuweld_once __thread dim3 blockDim, gridDim;
 static const int warpSize = 32;
 
-extern "C" __attribute__((weak, visibility("default"))) void __asan_poison_memory_region(const volatile void *, size_t);
-extern "C" __attribute__((weak, visibility("default"))) void __asan_unpoison_memory_region(const volatile void *, size_t);
+extern "C" __attribute__((weak, visibility("default"))) void
+__asan_poison_memory_region(const volatile void *, size_t);
+extern "C" __attribute__((weak, visibility("default"))) void
+__asan_unpoison_memory_region(const volatile void *, size_t);
 
 namespace cuweld_cpu {
 
@@ -47,6 +49,7 @@ namespace cuweld_cpu {
 struct Shape {
     unsigned grid_[3], block_[3];
     size_t shared_bytes_;
+    unsigned cluster_[3];
 };
 
 struct Binding {
@@ -82,9 +85,7 @@ inline void spin_() {
     if (core_ && ++patience_ % 64 == 0) services_.yield_(core_);
 }
 
-template <class Type_> struct Given {
-    typedef Type_ type_;
-};
+template <class Type_> struct Given { typedef Type_ type_; };
 
 template <class To_, class From_> To_ bits_as_(From_ from_) {
     To_ to_{};
@@ -94,25 +95,27 @@ template <class To_, class From_> To_ bits_as_(From_ from_) {
 
 } // namespace cuweld_cpu
 
-extern "C" __attribute__((weak, visibility("default"))) void cuweld_cpu_connect(const cuweld_cpu::Services *services_) {
+extern "C" __attribute__((weak, visibility("default"))) void
+cuweld_cpu_connect(const cuweld_cpu::Services *services_) {
     cuweld_cpu::services_ = *services_;
 }
 
 // Under AddressSanitizer, the dynamic shared memory that the launch did not ask for is out of bounds.
-extern "C" __attribute__((weak, visibility("default"))) void cuweld_cpu_bind(cuweld_cpu::Binding *binding_,
-                                                                             const cuweld_cpu::Shape *shape_) {
+extern "C" __attribute__((weak, visibility("default"))) void
+cuweld_cpu_bind(cuweld_cpu::Binding *binding_, const cuweld_cpu::Shape *shape_) {
     using cuweld_cpu::dynamic_shared_;
     *binding_ = {&threadIdx, &blockIdx, &blockDim, &gridDim, &cuweld_cpu::core_};
     if (!__asan_poison_memory_region) return;
     __asan_unpoison_memory_region(dynamic_shared_, sizeof dynamic_shared_);
     if (shape_)
-        __asan_poison_memory_region(dynamic_shared_ + shape_->shared_bytes_, sizeof dynamic_shared_ - shape_->shared_bytes_);
+        __asan_poison_memory_region(dynamic_shared_ + shape_->shared_bytes_,
+                                    sizeof dynamic_shared_ - shape_->shared_bytes_);
 }
 
 // A failed assert ends the launch, as on a GPU, and not the process.
 #ifdef __GLIBC__
-extern "C" [[noreturn]] cuweld_once void cuweld_assert_fail(const char *text_, const char *file_, unsigned line_,
-                                                            const char *) noexcept {
+extern "C" [[noreturn]] cuweld_once void cuweld_assert_fail(const char *text_, const char *file_,
+                                                            unsigned line_, const char *) noexcept {
     char message_[400];
     snprintf(message_, sizeof message_, "%s:%u: assertion `%s` failed", file_, line_, text_);
     cuweld_cpu::fail_(message_);
@@ -142,12 +145,13 @@ inline long long clock64() {
 
 #define cuweld_load(name_)                                                                                   \
     template <class Type_> Type_ name_(const Type_ *address_) { return *address_; }
-cuweld_load(__ldg) cuweld_load(__ldca) cuweld_load(__ldcg) cuweld_load(__ldcs) cuweld_load(__ldlu) cuweld_load(__ldcv)
+cuweld_load(__ldg) cuweld_load(__ldca) cuweld_load(__ldcg) cuweld_load(__ldcs) cuweld_load(__ldlu)
+    cuweld_load(__ldcv)
 #define cuweld_store(name_)                                                                                  \
     template <class Type_> void name_(Type_ *address_, typename cuweld_cpu::Given<Type_>::type_ value_) {    \
         *address_ = value_;                                                                                  \
     }
-cuweld_store(__stwb) cuweld_store(__stcg) cuweld_store(__stcs) cuweld_store(__stwt)
+        cuweld_store(__stwb) cuweld_store(__stcg) cuweld_store(__stcs) cuweld_store(__stwt)
 
 #include "cuweld_cpu_arithmetic.h"
 #include "cuweld_cpu_atomics.h"
