@@ -13,7 +13,14 @@ from . import _rebuilder
 
 _SCRIPTS = ("pyproject.toml", "setup.py", "setup.cfg", "cuweld.conf")
 # They chose what was built, and a later process may not have them.
-_VARIABLES = ("CUWELD_WITH", "CUWELD_CONFIG", "CUWELD_CPU_FLAGS", "CUDAARCHS", "TORCH_CUDA_ARCH_LIST")
+_VARIABLES = (
+    "CUWELD_WITH",
+    "CUWELD_CONFIG",
+    "CUWELD_CPU_FLAGS",
+    "CUWELD_DEVICE",
+    "CUDAARCHS",
+    "TORCH_CUDA_ARCH_LIST",
+)
 
 
 def digests(paths: Iterable[str]) -> dict[str, str | None]:

@@ -13,7 +13,7 @@ static bool fail_on_count(const ProgramEntry *entry, size_t given, Error *error)
 static bool pack_arguments(const ProgramEntry *entry, Arguments *arguments, Error *error) {
     const Type *type = entry->type;
     PyObject *given = arguments->given, *named = arguments->named;
-    size_t count = type->members.count, by_place = (size_t)PyTuple_Size(given);
+    size_t count = type->members.count, by_place = (size_t)Py_SIZE(given);
     size_t total = by_place + (named ? (size_t)PyDict_Size(named) : 0);
     packer_begin(&arguments->packer, error->arena);
     arguments->packer.rehearses = arguments->rehearses;

@@ -187,12 +187,33 @@ static PyObject *instance_for(Function *function, PyObject *key) {
     return instance;
 }
 
+// Nearly every launch has two plain integers. The stable ABI makes a call of each test of a type, and this
+// needs few.
+static bool read_usual_shape(PyObject *key, Shape *shape) {
+    enum { MOST_THREADS = 1024 };
+    if (!PyTuple_CheckExact(key) || Py_SIZE(key) != 2) return false;
+    PyObject *first = PyTuple_GetItem(key, 0), *second = PyTuple_GetItem(key, 1);
+    if (!PyLong_CheckExact(first) || !PyLong_CheckExact(second)) return false;
+    int overflow;
+    long grid = PyLong_AsLongAndOverflow(first, &overflow),
+         block = PyLong_AsLongAndOverflow(second, &overflow);
+    *shape = (Shape){.grid = {(unsigned)grid, 1, 1}, .block = {(unsigned)block, 1, 1}};
+    return grid > 0 && grid < INT32_MAX && block > 0 && block <= MOST_THREADS;
+}
+
+static KernelLaunch *launch_new(PyObject *function, PyObject *key, Shape shape) {
+    KernelLaunch *launch = PyObject_New(KernelLaunch, launch_type);
+    if (!launch) return NULL;
+    Py_INCREF(function);
+    Py_INCREF(key);
+    *launch = (KernelLaunch){launch->ob_base, (Function *)function, key, shape, false, NULL};
+    return launch;
+}
+
 static PyObject *configure(PyObject *self, PyObject *key) {
     Function *function = (Function *)self;
-    KernelLaunch *launch = (KernelLaunch *)PyType_GenericAlloc(launch_type, 0);
+    KernelLaunch *launch = launch_new(self, key, (Shape){0});
     if (!launch) return NULL;
-    launch->function = (Function *)Py_NewRef(self);
-    launch->subscript = Py_NewRef(key);
     Error error = {.arena = &(Arena){0}};
     const char *problem =
         function->kernels.count
@@ -219,6 +240,9 @@ static bool holds_only_integers(PyObject *object) {
 
 static PyObject *subscript(PyObject *self, PyObject *key) {
     Function *function = (Function *)self;
+    Shape shape;
+    if (function->kernels.count && read_usual_shape(key, &shape))
+        return (PyObject *)launch_new(self, key, shape);
     if (names_instance(function, key)) return instance_for(function, key);
     // Reading a symbolic size would fix it at its present value.
     if (!holds_only_integers(key) && tensors_may_be_traced(NULL, NULL))

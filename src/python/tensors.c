@@ -35,7 +35,8 @@ static bool check_not(PyObject *question, PyObject *tensor, const char *complain
 }
 
 bool tensor_check_resolved(PyObject *tensor, bool is_complex) {
-    return find_hooks() && check_not(torch.is_neg, tensor, "it is a negated view; call resolve_neg()") &&
+    return (torch.fx_flag || find_hooks()) &&
+           check_not(torch.is_neg, tensor, "it is a negated view; call resolve_neg()") &&
            (!is_complex || check_not(torch.is_conj, tensor, "it is a lazy conjugate; call resolve_conj()"));
 }
 
@@ -66,10 +67,10 @@ static bool is_positive(PyObject *function) {
 
 bool tensors_may_be_traced(PyObject *given, PyObject *named) {
     Traceable most = given && !named ? TRACED_BY_NONE : TRACED_BY_ANY;
-    for (Py_ssize_t i = most ? 0 : PyTuple_Size(given); i--;) {
-        Traceable one = argument_traceable(PyTuple_GetItem(given, i));
-        if (one > most) most = one;
-    }
+    // The first tensor speaks for all: a fake one after it, with no tracer at work, is refused for having no
+    // memory.
+    for (Py_ssize_t i = 0, count = most ? 0 : Py_SIZE(given); i < count && !most; i++)
+        most = argument_traceable(PyTuple_GetItem(given, i));
     return most && has_torch() &&
            (PyDict_GetItem(torch.fx_globals, torch.fx_flag) == Py_True || is_positive(torch.jit_is_tracing) ||
             (most == TRACED_BY_ANY && is_positive(torch.count_modes)));

@@ -128,6 +128,7 @@ static void note_number(Packer *self, const Type *type, PyObject *object, char *
 
 // The adapter gives a Python number and the name of the type that it had, as of numpy.float32(1).
 static const char *pack_number(Packer *self, const Type *type, PyObject *object, char *place) {
+    if (PyLong_CheckExact(object) && type->kind <= TYPE_UINT) return pack_integer(self, type, object, place);
     if (PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object))
         return pack_plain_number(self, type, object, object, place);
     if (self->rehearses) note_number(self, type, object, place);
