@@ -61,6 +61,7 @@ else()
   # FindPython's own abi3 support needs CMake 3.26, newer than Debian 12's. Only the headers are needed.
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   target_link_libraries(module PRIVATE Python::Module)
+  target_compile_options(module PRIVATE -fno-plt) # a kernel's launch makes dozens of calls into Python
 endif()
 
 install(TARGETS module LIBRARY DESTINATION cuweld)

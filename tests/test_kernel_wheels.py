@@ -156,3 +156,14 @@ def test_a_file_of_the_first_version_loads_and_a_damaged_one_does_not(cuweld, tm
         with pytest.raises(cuweld.Error) as caught:
             cuweld.load(tmp_path / "a.kernels")
         assert caught.value.code == code
+
+
+def test_an_editable_install_follows_an_edit(warm_box):
+    warm_box.cuweld("init", "--kernels", "--name", "mine")
+    warm_box.python("import cuweld.build_meta as b; b.build_editable('dist')", env=ON_CPU)
+    with zipfile.ZipFile(next(warm_box.path.glob("dist/*.whl"))) as wheel:
+        wheel.extractall(warm_box.root / "site")
+    source = warm_box.path / "csrc/add.cu"
+    source.write_text(source.read_text().replace("a[i] + b[i]", "a[i] - b[i]"))
+    code = "import site; site.addsitedir('site'); import mine, numpy; print(mine.add(*numpy.ones((3, 1))))"
+    assert warm_box.python(code, cwd=warm_box.root).stdout == "[0.]\n"

@@ -43,7 +43,7 @@ def protocol(kind: type) -> "tuple[int, object, bool]":
     if _is_from(kind, "jax", "jaxlib"):
         return BY_ADAPTER, None, False
     if _is_from(kind, "torch"):
-        return BY_EXCHANGE, exchange, hasattr(kind, "is_neg")
+        return BY_EXCHANGE, exchange, issubclass(kind, sys.modules["torch"].Tensor)
     if hasattr(kind, "__array_struct__") and hasattr(kind, "__setitem__"):
         return BY_NUMPY, None, False
     if hasattr(kind, "__cuda_array_interface__"):

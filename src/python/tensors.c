@@ -20,24 +20,39 @@ static bool find_hooks(void) {
     return hooks;
 }
 
-// 1, 0, or -1 if it raised.
-static int ask(PyObject *function, PyObject *argument) {
-    PyObject *answer = PyObject_CallFunctionObjArgs(function, argument, NULL);
+// 1, 0, or -1 if the call raised. Takes the reference.
+static int truth_of(PyObject *answer) {
     int result = answer ? answer == Py_True : -1;
     Py_XDECREF(answer);
     return result;
 }
 
-static bool check_not(PyObject *question, PyObject *tensor, const char *complaint) {
-    int answer = ask(question, tensor);
+static int ask(PyObject *function, PyObject *argument) {
+    return truth_of(PyObject_CallFunctionObjArgs(function, argument, NULL));
+}
+
+// Every tensor of every launch is asked, so the method's C function is called as it is.
+static int is_negated(PyObject *tensor) {
+    static PyCFunction method;
+    if (!method) {
+        PyObject *bound = PyObject_CallMethod(torch.is_neg, "__get__", "(O)", tensor);
+        if (bound && PyCFunction_Check(bound) && PyCFunction_GetFlags(bound) == METH_NOARGS)
+            method = PyCFunction_GetFunction(bound);
+        Py_XDECREF(bound);
+        return bound ? ask(torch.is_neg, tensor) : -1;
+    }
+    return truth_of(method(tensor, NULL));
+}
+
+static bool check_not(int answer, const char *complaint) {
     if (answer > 0) PyErr_SetString(PyExc_BufferError, complaint);
     return !answer;
 }
 
 bool tensor_check_resolved(PyObject *tensor, bool is_complex) {
-    return (torch.fx_flag || find_hooks()) &&
-           check_not(torch.is_neg, tensor, "it is a negated view; call resolve_neg()") &&
-           (!is_complex || check_not(torch.is_conj, tensor, "it is a lazy conjugate; call resolve_conj()"));
+    return find_hooks() && check_not(is_negated(tensor), "it is a negated view; call resolve_neg()") &&
+           (!is_complex ||
+            check_not(ask(torch.is_conj, tensor), "it is a lazy conjugate; call resolve_conj()"));
 }
 
 bool tensor_mark_written(PyObject *tensor) {
