@@ -9,7 +9,7 @@ import numpy
 import pytest
 from conftest import CASES, ROOT, STAGE
 from kernel_fixtures import KERNELS
-from wheels import Environment, build_wheel, read, requirements, write_project
+from wheels import PIP, Environment, build_wheel, read, requirements, write_project
 
 ON_CPU = {"CUWELD_DEVICE": "cpu"}
 # The environment has no NVRTC, and nothing else leads to a toolkit.
@@ -161,8 +161,7 @@ def test_a_file_of_the_first_version_loads_and_a_damaged_one_does_not(cuweld, tm
 def test_an_editable_install_follows_an_edit(warm_box):
     warm_box.cuweld("init", "--kernels", "--name", "mine")
     warm_box.python("import cuweld.build_meta as b; b.build_editable('dist')", env=ON_CPU)
-    with zipfile.ZipFile(next(warm_box.path.glob("dist/*.whl"))) as wheel:
-        wheel.extractall(warm_box.root / "site")
+    warm_box.run(*PIP, "install", "--no-deps", "--target", "../site", *warm_box.path.glob("dist/*.whl"))
     source = warm_box.path / "csrc/add.cu"
     source.write_text(source.read_text().replace("a[i] + b[i]", "a[i] - b[i]"))
     code = "import site; site.addsitedir('site'); import mine, numpy; print(mine.add(*numpy.ones((3, 1))))"
