@@ -213,3 +213,11 @@ def test_host_functions_are_ordered_with_their_arrays_streams(run):
     """)
     assert printed[:3] == ["0.0", "2.0", "4.0"]
     assert "copy works in the default stream, so the CUDA graph would leave it out" in printed[3]
+
+
+def test_clusters_need_a_gpu_that_has_them(run):
+    printed = run("""
+        x = np.ones(1, "float32")
+        print(refusal(x, x, x, 1, shape=(2, 1, 0, None, 1)), refusal(x, x, x, 1, shape=(2, 1, 0, None, 2)))
+    """)
+    assert printed[0].startswith("None error[bad-launch]: add: clusters need sm_90") and "sm_80" in printed[0]
