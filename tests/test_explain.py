@@ -34,7 +34,8 @@ MESSAGES = [
     ("IndexError: list index out of range", "arch-not-given", "one line cannot show it"),
     ("  File \"/env/torch/utils/cpp_extension.py\", line 1561, in _get_cuda_arch_flags\n    arch_list[-1] += '+PTX'\nIndexError: list index out of range", "arch-not-given", "TORCH_CUDA_ARCH_LIST"),
     ("OSError: CUDA_HOME environment variable is not set", "toolkit-not-found", "toolchain install --cuda 13.0"),
-    ("FileNotFoundError: [Errno 2] No such file or directory: ':/usr/local/cuda/bin/nvcc'", "toolkit-not-found", "no compiler"),
+    ("FileNotFoundError: [Errno 2] No such file or directory: ':/usr/local/cuda/bin/nvcc'", "toolkit-not-found", "must be one folder"),
+    ("unable to execute '/usr/local/cuda/bin/nvcc': No such file or directory", "toolkit-not-found", "no compiler"),
     ("CMake Error at CMakeLists.txt:2 (project):\n  No CMAKE_CUDA_COMPILER could be\n  found.", "toolkit-not-found", "no nvcc"),
     ("cannot find -lcudart", "library-not-found", "toolchain install"),
     ("/env/compiler_compat/ld: cannot find -lfoo: No such file or directory", "library-not-found", "libfoo.so"),
@@ -84,7 +85,7 @@ MESSAGES = [
     ("RuntimeError: CUDA error: no kernel image is available for execution on the device", "no-kernel-image", "compute_cap"),
     ("CUDA Runtime Error: the provided PTX was compiled with an unsupported toolchain.", "ptx-too-new", "driver"),
     ("CUDA error: CUDA driver version is insufficient for CUDA runtime version", "driver-too-old", "driver"),
-    ("RuntimeError: Not compiled with GPU support.", "no-kernel-image", "FORCE_CUDA"),
+    ("RuntimeError: Not compiled with GPU support.", "no-kernel-image", "cuweld install"),
     ("ImportError: x.so:\nundefined symbol: _ZN3c104impl3cow23materialize_cow_storageERNS_11StorageImplE", "abi-mismatch", "version of torch"),
     ("NotFoundError: op.so: undefined symbol: _ZN10tensorflow12OpDefBuilder4AttrENSt7__cxx1112basic_stringIcEE", "abi-mismatch", "CXX11_ABI"),
     ("ImportError: cpu_adam.so: undefined symbol: curandCreateGenerator", "undefined-symbol", "-lcurand"),
@@ -100,6 +101,72 @@ MESSAGES = [
     ("/usr/bin/ld: final link failed: Stale file handle", "io", "folder of its own"),
     ("UnicodeDecodeError: 'cp949' codec can't decode byte 0xe2 in position 3855", "io", "PYTHONUTF8"),
     ("error[restart-needed]: the op is registered already", "restart-needed", "Restart Python"),
+    (r"E:/kit/v12.0/include\cub/device/dispatch/dispatch_segmented_sort.cuh(379): error: invalid combination of type specifiers", "library-header-clash", "#undef small"),
+    (r"C:\env\Lib\site-packages\torch\include\torch/csrc/dynamo/compiled_autograd.h(1134): error C2872: 'std': ambiguous symbol", "library-header-clash", "torch/types.h"),
+    ("/x/torch/include/ATen/core/boxing/impl/boxing.h:42:103: error: expected primary-expression before '>' token", "library-header-clash", "CUDA 12.3"),
+    ("pybind11/detail/../cast.h:45:120: error: expected template-name before ‘<’ token", "library-header-clash", "gcc 11"),
+    ("ImportError: torch.utils.ffi is deprecated", "torch-api-removed", "port it"),
+    ("a.cpp:9:9: error: ‘THDoubleBlas_gemm’ was not declared in this scope", "torch-api-removed", "cuweld install"),
+    ('k.cu(4): error: identifier "CHECK_GT" is undefined', "torch-api-removed", "TORCH_CHECK_GT"),
+    ('k.cu(4): error: namespace "cub" has no member "Max"', "cuda-api-removed", "cuweld install"),
+    ("k.cu(3): error: texture is not a template", "cuda-api-removed", "CUDA 11.8"),
+    ('k.cu(8): error: namespace "thrust" has no member "sort_by_key"', "compile-failed", "<thrust/sort.h>"),
+    ('k.cu(8): error: identifier "__dp4a" is undefined', "arch-lacks-feature", "6.1"),
+    ("/usr/local/cuda-11.2/bin/nvcc -c k.cu\nk.cu:1:10: fatal error: cuda_fp8.h: No such file or directory", "toolkit-too-old", "CUDA 11.8"),
+    ("k.cuh:2:10: fatal error: third_party/glm/glm.hpp: No such file or directory", "header-not-found", "git submodule update"),
+    ("a.cpp:1:10: fatal error: 'cstddef' file not found", "host-compiler-unusable", "libstdc++-dev"),
+    ("ninja: error: '/p/third_party/f/a.cu', needed by 'a.o', missing and no known rule to make it", "source-not-found", "git submodule update"),
+    ("cl : Command line error D8021 : invalid numeric argument '/Wno-unused'", "bad-flag", "/Wno-unused"),
+    ('-DPy_LIMITED_API=0x030A0000\nbuffer_info.h(9): error: identifier "PyBUF_STRIDES" is undefined', "bad-flag", "py_limited_api"),
+    ("g++: error: /p/build/temp/a.o: No such file or directory", "compile-failed", "ninja --version"),
+    ("UserWarning: Error checking compiler version for cl: [WinError 2] Das System kann die Datei nicht finden", "host-compiler-not-found", "Build Tools"),
+    ("ModuleNotFoundError: No module named 'pkg_resources'", "build-tool-version", "setuptools<82"),
+    ("ImportError: cannot import name 'packaging' from 'pkg_resources'", "build-tool-version", "setuptools<70"),
+    ("Compatibility with CMake < 3.5 has been removed from CMake.", "build-tool-version", "CMAKE_POLICY_VERSION_MINIMUM"),
+    ("ERROR: Directory './ext/knn' is not installable. Neither 'setup.py' nor 'pyproject.toml' found.", "source-not-found", "submodule"),
+    ("xFormers was built for:\n    PyTorch 2.6.0+cu124 with CUDA 1204 (you have 2.7.1+cpu)", "abi-mismatch", "2.7.1+cpu, which has no CUDA"),
+    ("RuntimeError: operator boxops::nms does not exist", "abi-mismatch", "cuweld doctor boxops"),
+    ("NVIDIA X with CUDA capability sm_120 is not compatible with the current PyTorch installation.", "no-kernel-image", "CUDA 12.8 or newer"),
+    ("ImportError: libtorch_cuda_cu.so: cannot open shared object file", "abi-mismatch", "another torch"),
+    ("ImportError: DLL load failed while importing _C: The specified procedure could not be found.", "abi-mismatch", "another version"),
+    ("ImportError: arg(): could not convert default argument into a Python object (type not registered yet?)", "abi-mismatch", "one compiler"),
+    ("ImportError: cannot import name '_ext' from 'meshes' (/srv/a/meshes/__init__.py)", "not-built", "2. a source folder hides"),
+    ("ModuleNotFoundError: No module named 'ball_query_cuda'", "not-built", "cuweld doctor ball_query_cuda"),
+    ('  File "/srv/e/site-packages/masks/attn.py", line 53, in forward\nNameError: name \'_C\' is not defined', "not-built", "cuweld doctor masks"),
+    ("    out = scan_cuda.run(x)\nAttributeError: 'NoneType' object has no attribute 'run'", "not-built", "went on without it"),
+    ("ImportError: /srv/a/.cache/torch_extensions/py312_cu128/blur/blur.so: cannot open shared object file", "not-built", "earlier build"),
+    ("ModuleNotFoundError: No module named 'Voxelize'", "package-not-found", "cuweld doctor Voxelize"),
+    ("TypeError: scan(): incompatible function arguments.", "abi-mismatch", "another version than the Python code"),
+    ("ERROR: No matching distribution found for torch==1.9.0+cu111", "package-not-found", "--index-url"),
+    ('Setting up PyTorch plugin "blur_plugin"...\n', "io", "lock"),
+    ("error: command '/usr/bin/nvcc' failed with exit code 2", "compile-failed", "distribution's"),
+]  # fmt: skip
+
+ENV = "/srv/other/env/lib/python3.8/site-packages"
+ISOLATED = r"C:\Temp\pip-build-env-x1\overlay\Lib\site-packages\torch\utils\cpp_extension.py"
+NO_TORCH = "  File \"/tmp/pip-install-a/p/setup.py\", line 2\nModuleNotFoundError: No module named 'torch'"
+OLD_MSVC = "host_config.h(1): fatal error C1189: #error: -- unsupported Microsoft Visual Studio version! Only the versions between"
+# A log whose facts rule out the usual remedy: what it gets, and what it must not get.
+FACTS = [
+    (f"{ISOLATED}\nOSError: CUDA_HOME environment variable is not set", "--no-build-isolation", "set CUDA_HOME"),
+    ("torch.__version__ = 2.8.0+cpu\nOSError: CUDA_HOME environment variable is not set", "a CUDA build of torch", "set CUDA_HOME"),
+    (f"{ISOLATED}\nThe detected CUDA version (11.8) mismatches the version that was used to compile\nPyTorch (12.8).", "fresh environment", "install CUDA"),
+    (f"$ pip install --no-build-isolation .\n{NO_TORCH}", "pip install torch", "--no-build-isolation"),
+    (f"running develop\n'--use-pep517'\nGetting requirements to build editable\n{NO_TORCH}", "setuptools<80", "--no-build-isolation"),
+    ("ImportError: m.so: undefined symbol: _ZSt28__throw_bad_array_new_lengthv", "libstdc++", "add the source"),
+    (f"{ENV}/torch/lib/libtorch_cuda.so: undefined symbol: ncclGroupSimulateEnd", "NCCL that was loaded is older", "-lnccl"),
+    (f"{ENV}/nvidia/cusparse/lib/libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4", "LD_LIBRARY_PATH", "add the source"),
+    (f"{ENV}/torch/lib/libtorch_cpu.so: undefined symbol: iJIT_NotifyEvent", "mkl<2024.1", "add the source"),
+    ("/srv/envs/torch/lib/python3.9/site-packages/m.so: undefined symbol: _ZN3c104goneEv", "another version of torch", "LD_LIBRARY_PATH"),
+    ("m.so: undefined symbol: THPVariableClass", "import torch", "add the source"),
+    (rf"C:\CUDA\v11.1\include\crt/{OLD_MSVC} 2015 and 2019", "vcvars_ver=14.29", "14.39"),
+    (f"{OLD_MSVC} 2013 and 2017", "vcvars_ver=14.16", "14.39"),
+    (rf"C:\CUDA\v12.8\include\crt/{OLD_MSVC} 2017 and 2022", "vcvars_ver=14.44", "14.39"),
+    ("ops.cu:3:5: error: ‘threadIdx’ was not declared in this scope", "includes this .cu", "rename"),
+    ("ops.cuh:3:5: error: ‘threadIdx’ was not declared in this scope", "__CUDACC__", "rename"),
+    ("RuntimeError: Not compiled with CUDA support", "cuweld install", "FORCE_CUDA"),
+    (f"{ENV}/torch/x.py\nnvcc fatal : Unsupported gpu architecture 'compute_70'", "needs CUDA 9.0", "take compute_70 out"),
+    ("x.py:1: UserWarning: Failed to load: libjpeg.so.9: cannot open shared object file\nld: cannot find -lfoo", "libfoo.so", "libjpeg"),
 ]  # fmt: skip
 
 
@@ -115,11 +182,43 @@ def test_messages(machine, message, code, advice):
     assert advice in finding["cause"] + finding["hint"]
 
 
+@pytest.mark.parametrize(("log", "advice", "misleading"), FACTS, ids=[row[1] for row in FACTS])
+def test_remedies_fit_the_facts_in_the_log(machine, log, advice, misleading):
+    finding = explain(machine, log)
+    assert advice in finding["cause"] + finding["hint"]
+    assert misleading not in finding["cause"] + finding["hint"]
+
+
+def test_another_machines_log_gets_none_of_this_ones_paths(bare):
+    root = make_toolkit(bare.system / "opt/cuda")
+    for message in "ld: cannot find -lcudart", "fatal error: cuda_runtime.h: No such file", "nvcc: not found":
+        assert str(root) in explain(bare, f"{bare.packages}/a.py\n{message}")["hint"]
+        assert str(root) not in explain(bare, f"{ENV}/a.py\n{message}")["hint"]
+
+
+def test_an_unknown_log_gets_its_first_error_and_versions(machine):
+    log = f"""error: subprocess-exited-with-error
+        torch.__version__  = 2.1.2+cu118
+        /usr/local/cuda-11.7/bin/nvcc -I{ENV}/torch/include -c k.cu
+        k.cu(2): warning #177-D: variable "error" was declared but never referenced
+        k.cu(7): error: expected a ";"
+        k.cu(8): error: expected an expression
+        RuntimeError: Error compiling objects for extension"""
+    report = json.loads(machine.cuweld("explain", "--json", input=log, status=1).stdout)
+    assert report["first_error"] == 'k.cu(7): error: expected a ";"'
+    assert report["versions"] == {"python": "3.8", "torch": "2.1.2", "cuda": "11.7"}
+    text = machine.cuweld("explain", input=log, status=1).stdout
+    assert report["first_error"] in text and "CUDA 11.7" in text
+
+
 @pytest.mark.parametrize(
     "log",
     [
         "",
         "c1xx: fatal error C1083: Cannot open source file: 'a.cpp': No such file or directory",
+        "Installed CUDA version 12.4 does not match the version torch was compiled with 12.1 but since the APIs are compatible, accepting this combination",
+        "NameError: name 'lenght' is not defined",
+        "AttributeError: 'NoneType' object has no attribute 'shape'",
         "LINK : fatal error LNK1104: cannot open file 'build\\\\lib.win-amd64\\\\a.pyd'",
         "Successfully installed torch-2.11.0 ninja-1.13",
         'k.cu(3): error: identifier "oops" is undefined',

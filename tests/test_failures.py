@@ -173,7 +173,8 @@ def test_what_torch_removed(box, source):
     includes = " ".join(f"-I{folder}" for folder in folders)
     command = f"g++ -std=c++20 {'-E -o /dev/null' if only_includes else '-fsyntax-only'} {includes} a.cpp"
     box.write("a.cpp", source)
-    old, new = quoted(failure(box, command, "torch-api-removed"))
+    old, new, repair = quoted(failure(box, command, "torch-api-removed"))
+    assert repair == "cuweld install"
     box.write("a.cpp", source.replace(old, new))
     box.run("sh", "-c", command)
 
@@ -194,6 +195,28 @@ def test_the_headers_named_as_replacements_exist(bare):
     folders = TORCH / "include", TORCH / "include/torch/csrc/api/include"
     assert len(headers) > 10
     assert [name for name in headers if not any((folder / name).exists() for folder in folders)] == []
+
+
+def test_the_first_of_many_errors_stays_in_view(cuda):
+    source = "cudaStream_t stream;\n" + "".join(f"int f{n}() {{ return stream; }}\n" for n in range(20))
+    error = build_error(cuda, "--kind", "shared", source=source, name="a.cpp")
+    assert error["code"] == "compile-failed"
+    assert re.search(r"the first error is: \S*a.cpp:1:1: error: ", error["hint"])
+    assert quoted(error["hint"]) == ["#include <cuda_runtime.h>"]
+
+
+@pytest.mark.parametrize("command", ["g++ -fsyntax-only -xc++", "nvcc -ptx"], ids=["gcc", "nvcc"])
+def test_a_missing_include_of_torchs(cuda, command):
+    cuda.write("a.cu", "torch::Tensor twice(torch::Tensor x) { return x + x; }\n")
+    assert quoted(failure(cuda, f"{command} a.cu", "compile-failed")) == ["#include <torch/extension.h>"]
+
+
+@needs_torch
+def test_an_overloaded_function_given_to_def(box):
+    source = "#include <pybind11/pybind11.h>\nint add(int);\nint add(float);\n"
+    box.write("a.cpp", source + 'PYBIND11_MODULE(a, m) { m.def("add", &add); }\n')
+    command = f"g++ -fsyntax-only -I{TORCH}/include -I{sysconfig.get_path('include')} a.cpp"
+    assert "py::overload_cast" in failure(box, command, "compile-failed")
 
 
 def test_wheels_of_different_releases(bare):

@@ -135,7 +135,21 @@ def test_a_build_that_left_its_cuda_sources_out(warm_box):
     stock_build(warm_box, module())
     assert inspect(warm_box, DEMO)["kernels"] is None
     found = problem(warm_box, DEMO, "--arch=8.0")
-    assert "no device code" in found["text"] and "FORCE_CUDA" in found["hint"]
+    assert "no device code" in found["text"] and found["hint"].startswith("if it has no .cu files")
+    stock_build(warm_box, module('puts("Not compiled with GPU support")'))
+    found = problem(warm_box, DEMO, "--arch=8.0")
+    assert "left the CUDA sources out" in found["text"]
+    assert quoted(found["hint"]) == ["cuweld install --arch 8.0"]
+
+
+@needs_torch
+def test_a_library_that_torch_loads_serves_only_those_that_link_it(warm_box):
+    """Python loads torch's module locally, so its symbols are not there for the next one."""
+    source = module("THPVariableClass", before='extern "C" long THPVariableClass;')
+    flags = [f"-L{TORCH}/lib", "-Wl,--no-as-needed", "-lc10"]
+    stock_build(warm_box, source, *flags)
+    stock_build(warm_box, source, *flags, *quoted(problem(warm_box, DEMO)["hint"]))
+    assert inspect(warm_box, DEMO)["import"] == "yes"
 
 
 @pytest.mark.parametrize(

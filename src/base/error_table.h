@@ -134,6 +134,18 @@
       "Build a cubin for the GPU, or update the driver.") \
     X(BUILD_ISOLATION, "build-isolation", "pip's isolated build cannot see the installed torch.", \
       "Install with --no-build-isolation.") \
+    X(BUILD_TOOL_VERSION, "build-tool-version", "A project cannot be built with this version of setuptools, CMake or another build tool.", \
+      "Install the version that the hint names.") \
+    X(BAD_FLAG, "bad-flag", "A compiler was given a flag that it does not know, or two that conflict.", \
+      "Correct the flag in the project's build script.") \
+    X(TOOLKIT_TOO_OLD, "toolkit-too-old", "The code needs a newer CUDA toolkit than the build found.", \
+      "Set CUDA_HOME and PATH to a newer toolkit; `nvcc --version` shows which one is in use.") \
+    X(LIBRARY_HEADER_CLASH, "library-header-clash", "A header of torch or CUDA does not compile with this version of the compiler.", \
+      "Change the version of one of the two, as the hint says.") \
+    X(NOT_BUILT, "not-built", "A package's compiled module was never built, or is not where Python looks.", \
+      "`cuweld doctor PACKAGE` says which, and gives the command that builds it.") \
+    X(PACKAGE_HIDDEN, "package-hidden", "A source folder hides the installed package of the same name, which has the compiled module.", \
+      "Start Python from another folder, or install the sources in place with `cuweld install -e .`.") \
     X(WHEEL_UNSUPPORTED, "wheel-unsupported", "A wheel is for another Python or platform.", \
       "Use a wheel with matching tags, or build from source.") \
     X(NO_GPU, "no-gpu", "A kernel was launched, and this process sees no GPU.", \

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "diagnose/doctor/checkup.h"
-#include "diagnose/explain/diagnose.h"
+#include "diagnose/doctor/package_check.h"
 #include "driver/build.h"
 #include "toolchain/install/install.h"
 
@@ -13,6 +13,7 @@ enum { RUN_TIMEOUT_MS = 120000 };
 static const CliOption doctor_options[] = {
     {"--fix", NULL, NULL, "fix", "download and install what is missing, without root"},
     {"--no-build", NULL, NULL, "no_build", "leave out the test build"},
+    {"--all", NULL, NULL, "all", "check every installed package that has compiled code"},
     {0}};
 
 // The plain C API, so that the test needs no package and takes a few seconds.
@@ -141,8 +142,65 @@ static void print_text(Arena *arena, const Visit *visit) {
     if (!checkup->problems.count) puts("No problems found.");
 }
 
+typedef struct {
+    Environment environment;
+    Strs names;
+    PackageChecks checks;
+} PackageVisit;
+
+static bool examine_packages(Arena *arena, const Machine *machine, void *context, Error *error) {
+    PackageVisit *visit = context;
+    visit->environment.arena = arena;
+    visit->environment.machine = machine;
+    visit->environment.folder = visit->names.count ? machine->cwd : NULL;
+    visit->checks = (PackageChecks){0};
+    return environment_open(&visit->environment, error) &&
+           packages_check(&visit->environment, visit->names, &visit->checks, error);
+}
+
+// A shell completes a package's name as a folder's.
+static bool read_package_name(Arena *arena, const char *operand, Strs *names, Error *error) {
+    Strs parts = str_split(arena, str_starts(operand, "./") ? operand + 2 : operand, "/\\");
+    const char *name = parts.count == 1 ? parts.items[0] : "";
+    bool valid = is_word_char(*name) && !path_is_absolute(operand) && !is_binary_name(name) &&
+                 !str_ends(name, ".whl") && !str_ends(name, ".") && !strstr(name, "..");
+    for (const char *at = name; *at; at++)
+        valid &= is_word_char(*at) || *at == '.' || *at == '-' || (uint8_t)*at > '~';
+    strs_add(arena, names, name);
+    if (valid) return true;
+    fail(error, ERR_USAGE, "'%s' is not the name of a package", operand);
+    return error_hint(error, "write it as `import` or `pip` takes it; `cuweld inspect` takes a file");
+}
+
+static bool run_for_packages(CliCall *call, Error *error) {
+    Arena *arena = call->arena;
+    PackageVisit visit = {.environment.needs = cli_needs(call)};
+    if (cli_value(call, "all") && call->operands.count)
+        return fail(error, ERR_USAGE, "give either --all or the names of packages");
+    if (cli_value(call, "fix"))
+        return fail(error, ERR_USAGE,
+                    "--fix installs toolchains; for a package, run the command that the hint gives");
+    EACH(i, call->operands) {
+        if (!read_package_name(arena, call->operands.items[i], &visit.names, error)) return false;
+    }
+    if (!cli_run_job(arena, examine_packages, &visit, error)) return false;
+    EACH(i, visit.checks) {
+        if (visit.checks.items[i].problems.count) call->status = EXIT_FAILED;
+    }
+    if (!call->json) {
+        (void)fputs(package_checks_text(arena, &visit.environment, visit.checks), stdout);
+        return true;
+    }
+    Json json = report_begin(arena);
+    json_bool(&json, "ok", call->status == EXIT_FINE);
+    package_checks_json(&json, &visit.environment, visit.checks);
+    puts(report_end(&json));
+    return true;
+}
+
 static bool run(CliCall *call, Error *error) {
     Arena *arena = call->arena;
+    if (call->operands.count || cli_value(call, "all")) return run_for_packages(call, error);
     Visit visit = {.call = call};
     if (!cli_run_job(arena, examine, &visit, error)) return false;
     (call->json ? print_json : print_text)(arena, &visit);
@@ -150,9 +208,9 @@ static bool run(CliCall *call, Error *error) {
     return true;
 }
 
-const CliCommand doctor_command = {.name = "doctor",
-                                   .operands = "",
-                                   .summary = "Show what was found and chosen, what is wrong and the remedy",
-                                   .options =
-                                       CLI_OPTIONS(doctor_options, cli_choice_options, cli_json_option),
-                                   .run = run};
+const CliCommand doctor_command = {
+    .name = "doctor",
+    .operands = "[PACKAGE...]",
+    .summary = "Check the tools, or say why a package's compiled part does not load",
+    .options = CLI_OPTIONS(doctor_options, cli_choice_options, cli_json_option),
+    .run = run};

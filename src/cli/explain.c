@@ -1,7 +1,7 @@
 #include "cli/cli.h"
 
 #include "base/path.h"
-#include "diagnose/explain/diagnose.h"
+#include "diagnose/doctor/follow_up.h"
 #include "os/files.h"
 
 #include <stdio.h>
@@ -14,13 +14,14 @@ static const CliOption explain_options[] = {
 typedef struct {
     Needs needs;
     Bytes log;
-    Findings findings;
+    Diagnosis diagnosis;
 } Explanation;
 
 static bool examine(Arena *arena, const Machine *machine, void *context, Error *error) {
     (void)error;
     Explanation *explanation = context;
-    explanation->findings = diagnose_log(arena, machine, &explanation->needs, explanation->log);
+    explanation->diagnosis = explain_log(arena, machine, &explanation->needs, explanation->log);
+    findings_follow_up(arena, machine, &explanation->needs, &explanation->diagnosis);
     return true;
 }
 
@@ -28,7 +29,8 @@ static Finding finding_for(ErrorCode code) {
     return (Finding){.code = code, .cause = error_code_meaning(code), .remedy = error_code_remedy(code)};
 }
 
-static void print_json(Arena *arena, Findings findings) {
+static void print_json(Arena *arena, const Diagnosis *diagnosis) {
+    Findings findings = diagnosis->findings;
     Json json = report_begin(arena);
     json_bool(&json, "recognised", findings.count);
     json_begin_array(&json, "findings");
@@ -41,21 +43,43 @@ static void print_json(Arena *arena, Findings findings) {
         json_end_object(&json);
     }
     json_end_array(&json);
+    json_str(&json, "first_error", diagnosis->first_error);
+    json_begin_object(&json, "versions");
+    EACH(i, diagnosis->versions) {
+        Strs parts = str_split(arena, diagnosis->versions.items[i], "=");
+        json_str(&json, str_lower(arena, parts.items[0]), parts.items[1]);
+    }
+    json_end_object(&json);
     puts(report_end(&json));
 }
 
-static void print_text(Arena *arena, Findings findings) {
-    if (!findings.count)
-        puts("cuweld does not know the cause: it recognises no message in this log.\n"
-             "hint: give the whole log, with its first error (`pip install -v` shows it); `cuweld doctor` "
-             "checks the tools");
+static void print_unknown(Arena *arena, const Diagnosis *diagnosis) {
+    puts("cuweld does not know the cause: it recognises no message in this log.");
+    if (diagnosis->first_error) printf("  first error: %s\n", diagnosis->first_error);
+    if (diagnosis->versions.count)
+        printf("  versions: %s\n", str_replace(arena, strs_join(arena, diagnosis->versions, ", "), "=", " "));
+    puts(diagnosis->first_error
+             ? "hint: start from that error, since later ones often follow from it; `cuweld doctor` checks "
+               "the tools"
+             : "hint: give the whole log, with its first error (`pip install -v` shows it); `cuweld doctor` "
+               "checks the tools");
+}
+
+static void print_text(Arena *arena, const Diagnosis *diagnosis) {
+    Findings findings = diagnosis->findings;
+    const char *unexplained = findings.count ? diagnosis->first_error : NULL;
+    if (!findings.count) print_unknown(arena, diagnosis);
     EACH(i, findings) {
-        Error shown = {.arena = arena};
-        fail(&shown, findings.items[i].code, "%s", findings.items[i].cause);
-        if (findings.items[i].evidence) error_cause(&shown, "%s", findings.items[i].evidence);
-        error_hint(&shown, "%s", findings.items[i].remedy);
+        const Finding *finding = &findings.items[i];
+        Strs lines = str_split(arena, finding->cause, "\n");
+        Error shown = {
+            .arena = arena, .code = finding->code, .message = lines.items[0], .hint = finding->remedy};
+        strs_extend(arena, &shown.causes, (Strs){lines.items + 1, lines.count - 1, 0});
+        if (finding->evidence) error_cause(&shown, "%s", finding->evidence);
         printf("%s%s\n", i ? "\n" : "", error_text(&shown));
+        if (str_equal(finding->evidence, unexplained)) unexplained = NULL;
     }
+    if (unexplained) printf("\nnote: the first error in the log is: %s\n", unexplained);
 }
 
 static void print_codes(Findings all) {
@@ -119,18 +143,19 @@ static bool read_log(const CliCall *call, Bytes *log, Error *error) {
 static bool run(CliCall *call, Error *error) {
     Arena *arena = call->arena;
     if (cli_value(call, "list")) {
-        call->json ? print_json(arena, all_codes(arena)) : print_codes(all_codes(arena));
+        call->json ? print_json(arena, &(Diagnosis){.findings = all_codes(arena)})
+                   : print_codes(all_codes(arena));
         return true;
     }
     Explanation explanation = {.needs = cli_needs(call)};
     const char *first = call->operands.count == 1 ? call->operands.items[0] : NULL;
     ErrorCode code = first && !os_is_file(first) ? code_named(arena, first) : ERR_NONE;
     if (code)
-        PUSH(arena, &explanation.findings, finding_for(code));
+        PUSH(arena, &explanation.diagnosis.findings, finding_for(code));
     else if (!read_log(call, &explanation.log, error) || !cli_run_job(arena, examine, &explanation, error))
         return false;
-    (call->json ? print_json : print_text)(arena, explanation.findings);
-    if (!explanation.findings.count) call->status = EXIT_FAILED;
+    (call->json ? print_json : print_text)(arena, &explanation.diagnosis);
+    if (!explanation.diagnosis.findings.count) call->status = EXIT_FAILED;
     return true;
 }
 

@@ -101,6 +101,13 @@ static void explain_twin(const Loader *loader, const char *symbol, Twin twin, Fi
 
 static Finding explain(const Loader *loader, const char *symbol, const Torch *torch, const Needs *needs) {
     Arena *arena = loader->arena;
+    const Loaded *unlinked = loader_local_definer(loader, symbol);
+    if (unlinked) {
+        const char *file = path_name(unlinked->path), *name = str_starts(file, "lib") ? file + 3 : file;
+        return (Finding){.code = ERR_UNDEFINED_SYMBOL,
+                         .cause = str_format(arena, "%s defines it, and the binary does not link that", file),
+                         .remedy = str_format(arena, "link it with `-l%.*s`", (int)strcspn(name, "."), name)};
+    }
     Findings known = diagnose_log(arena, loader->machine, needs,
                                   bytes_of(str_format(arena, "undefined symbol: %s\n", symbol)));
     Finding finding = known.count ? known.items[0]

@@ -17,6 +17,8 @@ Strs python_script_command(Arena *arena, const char *interpreter, Script script)
                                                  [SCRIPT_CLUSTER] = cluster_py,
                                                  [SCRIPT_REMOTE_CACHE] = remote_cache_py,
                                                  [SCRIPT_DOWNLOAD] = download_py,
+                                                 [SCRIPT_FIND_PACKAGES] = find_packages_py,
+                                                 [SCRIPT_WATCH_IMPORT] = watch_import_py,
                                                  [SCRIPT_READ_TOML] = read_toml_py,
                                                  [SCRIPT_UNPACK_WHEEL] = unpack_wheel_py};
     Strs command = {0};

@@ -9,12 +9,14 @@ typedef enum {
     SCRIPT_CLUSTER,
     SCRIPT_DESCRIBE_PYTHON,
     SCRIPT_DOWNLOAD,
+    SCRIPT_FIND_PACKAGES,
     SCRIPT_PACKAGES,
     SCRIPT_READ_TOML,
     SCRIPT_REMOTE_CACHE,
     SCRIPT_TRY_IMPORT,
     SCRIPT_UNMET,
-    SCRIPT_UNPACK_WHEEL
+    SCRIPT_UNPACK_WHEEL,
+    SCRIPT_WATCH_IMPORT
 } Script;
 
 // The command that runs a script in any interpreter, with or without cuweld. Arguments may be added.

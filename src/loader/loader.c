@@ -103,16 +103,25 @@ static Loaded *search(Loader *loader, const char *name, const Loaded *user) {
     return found ? found : open_in(loader, last, name, user);
 }
 
+static void bring_into_scope(const Loader *loader, Loaded *library) {
+    if (!library || !library->is_local) return;
+    library->is_local = false;
+    EACH(i, library->dynamic.needed)
+        bring_into_scope(loader, map_get(&loader->by_name, library->dynamic.needed.items[i]));
+}
+
 // The first file added is the program, whose RPATH serves all that it loads.
 const Loaded *loader_add(Loader *loader, const char *path) {
     size_t next = loader->loaded.count;
-    const Loaded *added = open_file(loader, path, next ? loader->loaded.items[0] : NULL);
+    Loaded *added = open_file(loader, path, next ? loader->loaded.items[0] : NULL);
+    bring_into_scope(loader, added);
     for (; next < loader->loaded.count; next++) {
         const Loaded *user = loader->loaded.items[next];
         EACH(i, user->dynamic.needed) {
             const char *name = user->dynamic.needed.items[i];
-            if (loader_library(loader, name)) continue;
-            Loaded *found = search(loader, name, user);
+            Loaded *found = map_get(&loader->by_name, name);
+            if (!found) found = search(loader, name, user);
+            bring_into_scope(loader, found);
             if (found)
                 map_put(loader->arena, &loader->by_name, name, found);
             else
@@ -130,8 +139,11 @@ void loader_add_python(Loader *loader, const Python *python) {
 }
 
 void loader_add_torch(Loader *loader, const Torch *torch) {
-    for (const char *const *name = LIST("libtorch_global_deps.so", "libtorch_python.so"); *name; name++)
-        loader_add(loader, path_join(loader->arena, torch->library_dir, *name));
+    // torch loads the first with RTLD_GLOBAL, and the second as Python loads any module.
+    loader_add(loader, path_join(loader->arena, torch->library_dir, "libtorch_global_deps.so"));
+    size_t global = loader->loaded.count;
+    loader_add(loader, path_join(loader->arena, torch->library_dir, "libtorch_python.so"));
+    for (size_t i = global; i < loader->loaded.count; i++) loader->loaded.items[i]->is_local = true;
     loader->absent.count = 0;
     strs_add(loader->arena, &loader->last_resorts, torch->library_dir);
 }
@@ -140,11 +152,18 @@ const Loaded *loader_library(const Loader *loader, const char *name) {
     return map_get(&loader->by_name, name);
 }
 
-bool loader_defines(const Loader *loader, const char *symbol) {
+static const Loaded *definer(const Loader *loader, const char *symbol, bool local) {
     EACH(i, loader->loaded) {
-        if (dynamic_defines(&loader->loaded.items[i]->dynamic, symbol)) return true;
+        const Loaded *library = loader->loaded.items[i];
+        if (library->is_local == local && dynamic_defines(&library->dynamic, symbol)) return library;
     }
-    return false;
+    return NULL;
+}
+
+bool loader_defines(const Loader *loader, const char *symbol) { return definer(loader, symbol, false); }
+
+const Loaded *loader_local_definer(const Loader *loader, const char *symbol) {
+    return definer(loader, symbol, true);
 }
 
 void loader_close(Loader *loader) {

@@ -12,6 +12,7 @@ struct Loaded {
     Bytes file;
     Elf elf;
     Dynamic dynamic;
+    bool is_local; // loaded, but its symbols serve only those that link it
 };
 
 typedef struct {
@@ -42,6 +43,8 @@ void loader_add_torch(Loader *loader, const Torch *torch);
 // By the name under which it is needed, or NULL.
 const Loaded *loader_library(const Loader *loader, const char *name);
 bool loader_defines(const Loader *loader, const char *symbol);
+// A library that has the symbol although it does not count for loader_defines, or NULL.
+const Loaded *loader_local_definer(const Loader *loader, const char *symbol);
 void loader_close(Loader *loader);
 
 bool is_torch_library(const char *name);

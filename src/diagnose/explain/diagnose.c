@@ -1,7 +1,7 @@
 #include "diagnose/explain/symptoms.h"
 
 // Judging a missing header looks at the disk, and one log can miss thousands.
-enum { MOST_HEADERS = 50 };
+enum { MOST_HEADERS = 50, LINES_IN_VIEW = 20 };
 
 Discovery *case_discovery(Case *c) {
     if (c->discovery) return c->discovery;
@@ -14,6 +14,7 @@ Discovery *case_discovery(Case *c) {
 
 const Toolkit *case_toolkit(Case *c) {
     if (c->toolchain && c->toolchain->toolkit) return c->toolchain->toolkit;
+    if (c->facts.elsewhere) return NULL;
     Discovery *discovery = case_discovery(c);
     const Toolkit *first = NULL;
     EACH(i, discovery->inventory.toolkits) {
@@ -26,6 +27,18 @@ const Toolkit *case_toolkit(Case *c) {
         if (!first && pin_admits_toolkit(&discovery->constraints.toolkit, candidate)) first = toolkit;
     }
     return first;
+}
+
+Version case_cuda(Case *c) {
+    const Toolkit *toolkit = c->facts.cuda.major ? NULL : case_toolkit(c);
+    return toolkit ? toolkit->version : c->facts.cuda;
+}
+
+bool case_has(Case *c, const char *patterns) { return log_has(c->arena, &c->log, patterns); }
+
+bool case_has_near(Case *c, int before, int after, const char *patterns) {
+    Log near = log_around(c->arena, &c->log, &c->match, before, after);
+    return log_has(c->arena, &near, patterns);
 }
 
 void case_cause(Case *c, const char *format, ...) {
@@ -49,70 +62,100 @@ static const char *with_captures(Arena *arena, const char *text, const Match *ma
 
 static bool judge(Case *c, const Symptom *symptom, Match match) {
     c->match = match;
-    c->finding =
-        (Finding){symptom->code, with_captures(c->arena, symptom->cause, &match), .evidence = match.line};
+    c->finding = (Finding){.code = symptom->code,
+                           .cause = with_captures(c->arena, symptom->cause, &match),
+                           .evidence = match.line};
     if (symptom->remedy) c->finding.remedy = with_captures(c->arena, symptom->remedy, &match);
     if (symptom->refine && !symptom->refine(c)) return false;
     if (!c->finding.remedy) c->finding.remedy = error_code_remedy(c->finding.code);
     return true;
 }
 
-static bool has_any(Case *c, const char *patterns) {
-    Strs list = str_split(c->arena, patterns, "\n");
-    EACH(i, list) {
-        if (log_has(c->arena, &c->log, list.items[i])) return true;
-    }
-    return false;
+static bool fits_context(Case *c, const Symptom *symptom) {
+    if (!symptom->context) return true;
+    return *symptom->context == '!' ? !case_has(c, symptom->context + 1) : case_has(c, symptom->context);
+}
+
+// Porting old code takes every replacement; of other kinds the first is the one to act on.
+static bool each_counts(ErrorCode code) {
+    return code == ERR_TORCH_API_REMOVED || code == ERR_CUDA_API_REMOVED;
 }
 
 static bool is_new(const Findings *findings, const Finding *finding) {
     EACH(i, *findings) {
         const Finding *known = &findings->items[i];
-        // Porting old code takes every replacement; of other kinds the first is the one to act on.
-        bool repeats = finding->code == ERR_TORCH_API_REMOVED ? str_equal(known->cause, finding->cause)
-                                                              : known->code == finding->code;
+        bool repeats = each_counts(finding->code) ? str_equal(known->cause, finding->cause)
+                                                  : known->code == finding->code;
         if (repeats || str_equal(known->evidence, finding->evidence)) return false;
     }
     return true;
 }
 
-static void examine(Case *c, const Symptom *symptom, Findings *findings) {
+static void examine(Case *c, const Symptom *symptom, bool in_warnings, Findings *findings) {
     Strs patterns = str_split(c->arena, symptom->patterns, "\n");
     bool found = false;
     EACH(i, patterns) {
         Match match = {0};
         for (int n = 0; log_find(c->arena, &c->log, match.end, patterns.items[i], &match); n++) {
             if (symptom->refine == remedy_header && n == MOST_HEADERS) break;
-            if (symptom->context && !has_any(c, symptom->context)) return;
-            if (!judge(c, symptom, match)) continue;
+            if (!n && !fits_context(c, symptom)) return;
+            if (line_is_warning(match.line) != in_warnings || !judge(c, symptom, match)) continue;
             if (is_new(findings, &c->finding)) PUSH(c->arena, findings, c->finding);
             found = true;
-            if (symptom->code != ERR_TORCH_API_REMOVED && symptom->refine != remedy_header) return;
+            if (!each_counts(symptom->code) && symptom->refine != remedy_header) return;
         }
     }
     Match match;
-    if (!found && symptom->refine == remedy_header && find_translated_header_error(c, &match) &&
-        judge(c, symptom, match))
+    if (!found && !in_warnings && symptom->refine == remedy_header &&
+        find_translated_header_error(c, &match) && judge(c, symptom, match))
         PUSH(c->arena, findings, c->finding);
 }
 
+// What only a warning says comes last, since a build or a program often goes on after one.
 static Findings examine_all(Case *c) {
+    const Symptom *const tables[] = {setup_symptoms, version_symptoms, code_symptoms, loading_symptoms};
     Findings findings = {0};
-    for (size_t i = 0; i < symptom_count; i++) examine(c, &symptoms[i], &findings);
+    for (int in_warnings = 0; in_warnings < 2; in_warnings++) {
+        for (size_t i = 0; i < COUNT_OF(tables); i++)
+            for (const Symptom *row = tables[i]; row->patterns; row++)
+                examine(c, row, in_warnings, &findings);
+    }
+    return findings;
+}
+
+static Case case_of_log(Arena *arena, const Machine *machine, const Needs *needs, Bytes log) {
+    Case c = {.arena = arena, .machine = machine, .needs = *needs, .log = log_read(arena, log)};
+    c.needs.compiles_cuda = true;
+    c.facts = log_facts(arena, &c.log);
+    return c;
+}
+
+// An error of cuweld's own says what it is.
+static Findings examine_log(Case *c) {
+    Findings findings = examine_all(c);
+    Match match;
+    ErrorCode code =
+        log_find(c->arena, &c->log, 0, "error[%]:", &match) ? error_code_named(match.captures[0]) : ERR_NONE;
+    if (code && !findings.count)
+        PUSH(c->arena, &findings,
+             (Finding){code, error_code_meaning(code), error_code_remedy(code), .evidence = match.line});
     return findings;
 }
 
 Findings diagnose_log(Arena *arena, const Machine *machine, const Needs *needs, Bytes log) {
-    Case c = {.arena = arena, .machine = machine, .needs = *needs, .log = log_read(arena, log)};
-    c.needs.compiles_cuda = true;
-    Findings findings = examine_all(&c);
-    Match match;
-    ErrorCode code =
-        log_find(arena, &c.log, 0, "error[%]:", &match) ? error_code_named(match.captures[0]) : ERR_NONE;
-    if (code && !findings.count)
-        PUSH(arena, &findings,
-             (Finding){code, error_code_meaning(code), error_code_remedy(code), match.line});
-    return findings;
+    Case c = case_of_log(arena, machine, needs, log);
+    return examine_log(&c);
+}
+
+Diagnosis explain_log(Arena *arena, const Machine *machine, const Needs *needs, Bytes log) {
+    Case c = case_of_log(arena, machine, needs, log);
+    Findings findings = examine_log(&c);
+    for (const Symptom *row = vague_symptoms; row->patterns && !findings.count; row++) {
+        examine(&c, row, false, &findings);
+        if (!findings.count) examine(&c, row, true, &findings);
+    }
+    return (Diagnosis){findings, log_first_error(arena, &c.log), log_facts_versions(arena, &c.facts),
+                       c.facts.elsewhere};
 }
 
 void diagnose_build(Arena *arena, const Machine *machine, const Needs *needs, const Toolchain *toolchain,
@@ -122,15 +165,19 @@ void diagnose_build(Arena *arena, const Machine *machine, const Needs *needs, co
               .machine = machine,
               .needs = *needs,
               .log = log_read(arena, bytes_of(error->output)),
+              .facts.windows = needs_platform(needs)->uses_msvc,
               .toolchain = toolchain};
     Findings findings = examine_all(&c);
-    if (!findings.count) return;
     Strs remedies = {0};
-    error->code = findings.items[0].code;
+    if (findings.count) error->code = findings.items[0].code;
     EACH(i, findings) {
         if (findings.items[i].code != error->code) continue;
-        error_cause(error, "%s", findings.items[i].cause);
+        strs_extend(arena, &error->causes, str_split(arena, findings.items[i].cause, "\n"));
         strs_add_new(arena, &remedies, findings.items[i].remedy);
     }
-    error_hint(error, "%s", strs_join(arena, remedies, "; "));
+    if (findings.count) error_hint(error, "%s", strs_join(arena, remedies, "; "));
+    const char *first = log_first_error(arena, &c.log);
+    if (first && str_split(arena, c.log.text, "\n").count > LINES_IN_VIEW)
+        error_hint(error, "%s%sthe first error is: %s", error->hint ? error->hint : "",
+                   error->hint ? "\n  " : "", first);
 }

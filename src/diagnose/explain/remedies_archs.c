@@ -16,6 +16,9 @@ static const char *set_arch(Case *c, int number) {
 
 // The newest architecture that the failing nvcc knows for certain.
 static int newest_known(Case *c, Arch unknown, const Release *first) {
+    const Release *logged = release_find(c->facts.cuda);
+    if (logged && logged->highest_arch < unknown.number)
+        return logged->highest_arch == 87 ? 86 : logged->highest_arch;
     const Toolkit *toolkit = case_toolkit(c);
     bool same = toolkit && toolkit->archs.count && !archs_contain(toolkit->archs, unknown);
     if (same) return LAST(toolkit->archs).number;
@@ -58,10 +61,17 @@ bool remedy_unknown_arch(Case *c) {
     constraints.chooses_archs = true;
     constraints.drops_aged_archs = false;
     const char *other = remedy_with_toolkit(c, constraints);
-    if (last && arch_was_dropped(arch)) {
+    // A toolkit from before the architecture refuses it in the same words as one that has dropped it.
+    bool predates = first && (c->facts.cuda.major
+                                  ? release_compare(c->facts.cuda, first->version) < 0
+                                  : arch.number >= 50 && c->facts.python.major && c->facts.python.minor < 9);
+    if (first && last && arch_was_dropped(arch) && !predates) {
         c->finding.code = ERR_ARCH_TOO_OLD;
         case_cause(c, "the build asks for %s, which toolkits after CUDA %s do not compile for", name,
                    release_text(arena, last->version));
+        if (!c->toolchain && !c->facts.cuda.major && arch.number >= 60)
+            case_cause(c, "%s; if `nvcc --version` shows one before %s, it is too old instead",
+                       c->finding.cause, release_text(arena, first->version));
         return case_remedy(c, "take %s out of the build's -gencode flags and architecture lists%s%s", word,
                            other ? "; or " : "", other ? other : "");
     }
@@ -69,12 +79,17 @@ bool remedy_unknown_arch(Case *c) {
     case_cause(c, "%s is newer than the toolkit%s", name,
                first ? str_format(arena, ": it needs CUDA %s", release_text(arena, first->version)) : "");
     return case_remedy(
-        c, "%s%s", other ? other : "use a newer toolkit",
+        c, "%s%s",
+        other ? other : "use a newer toolkit, by CUDA_HOME and PATH (`nvcc --version` shows the one in use)",
         known ? str_format(arena, "; or build PTX, which newer GPUs run, with %s", set_arch(c, known)) : "");
 }
 
+static Archs archs_here(Case *c) {
+    return c->facts.elsewhere ? (Archs){0} : driver_archs(c->arena, case_discovery(c)->inventory.driver);
+}
+
 bool remedy_name_arch(Case *c) {
-    Archs archs = driver_archs(c->arena, case_discovery(c)->inventory.driver);
+    Archs archs = archs_here(c);
     return case_remedy(c, "name the GPUs that will run it, with ENV in a Dockerfile or %s",
                        archs.count ? set_archs(c, archs) : set_arch(c, 75));
 }
@@ -94,19 +109,41 @@ bool remedy_empty_arch_list(Case *c) {
 }
 
 bool remedy_rebuild_for_gpu(Case *c) {
-    Archs archs = driver_archs(c->arena, case_discovery(c)->inventory.driver);
-    const char *driver = c->finding.code == ERR_PTX_TOO_NEW ? "; or update the driver" : "";
+    Archs archs = archs_here(c);
+    const char *other =
+        c->finding.code == ERR_PTX_TOO_NEW
+            ? "; or update the driver"
+            : "; `cuweld doctor --all` says which package lacks it, and if that is torch, install a "
+              "build of torch that supports the GPU";
+    if (strstr(c->match.line, "invalid device function"))
+        case_cause(c, "%s, or was built with another CUDA than torch", c->finding.cause);
     if (archs.count)
-        return case_remedy(c, "rebuild it from a clean folder after %s%s", set_archs(c, archs), driver);
+        return case_remedy(c, "rebuild it from a clean folder after %s%s", set_archs(c, archs), other);
     return case_remedy(c,
-                       "rebuild it with TORCH_CUDA_ARCH_LIST or CUDAARCHS set to what "
+                       "rebuild it from a clean folder, with TORCH_CUDA_ARCH_LIST or CUDAARCHS set to what "
                        "`nvidia-smi --query-gpu=compute_cap --format=csv` prints on the GPU's machine%s",
-                       driver);
+                       other);
 }
 
+bool remedy_torch_for_gpu(Case *c) {
+    Arch arch;
+    if (!arch_read(c->match.captures[0], &arch)) return false;
+    const Release *first = release_first_for_arch(arch);
+    case_cause(c, "the installed torch has no kernels for %s", c->match.captures[0]);
+    if (arch_was_dropped(arch))
+        return case_remedy(c, "install an older torch, or its build for an older CUDA");
+    return case_remedy(c, "install a torch built for CUDA %s, and then rebuild the extensions",
+                       first ? str_format(c->arena, "%s or newer", release_text(c->arena, first->version))
+                             : "of the newest release");
+}
+
+// The symptom's remedy is the oldest architecture that will do.
 bool remedy_newer_arch(Case *c) {
     Arch arch;
-    if (arch_read(c->match.captures[0], &arch))
-        case_remedy(c, "build for no older architecture, as with %s", set_arch(c, arch.number));
-    return true;
+    if (!arch_read(c->finding.remedy, &arch)) return false;
+    return case_remedy(
+        c,
+        "build for no older architecture, as with %s, and take older -gencode flags out of the build; "
+        "an older GPU cannot run this code",
+        set_arch(c, arch.number));
 }

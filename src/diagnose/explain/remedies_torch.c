@@ -43,24 +43,45 @@ static const struct {
 };
 // clang-format on
 
-const char *torch_header_replacement(const char *header) {
-    for (size_t i = 0; i < COUNT_OF(removed_headers); i++)
-        if (str_equal(header, removed_headers[i].header)) return removed_headers[i].replacement;
-    return str_starts(header, "THC/")  ? "ATen/cuda/CUDAContext.h"
-           : str_starts(header, "TH/") ? "ATen/ATen.h"
-                                       : NULL;
+// Under cuweld the repairs have had their turn already.
+bool remedy_aged_code(Case *c) {
+    if (c->toolchain || case_has(c, "error[%]:")) return true;
+    return case_remedy(
+        c, "%s; or install the project with `cuweld install`, which repairs such code as it builds",
+        c->finding.remedy);
 }
 
-bool remedy_removed_name(Case *c) {
-    const char *name = c->match.captures[0];
+bool remedy_removed_header(Case *c, const char *header) {
+    const char *replacement = str_starts(header, "THC/")  ? "ATen/cuda/CUDAContext.h"
+                              : str_starts(header, "TH/") ? "ATen/ATen.h"
+                                                          : NULL;
+    bool repaired = replacement;
+    for (size_t i = 0; i < COUNT_OF(removed_headers); i++)
+        if (str_equal(header, removed_headers[i].header)) replacement = removed_headers[i].replacement;
+    if (!replacement) return false;
+    c->finding.code = ERR_TORCH_API_REMOVED;
+    case_cause(c, "torch has removed %s", header);
+    case_remedy(c, "replace `%s` with `%s`", header, replacement);
+    return !repaired || remedy_aged_code(c);
+}
+
+bool remedy_removed_name(Case *c, const char *name) {
+    const char *comparison = str_after(name, "CHECK_");
+    c->finding.code = ERR_TORCH_API_REMOVED;
+    case_cause(c, "torch has removed %s", name);
+    if (comparison && str_in(comparison, LIST("EQ", "NE", "LT", "LE", "GT", "GE")))
+        return case_remedy(c, "replace `%s` with `TORCH_%s`", name, name) && remedy_aged_code(c);
     for (size_t i = 0; i < COUNT_OF(removed_names); i++) {
         if (!str_equal(name, removed_names[i].name)) continue;
         const char *replacement = removed_names[i].replacement, *more = removed_names[i].more;
-        case_cause(c, "torch has removed %s", name);
-        return replacement ? case_remedy(c, "replace `%s` with `%s`%s", name, replacement, more)
-                           : case_remedy(c, "%s", more);
+        c->finding.remedy =
+            replacement ? str_format(c->arena, "replace `%s` with `%s`%s", name, replacement, more) : more;
+        return remedy_aged_code(c);
     }
-    return false;
+    if (!str_starts_any(name, LIST("THCuda", "THCState_", "THFloat", "THDouble", "THLong", "THInt", "THByte",
+                                   "THHalf", "THC_", "THCTensor", "THCNumerics")))
+        return false;
+    return case_remedy(c, "port the calls of TH and THC to ATen's functions") && remedy_aged_code(c);
 }
 
 bool remedy_standard(Case *c) {
@@ -76,6 +97,12 @@ bool remedy_half(Case *c) {
         "convert with __half2float and its like, or add these nvcc flags: `-U__CUDA_NO_HALF_OPERATORS__ "
         "-U__CUDA_NO_HALF_CONVERSIONS__ -U__CUDA_NO_HALF2_OPERATORS__ -U__CUDA_NO_BFLOAT16_CONVERSIONS__`";
     // Without those macros such an error is the code's own. Another tool's log need not show its flags.
+    if (!c->toolchain && (case_has(c, "-U__CUDA_NO_HALF_OPERATORS__") || !case_has(c, "NO_HALF\ntorch"))) {
+        case_cause(
+            c, "before CUDA 12.2 the operators of __half need sm_53, and those of __nv_bfloat16 sm_80; or %s",
+            c->finding.cause);
+        case_remedy(c, "build for no older architecture; under torch, %s", c->finding.remedy);
+    }
     if (!c->toolchain) return true;
     Flags flags = flags_parse(c->arena, c->needs.cuda_flags, DIALECT_NVCC);
     const char *macro = "__CUDA_NO_HALF_CONVERSIONS__";

@@ -27,6 +27,7 @@ typedef struct {
     Needs needs;       // the Python, and as `arch` the GPUs
     const char *glibc; // to judge for in place of this system's, or NULL
     bool only_import;
+    Strs own_folders; // whose libraries the package may load first
 
     bool is_wheel;
     Strs tags;
@@ -68,3 +69,7 @@ Version inspection_glibc(const Inspection *self);
 Archs contents_archs(Arena *arena, const Contents *contents);
 // "cpython-312-x86_64-linux-gnu" or "abi3" from a module's file name, or NULL.
 const char *module_file_tag(Arena *arena, const char *name);
+// Whether a file's name has no tag, or one that this Python imports.
+bool module_file_fits(Arena *arena, const Python *python, const char *name);
+// Whether a binary has a message such as "Not compiled with GPU support".
+bool says_it_lacks_cuda(const char *path);

@@ -13,6 +13,12 @@ const char *module_file_tag(Arena *arena, const char *name) {
     return dot && str_starts_any(dot + 1, LIST("cp", "abi3", "pypy")) ? dot + 1 : NULL;
 }
 
+bool module_file_fits(Arena *arena, const Python *python, const char *name) {
+    const char *tag = module_file_tag(arena, name);
+    return !tag || str_ends(name, python->module_suffix) ||
+           (str_equal(tag, "abi3") && !strstr(python->module_suffix, "t-"));
+}
+
 static const Subject *in_wheel(const Inspection *self, const char *file_name) {
     EACH(i, self->subjects) {
         if (str_equal(str_lower(self->arena, path_name(self->subjects.items[i].name)),
@@ -56,7 +62,7 @@ static bool judge_name(Inspection *self, const Subject *subject) {
                *tag = module_file_tag(arena, file), *suffix = self->python->module_suffix;
     Strs modules = subject->contents.modules;
     if (!modules.count || (!tag && str_starts(file, "lib"))) return true;
-    if (tag && !str_ends(file, suffix) && (!str_equal(tag, "abi3") || strstr(suffix, "t-"))) {
+    if (!module_file_fits(arena, self->python, file)) {
         if (!self->is_wheel || !in_wheel(self, str_format(arena, "%s%s", stem, suffix)))
             inspection_object(
                 self, STAGE_IMPORT,
@@ -120,7 +126,7 @@ static Finding explain_absence(Inspection *self, const Subject *subject, const c
         return finding;
     }
     NvidiaWheel wheel;
-    if (cuda && nvidia_wheel_with(arena, library, cuda, &wheel) && !strstr(finding.remedy, "LD_LIBRARY_PATH"))
+    if (cuda && nvidia_wheel_with(arena, library, cuda, &wheel) && !str_starts(finding.remedy, "run `"))
         finding.remedy =
             str_format(arena, "%s; or run `pip install '%s'` and put its folder %s on LD_LIBRARY_PATH",
                        finding.remedy, wheel.requirement, wheel.folder);
@@ -231,6 +237,7 @@ static Loader load(Inspection *self, const Subject *subject, bool after_torch, s
                      .machine = self->machine,
                      .unpacked = self->unpacked,
                      .sites = self->python->search_path};
+    strs_extend(self->arena, &loader.last_resorts, self->own_folders);
     // A package can load its own libraries before its modules, wherever they lie in it.
     for (size_t i = 0; self->is_wheel && i < self->subjects.count; i++)
         strs_add_new(self->arena, &loader.last_resorts,

@@ -1,6 +1,9 @@
 // Whether a binary has code that a GPU, and its driver, can run.
 #include "diagnose/inspect/inspection.h"
 
+#include "base/shell.h"
+#include "os/files.h"
+
 typedef struct {
     int capability;
     int driver; // the newest CUDA that it knows, 124 for 12.4; 0 if unknown
@@ -102,6 +105,38 @@ static void judge_local_gpus(Inspection *self) {
     inspection_note(self, "there is no GPU here (%s); name one with --arch", driver->absence);
 }
 
+bool says_it_lacks_cuda(const char *path) {
+    Bytes file;
+    if (!os_map_file(path, &file)) return false;
+    bool says = false;
+    for (const char *const *text = LIST("ot compiled with GPU", "ot compiled with CUDA"); *text && !says;
+         text++)
+        says = bytes_find(file, *text);
+    os_unmap_file(file);
+    return says;
+}
+
+// The binary does not show whether its project has CUDA sources, unless it has a message for their absence.
+static void judge_no_device_code(Inspection *self) {
+    bool left_out = false;
+    EACH(i, self->subjects) left_out |= says_it_lacks_cuda(self->subjects.items[i].path);
+    const char *rebuild = str_format(
+        self->arena, "build the project with `cuweld install --arch %s`, without its old build folder",
+        shell_quote(self->arena, self->needs.arch));
+    Finding finding = {
+        .code = ERR_NO_KERNEL_IMAGE,
+        .cause = left_out ? "it has a message for having been compiled without CUDA, so its build left the "
+                            "CUDA sources out"
+                          : NULL,
+        .remedy =
+            left_out
+                ? rebuild
+                : str_format(self->arena,
+                             "if it has no .cu files, nothing is missing; if its setup.py left them out, %s",
+                             rebuild)};
+    inspection_object(self, STAGE_KERNELS, finding, "it holds no device code");
+}
+
 bool judge_kernels(Inspection *self, Error *error) {
     ArchRequest request = {0};
     if (self->needs.arch && !arch_request_read(self->arena, self->needs.arch, "--arch", &request, error))
@@ -111,9 +146,7 @@ bool judge_kernels(Inspection *self, Error *error) {
     bool has_device_code = false;
     EACH(i, self->subjects) has_device_code |= self->subjects.items[i].contents.images.count != 0;
     if (!has_device_code) {
-        if (self->needs.arch)
-            inspection_object(self, STAGE_KERNELS, inspection_recall(self, "Not compiled with GPU support"),
-                              "it holds no device code");
+        if (self->needs.arch) judge_no_device_code(self);
         return true;
     }
     EACH(i, request.families) {

@@ -1,4 +1,4 @@
-// Remedies for headers, libraries and symbols that were not found.
+// Remedies for headers that were not found.
 #include "diagnose/explain/symptoms.h"
 
 #include "base/path.h"
@@ -8,6 +8,45 @@
 #include "toolchain/choose/library_choice.h"
 #include "toolchain/find/packages.h"
 #include "toolchain/find/python.h"
+
+// clang-format off
+// Headers of other projects that CUDA code often includes, by how their names start.
+static const struct {
+    const char *start, *remedy;
+} known_headers[] = {
+    {"glm/", "fill the project's submodules with `git submodule update --init --recursive`; or install libglm-dev"},
+    {"cutlass/", "fill the project's submodules with `git submodule update --init --recursive`; a source archive lacks them"},
+    {"cute/", "fill the project's submodules with `git submodule update --init --recursive`; a source archive lacks them"},
+    {"Eigen/", "fill the project's submodules; or install libeigen3-dev and add /usr/include/eigen3 to CPATH"},
+    {"eigen3/", "install libeigen3-dev"},
+    {"google/dense_hash", "install libsparsehash-dev, or conda-forge's sparsehash"},
+    {"boost/", "install libboost-dev, or conda-forge's libboost-devel"},
+    {"cblas.h", "install libopenblas-dev, or conda's openblas-devel, and add its include folder to CPATH"},
+    {"EGL/", "install libegl1-mesa-dev"},
+    {"GL/", "install libgl1-mesa-dev, libglu1-mesa-dev and libglew-dev"},
+    {"libaio.h", "install libaio-dev"},
+    {"omp.h", "install clang's OpenMP library (libomp-dev), or use gcc"},
+    {"opencv2/", "install libopencv-dev, and add /usr/include/opencv4 to CPATH"},
+    {"crypt.h", "conda's compiler has no crypt.h, which Python 3.8 and older include: run `conda install -c conda-forge "
+                "libxcrypt`, and add $CONDA_PREFIX/include to CPATH"},
+    {"helper_cuda.h", "it is in the Common folder of NVIDIA's cuda-samples, not in the toolkit; add that folder to CPATH"},
+    {"helper_math.h", "it is in the Common folder of NVIDIA's cuda-samples, not in the toolkit; add that folder to CPATH"},
+    {"filesystem", "use gcc 8 or newer, with -std=c++17"},
+    {"nvToolsExt.h", "CUDA 12.9 and later have only <nvtx3/nvToolsExt.h>; include that"},
+};
+
+// The toolkit's own, and for the later ones the release that brought them.
+static const struct {
+    const char *start;
+    Version since;
+} toolkit_headers[] = {
+    {"cuda.h", {0}}, {"cuda_runtime", {0}}, {"cuda_fp16.h", {0}}, {"cuda_profiler_api.h", {0}}, {"crt/", {0}},
+    {"device_launch", {0}}, {"vector_types", {0}}, {"driver_types", {0}}, {"mma.h", {0}}, {"thrust/", {0}},
+    {"cuComplex.h", {0}}, {"cooperative_groups.h", {0}}, {"cooperative_groups/", {11, 0, 0}}, {"cub/", {11, 0, 0}},
+    {"cuda_bf16.h", {11, 0, 0}}, {"cuda/std/", {11, 0, 0}}, {"nv/", {11, 3, 0}}, {"cuda_fp8.h", {11, 8, 0}},
+    {"cuda_fp4.h", {12, 8, 0}},
+};
+// clang-format on
 
 // gcc echoes the #include below an error that names the same header, in any language.
 bool find_translated_header_error(Case *c, Match *match) {
@@ -29,17 +68,31 @@ bool find_translated_header_error(Case *c, Match *match) {
     return false;
 }
 
-static const char *add_to_path(Case *c, const char *option, const char *variable, const char *folder) {
+const char *add_to_search(Case *c, const char *option, const char *variable, const char *folder) {
     if (c->toolchain) return str_format(c->arena, "add `%s%s`", option, shell_quote(c->arena, folder));
     return str_format(c->arena, "run `%s`", shell_prepend_command(c->arena, variable, folder));
 }
 
 static const char *add_header_folder(Case *c, const char *folder) {
-    return add_to_path(c, "-I", needs_platform(&c->needs)->headers_variable, folder);
+    return add_to_search(c, "-I", needs_platform(&c->needs)->headers_variable, folder);
 }
 
 static void remedy_library_header(Case *c, const char *name, const char *header) {
     Arena *arena = c->arena;
+    if (c->facts.elsewhere) {
+        const LibraryKind *kind = library_kind(name);
+        case_cause(c, "%s is %s's, whose headers are not installed or not searched", header, kind->title);
+        if (str_in(name, LIST("cudnn", "nccl", "nvinfer", "mpi")))
+            case_remedy(
+                c, "install its development package, which the toolkit does not hold, and add the folder of "
+                   "that header to CPATH");
+        else
+            case_remedy(
+                c, "set CUDA_HOME to a whole toolkit, or add the libraries' headers to this one (conda's "
+                   "cuda-libraries-dev, at nvcc's version); with conda, add "
+                   "$CONDA_PREFIX/targets/x86_64-linux/include to CPATH");
+        return;
+    }
     Discovery *discovery = case_discovery(c);
     const Toolkit *toolkit = case_toolkit(c);
     const CudaLibrary *library = library_choose(discovery, toolkit, name);
@@ -68,9 +121,29 @@ static void remedy_library_header(Case *c, const char *name, const char *header)
 }
 
 static bool remedy_toolkit_header(Case *c, const char *header) {
-    if (!str_starts_any(header, LIST("cuda", "crt/", "nv/", "thrust/", "cub/", "cooperative_groups",
-                                     "device_launch", "vector_types", "mma.h")))
-        return false;
+    const Version *since = NULL;
+    for (size_t i = 0; i < COUNT_OF(toolkit_headers); i++)
+        if (str_starts(header, toolkit_headers[i].start)) since = &toolkit_headers[i].since;
+    Version cuda = case_cuda(c);
+    bool of_cccl = str_starts_any(header, LIST("nv/", "thrust/", "cub/", "cuda/std/"));
+    if (since && since->major &&
+        (cuda.major ? release_compare(cuda, *since) < 0 : c->facts.elsewhere && !of_cccl)) {
+        c->finding.code = ERR_TOOLKIT_TOO_OLD;
+        case_cause(c, "%s came with CUDA %s, and the build found an older toolkit", header,
+                   release_text(c->arena, *since));
+        return true;
+    }
+    if (since && c->facts.elsewhere) {
+        case_cause(c,
+                   "%s belongs to the CUDA toolkit; the folder that the build took for it lacks the header%s",
+                   header, of_cccl ? ", or has it in include/cccl, as CUDA 13 does" : "");
+        return case_remedy(
+            c,
+            "set CUDA_HOME to a whole toolkit, or add the folder that has it to CPATH; a toolkit from "
+            "conda needs %s at nvcc's version, and keeps its headers in targets/x86_64-linux/include",
+            of_cccl ? "cuda-cccl" : "cuda-cudart-dev");
+    }
+    if (!since && !str_starts(header, "cuda")) return false;
     const Toolkit *toolkit = case_toolkit(c);
     for (size_t i = 0; toolkit && i < toolkit->include_dirs.count; i++) {
         if (!os_is_file(path_join(c->arena, toolkit->include_dirs.items[i], header))) continue;
@@ -80,7 +153,7 @@ static bool remedy_toolkit_header(Case *c, const char *header) {
                             : strs_join(c->arena, toolkit->include_dirs, PATH_LIST_SEPARATOR));
         return true;
     }
-    if (toolkit && !str_starts_any(header, LIST("nv/", "thrust/", "cub/"))) return false;
+    if (!since || (toolkit && !of_cccl)) return false;
     c->finding.code = toolkit ? ERR_TOOLKIT_INCOMPLETE : ERR_TOOLKIT_NOT_FOUND;
     case_cause(c, "%s belongs to the CUDA toolkit%s", header,
                toolkit ? "'s CCCL, and this one lacks it" : ", and none is installed");
@@ -92,10 +165,15 @@ static bool remedy_toolkit_header(Case *c, const char *header) {
 }
 
 static void remedy_python_header(Case *c) {
-    const Python *python = case_discovery(c)->inventory.python;
+    const Python *python = c->facts.elsewhere ? NULL : case_discovery(c)->inventory.python;
     c->finding.code = ERR_PYTHON_HEADERS_MISSING;
     c->finding.cause = "Python's development headers are not installed, or not on the include path";
-    if (python && !python->has_headers)
+    if (!python && c->facts.windows)
+        c->finding.remedy = "use a full Python, or copy its include and libs folders into the embedded one";
+    else if (!python && c->facts.python.major)
+        case_remedy(c, "install the system's package python%s-dev, or python3-devel",
+                    release_text(c->arena, c->facts.python));
+    else if (python && !python->has_headers)
         c->finding.remedy = python_headers_remedy(c->arena, c->machine, python);
     else if (python)
         case_remedy(c,
@@ -111,6 +189,20 @@ static bool remedy_package_header(Case *c, const char *header) {
                        : str_starts(header, "numpy/")                            ? "numpy"
                        : str_starts_any(header, LIST("torch/", "ATen/", "c10/")) ? "torch"
                                                                                  : NULL;
+    if (name && c->facts.elsewhere) {
+        case_cause(
+            c, "%s is one of %s's headers: the build does not name their folder, or that version lacks it",
+            header, name);
+        return case_remedy(
+            c,
+            "%s; if other headers of it are found, install the version of %s that the code was "
+            "written for",
+            *name == 't' ? "build with torch's CppExtension or CUDAExtension, which add its folders"
+            : *name == 'n' && name[1] == 'u'
+                ? "add `numpy.get_include()` to the include folders"
+                : "install the package or fill the submodule, and add its include folder",
+            name);
+    }
     const Python *python = name ? case_discovery(c)->inventory.python : NULL;
     if (!python) return false;
     for (const char *const *folder = LIST("include", "_core/include", "core/include"); *folder; folder++) {
@@ -125,75 +217,44 @@ static bool remedy_package_header(Case *c, const char *header) {
     return case_remedy(c, "check the header's name, and which version of %s the code was written for", name);
 }
 
+static const char *remedy_for_other_header(Arena *arena, const char *header) {
+    for (size_t i = 0; i < COUNT_OF(known_headers); i++)
+        if (str_starts(header, known_headers[i].start) ||
+            strstr(header, str_format(arena, "/%s", known_headers[i].start)))
+            return known_headers[i].remedy;
+    return "check its spelling, name its folder with -I (include_dirs), or fetch it: a git submodule may be "
+           "empty";
+}
+
 bool remedy_header(Case *c) {
     const char *header = c->match.captures[0], *library = library_with_header(header);
-    const char *replacement = torch_header_replacement(header);
-    if (replacement) {
-        c->finding.code = ERR_TORCH_API_REMOVED;
-        case_cause(c, "torch has removed %s", header);
-        case_remedy(c, "replace `%s` with `%s`", header, replacement);
-    } else if (str_in(path_name(header), LIST("Python.h", "pyconfig.h"))) {
+    if (remedy_removed_header(c, header)) return true;
+    if (str_in(path_name(header), LIST("Python.h", "pyconfig.h"))) {
         remedy_python_header(c);
     } else if (str_ends(header, "cuda_cmake_macros.h")) {
         c->finding.code = ERR_TORCH_CUDA_MISMATCH;
         c->finding.cause = "this torch was built without CUDA, so its CUDA headers cannot be used";
-        c->finding.remedy = "install a CUDA build of torch";
+        if (!remedy_isolated_torch(c)) c->finding.remedy = CUDA_TORCH_REMEDY;
+    } else if (!c->facts.windows &&
+               str_in(header, LIST("atomic", "cstddef", "cstdint", "cassert", "cmath", "iostream", "string",
+                                   "vector", "memory", "new", "array", "complex", "type_traits"))) {
+        c->finding.code = ERR_HOST_COMPILER_UNUSABLE;
+        case_cause(c, "<%s> is part of the C++ library, which this compiler does not find", header);
+        c->finding.remedy =
+            "install g++, or for clang the libstdc++-dev of the newest gcc that is installed; on macOS, "
+            "pass -stdlib=libc++; and check that the file is not compiled as C";
     } else if (library) {
         remedy_library_header(c, library, header);
     } else if (!remedy_msvc_header(c, header) && !remedy_package_header(c, header) &&
                !remedy_toolkit_header(c, header)) {
-        c->finding.remedy = "check its spelling, name its folder with -I (include_dirs), or fetch it: a git "
-                            "submodule may be empty";
+        c->finding.remedy = remedy_for_other_header(c->arena, header);
     }
     return true;
 }
 
-// Where that library is on this machine, also in the toolkit's stubs.
-static const char *locate_library(Case *c, const char *name) {
-    const Toolkit *toolkit = case_toolkit(c);
-    for (size_t i = 0; toolkit && i < toolkit->library_dirs.count * 2; i++) {
-        const char *folder = toolkit->library_dirs.items[i / 2];
-        const char *file =
-            library_in_folder(c->arena, i % 2 ? path_join(c->arena, folder, "stubs") : folder, name);
-        if (file) return file;
-    }
-    const CudaLibrary *library =
-        library_is_known(name) ? library_choose(case_discovery(c), toolkit, name) : NULL;
-    return library ? library->file : NULL;
-}
-
-bool remedy_library(Case *c) {
-    Arena *arena = c->arena;
-    const char *name = c->match.captures[0];
-    bool of_cuda = library_is_known(name) || str_starts_any(name, LIST("cu", "nv", "npp"));
-    const char *file = of_cuda ? locate_library(c, name) : NULL,
-               *folder = file ? path_parent(arena, file) : NULL;
-    if (!file) {
-        c->finding.remedy =
-            library_is_known(name) ? missing_library_remedy(case_discovery(c), case_toolkit(c), name)
-            : of_cuda && !case_toolkit(c)
-                ? any_toolkit_remedy(c)
-                : str_format(arena,
-                             "install the development package that has lib%s.so, or name its folder with -L",
-                             name);
-    } else if (str_ends(file, ".dll")) {
-        case_cause(c, "%s holds only %s: NVIDIA's wheels for Windows have no %s.lib", folder, path_name(file),
-                   name);
-        c->finding.remedy = "install the toolkit with NVIDIA's installer, and choose it with --cuda";
-    } else if (strstr(path_name(file), ".so.")) {
-        const char *links = "\"$HOME\"/.local/lib/cuda-links";
-        case_cause(c, "%s holds only %s, as NVIDIA's wheels do, and -l%s looks for lib%s.so", folder,
-                   path_name(file), name, name);
-        case_remedy(c,
-                    "run `mkdir -p %s && ln -sf %s %s/lib%s.so && export "
-                    "LIBRARY_PATH=%s${LIBRARY_PATH:+:$LIBRARY_PATH}`",
-                    links, shell_quote(arena, file), links, name, links);
-    } else {
-        case_cause(c, "%s is in %s, which the linker does not search; conda and pip have no lib64",
-                   path_name(file), folder);
-        c->finding.remedy = add_to_path(c, "-L", needs_platform(&c->needs)->libraries_variable, folder);
-    }
-    return true;
+static CudaLibraries cudnns_here(Case *c) {
+    return c->facts.elsewhere ? (CudaLibraries){0}
+                              : libraries_find(case_discovery(c), case_toolkit(c), "cudnn");
 }
 
 // One root with include/ and lib64/, made of links, for scripts that know no other layout.
@@ -211,7 +272,7 @@ static const char *link_cudnn_root(Case *c, const CudaLibrary *cudnn, bool merge
 
 bool remedy_cudnn_version(Case *c) {
     Version wanted = version_of(c->match.captures[0]);
-    CudaLibraries found = libraries_find(case_discovery(c), case_toolkit(c), "cudnn");
+    CudaLibraries found = cudnns_here(c);
     c->finding.cause = wanted.major >= 8 || !wanted.major
                            ? "since cuDNN 8 the version is in cudnn_version.h, and TensorFlow's configure "
                              "before 2.3 reads only cudnn.h"
@@ -229,7 +290,7 @@ bool remedy_cudnn_version(Case *c) {
 }
 
 bool remedy_cudnn_layout(Case *c) {
-    CudaLibraries found = libraries_find(case_discovery(c), case_toolkit(c), "cudnn");
+    CudaLibraries found = cudnns_here(c);
     c->finding.cause = *c->match.captures[0]
                            ? "configure wants cuDNN's header and library under one root, and "
                              "the system's packages put them in separate trees"
@@ -238,75 +299,5 @@ bool remedy_cudnn_layout(Case *c) {
                             ? link_cudnn_root(c, &found.items[0], false)
                             : "unpack NVIDIA's cuDNN archive, which has include and lib side by side, "
                               "and set CUDNN_INSTALL_PATH to it";
-    return true;
-}
-
-// The match may have begun at a folder named lib.
-static const char *library_file_in(Case *c) {
-    return path_name(str_format(c->arena, "lib%s", c->match.captures[0]));
-}
-
-bool remedy_preload(Case *c) {
-    const char *file = library_file_in(c);
-    case_cause(c, "%s keeps its thread-local data in a block that is laid out when the process starts", file);
-    return case_remedy(c, "start the program with `LD_PRELOAD=%s` in front of its command", file);
-}
-
-bool remedy_shared_library(Case *c) {
-    Arena *arena = c->arena;
-    const char *file = library_file_in(c), *stem = str_starts(file, "lib") ? file + 3 : file,
-               *name = str_slice(arena, stem, strcspn(stem, "."));
-    case_cause(c, "the loader cannot find %s", file);
-    if (str_starts_any(name, LIST("c10", "torch"))) {
-        case_cause(c, "%s is torch's, and the extension was imported before torch had loaded it", file);
-        c->finding.remedy =
-            "`import torch` first; if that fails too, the extension was built for another torch";
-    } else if (str_equal(name, "cuda")) {
-        c->finding.code = ERR_DRIVER_TOO_OLD;
-        c->finding.cause = "libcuda.so.1 comes with the NVIDIA driver, which is not installed or not visible";
-        return remedy_driver(c);
-    } else if (str_starts_any(name, LIST("cu", "nv", "nccl"))) {
-        const char *here = locate_library(c, name),
-                   *exact = here ? path_join(arena, path_parent(arena, here), file) : NULL;
-        if (exact && os_is_file(exact)) {
-            c->finding.remedy = add_to_path(c, "-L", "LD_LIBRARY_PATH", path_parent(arena, exact));
-            return true;
-        }
-        case_cause(c, "the binary was built for a CUDA version that has %s, and that one is not installed",
-                   file);
-        c->finding.remedy = "install a build of the package for this CUDA version, or build it from source";
-    }
-    return true;
-}
-
-bool remedy_undefined_symbol(Case *c) {
-    const char *symbol = c->match.captures[0], *scope = symbol + strspn(symbol, "_ZNKTVI");
-    const char *framework = str_starts_any(scope, LIST("3c10", "2at", "5torch", "6caffe2")) ? "torch"
-                            : str_starts_any(scope, LIST("10tensorflow", "3tsl"))           ? "TensorFlow"
-                                                                                            : NULL;
-    if (!framework) {
-        const char *library = library_with_header(symbol);
-        c->finding.remedy =
-            "add the source file or library that defines it; a C++ definition of a C name needs extern \"C\"";
-        if (library)
-            case_remedy(c,
-                        "link it with -l%s; if it was built in another environment, delete the cached build",
-                        library);
-        if (!str_starts(symbol, "_Z")) return true;
-        return case_remedy(c,
-                           "`c++filt %s` spells it out; add the source or library that defines it, "
-                           "and check that its declaration matches",
-                           symbol);
-    }
-    bool strings = strstr(symbol, "cxx11") || strstr(symbol, "Ss");
-    c->finding.code = ERR_ABI_MISMATCH;
-    case_cause(c, "the binary was built for another version of %s%s", framework,
-               strings ? ", or with the other value of _GLIBCXX_USE_CXX11_ABI" : "");
-    c->finding.remedy =
-        *framework == 't'
-            ? "rebuild it for the installed torch, with `pip install --no-build-isolation --no-cache-dir "
-              "--force-reinstall --no-deps`, or delete its folder in ~/.cache/torch_extensions"
-            : "delete the cached plugin and rebuild it with tf.sysconfig.get_compile_flags() and "
-              "get_link_flags()";
     return true;
 }

@@ -1,0 +1,122 @@
+// Messages from linking, importing and running.
+#include "diagnose/explain/symptoms.h"
+
+// clang-format off
+const Symptom loading_symptoms[] = {
+    {ERR_DEVICE_LINK_NEEDED,
+     "undefined symbol: __cudaRegisterLinkedBinary\nundefined reference to \"__cudaRegisterLinkedBinary\n"
+     "error LNK20~__cudaRegisterLinkedBinary",
+     "objects were compiled with -rdc=true, but their device code was never linked",
+     "add the `nvcc -dlink` step: dlink=True in a CUDAExtension, CUDA_RESOLVE_DEVICE_SYMBOLS in CMake", NULL, NULL},
+    {ERR_ABI_MISMATCH, "was built for: ~PyTorch % with CUDA~(you have %)", "", NULL, remedy_built_for, NULL},
+    {ERR_TORCH_CUDA_MISMATCH, "Detected that PyTorch and % were compiled with different CUDA",
+     "$1 was built for another CUDA than the installed torch",
+     "install the build of $1 for the versions that " SHOW_TORCH " prints", NULL, NULL},
+    {ERR_UNDEFINED_SYMBOL, "undefined symbol: %\nundefined reference to \"%\nSymbol not found: _%", "$1 is used but defined nowhere",
+     NULL, remedy_undefined_symbol, NULL},
+    {ERR_UNDEFINED_SYMBOL, "error LNK20~data_ptr<long>\nerror LNK20~::data<long>",
+     "on Windows long has 32 bits, and torch has no tensor of it", "replace `long` with `int64_t`", NULL, NULL},
+    {ERR_UNDEFINED_SYMBOL, "error LNK2019:\nerror LNK2001:", "the symbol in that line is used but defined nowhere",
+     "add the source file or library that defines it, and check that its declaration matches; a DLL offers only "
+     "what it marks __declspec(dllexport)", remedy_msvc_symbol, NULL},
+    {ERR_RUNTIME_LIBRARY_TOO_OLD, "version \"GLIBCXX_%\" not found\nversion \"CXXABI_%\" not found",
+     "the libstdc++ that this process loaded, often a conda environment's, lacks version $1 of the compiler's symbols",
+     "update it, in conda with `conda install -c conda-forge libstdcxx-ng`, or rebuild with an older compiler", NULL, NULL},
+    {ERR_RUNTIME_LIBRARY_TOO_OLD, "version \"GLIBC_%\" not found",
+     "the binary was built on a system with glibc $1 or newer, and this one's is older",
+     "build it from source on this system, or use an older release whose wheel fits; glibc itself cannot be updated",
+     NULL, NULL},
+    {ERR_RUNTIME_LIBRARY_TOO_OLD, "symbol ~ version % not defined in file %\n.so~: version \"lib%\" not found",
+     "the libraries that were loaded are from different CUDA releases",
+     "take other CUDA toolkits and cuDNNs off LD_LIBRARY_PATH, and install the package's build for torch's CUDA", NULL, NULL},
+    {ERR_NOT_BUILT, ".so: cannot open shared object file", "", NULL, remedy_jit_module, NULL},
+    {ERR_RUNTIME_LIBRARY_MISSING, "lib%: cannot open shared object file", "the loader cannot find lib$1",
+     NULL, remedy_shared_library, NULL},
+    {ERR_STATIC_TLS, "lib%: cannot allocate memory in static TLS block",
+     "", NULL, remedy_preload, NULL},
+    {ERR_RUNTIME_LIBRARY_MISSING,
+     "DLL load failed while importing %\nDLL load failed\nWinError 126\nWinError 127\nCould not find module \"~.pyd",
+     "", NULL, remedy_dll, NULL},
+    {ERR_BINARY_UNREADABLE, "invalid ELF header\n: file too short",
+     "the file is not a whole Linux library: a build or download broke off, it is a Git LFS pointer, or it is for another system",
+     "delete it, and build or install it again", NULL, NULL},
+    {ERR_MODULE_NAME, "does not define module export function (PyInit_%)",
+     "the binary does not define the module $1: its source gives another name, or lacks the binding, or it was built for Python 2",
+     "write `PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)` or the name $1; load a library of torch ops with "
+     "torch.ops.load_library", NULL, NULL},
+    {ERR_ABI_MISMATCH, "Python version mismatch: module was compiled for Python %", "the module was built for Python $1",
+     "delete its build folder, and build it with the Python that imports it", NULL, NULL},
+    {ERR_ABI_MISMATCH,
+     "compiled using NumPy 1.x cannot be run\nnumpy.dtype size changed\n_ARRAY_API not found",
+     "a compiled package was built for NumPy 1, and NumPy 2 is installed",
+     "run `pip install \"numpy<2\"`; or update the package that the traceback ends in", NULL, NULL},
+    {ERR_ABI_MISMATCH, "numpy.ndarray size changed\nmodule compiled against API version",
+     "a compiled package was built for a newer NumPy than the installed one",
+     "run `pip install --upgrade numpy`; or build that package against the installed one", NULL, NULL},
+    {ERR_ABI_MISMATCH, "type not registered yet\nreferenced unknown base type\nUnregistered type :",
+     "the module uses a class that another one binds, and pybind11 does not see it: the two are versions that do not "
+     "belong together, or were built with different compilers or pybind11s, or the other was not imported first",
+     "uninstall every variant of both packages and install versions that belong together, or build both with one compiler",
+     NULL, NULL},
+    {ERR_RESTART_NEEDED, "generic_type: type \"%\" is already registered",
+     "two modules in this process bind the class $1: two packages or copies that have it, or one that was built twice",
+     "uninstall the second copy, or restart Python if it was rebuilt", NULL, NULL},
+    {ERR_DRIVER_TOO_OLD,
+     "Driver/library version mismatch\nforward compatibility was attempted on non supported HW\n"
+     "unsupported display driver / cuda driver combination",
+     "the NVIDIA driver's library is not of the version of the kernel module that is running",
+     "reboot if the driver was updated; in a container, take its cuda/compat folder off the library path", NULL, NULL},
+    {ERR_ARCH_NOT_GIVEN, "Found no NVIDIA driver on your system\nNo CUDA GPUs are available",
+     "setup.py asks torch about the GPU, and the build sees none, as in `docker build` or on a login node",
+     "run `cuweld install --arch 8.6 .` with the architecture of the GPU that will run it; or set "
+     "TORCH_CUDA_ARCH_LIST, which most projects then use in its place", NULL,
+     "_get_cuda_arch_flags\nsetup.py\", line\negg_info"},
+    {ERR_DRIVER_TOO_OLD,
+     "CUDA driver version is insufficient for CUDA runtime version\nThe NVIDIA driver on your system is too old\n"
+     "Found no NVIDIA driver on your system",
+     "the NVIDIA driver is missing, or older than the program's CUDA runtime", NULL, remedy_driver, NULL},
+    {ERR_PTX_TOO_NEW, "PTX was compiled with an unsupported toolchain",
+     "the binary has only PTX for this GPU, from a toolkit that is newer than the driver", NULL, remedy_rebuild_for_gpu, NULL},
+    {ERR_NO_KERNEL_IMAGE, "CUDA capability % is not compatible with the current PyTorch", "", NULL, remedy_torch_for_gpu, NULL},
+    {ERR_ARCH_TOO_NEW, "nvrtc: error: invalid value for --gpu-architecture",
+     "the NVRTC that comes with this torch or CuPy is older than the GPU",
+     "install a build of it for a newer CUDA: sm_86 needs 11.1, sm_89 and sm_90 need 11.8, sm_120 needs 12.8", NULL, NULL},
+    {ERR_NO_KERNEL_IMAGE, "no kernel image is available for execution\nCUDA_ERROR_NO_BINARY_FOR_GPU\ninvalid device function",
+     "the binary was not built for this GPU's architecture", NULL, remedy_rebuild_for_gpu, NULL},
+    {ERR_TORCH_CUDA_MISMATCH, "Torch not compiled with CUDA enabled\nPyTorch is not linked with support for cuda",
+     "the installed torch was built without CUDA", CUDA_TORCH_REMEDY, NULL, NULL},
+    {ERR_NO_KERNEL_IMAGE,
+     "ot compiled with GPU\not compiled with gpu\not compiled with CUDA\not compiled with cuda\n"
+     "implementation for device cuda~not found\nCPU ONLY build\nbuilt without CUDA\ncompiled without GPU\n"
+     "compiled without CUDA\nCould not run \"%::~\" with arguments from the \"CUDA\" backend",
+     "", NULL, remedy_without_cuda, NULL},
+    {ERR_ABI_MISMATCH,
+     "operator %::% does not exist\nNo such operator %::%\n_OpNamespace\" \"%\" object has no attribute \"%\"\n"
+     "t load custom C++ ops", "", NULL, remedy_missing_op, NULL},
+
+    // A compiled module that is not there. The log seldom says why.
+    {ERR_NOT_BUILT, "No module named \"%\"", "", NULL, remedy_jit_module, NULL},
+    {ERR_NOT_BUILT, "cannot import name \"%\" from partially initialized module \"%\"\ncannot import name \"%\" from \"%\"\n"
+     "cannot import name \"%\"", "", NULL, remedy_missing_member, NULL},
+    {ERR_NOT_BUILT, "No module named \"%\"", "", NULL, remedy_missing_extension, NULL},
+    {ERR_NOT_BUILT,
+     "name \"%\" is not defined\nNoneType\" object has no attribute \"%\"\nmodule \"%\" has no attribute \"%\"",
+     "", NULL, remedy_undefined_module, NULL},
+    {ERR_NOT_BUILT,
+     "installed without --cuda_ext\nCUDA extension not installed\nCUDA extension is not installed\n"
+     "Failed to load custom C++ ops\nCUDA kernels~not installed\nextension~ not compiled\nextension~ has not been built\n"
+     "ailed to import~ extension\nannot import~ extension\nnable to import~ extension\nextensions~ not available\n"
+     "CUDA Setup failed despite\nCould not find module \"_%\" in",
+     "", NULL, remedy_package_without_extension, NULL},
+    {ERR_NOT_BUILT, "NoneType\" object has no attribute \"origin\"\nStopIteration\nCould not find lib%.so", "", NULL,
+     remedy_package_without_extension, "load_library\n.origin)\nfind_spec\n.so"},
+    {ERR_ABI_MISMATCH, "miss in module _\nFailed to register operator %::", "", NULL, remedy_missing_op, NULL},
+    {ERR_WHEEL_UNSUPPORTED, ".whl is not a supported wheel on this platform",
+     "the Python, ABI or platform tag in the wheel's name does not fit this interpreter; CUDA has no part in it",
+     "`pip debug --verbose` lists the tags that fit; get such a wheel, or build from source", NULL, NULL},
+    {ERR_IO, "UnicodeDecodeError: \"cp%\" codec\nUnicodeDecodeError: \"gbk\" codec",
+     "Python read a UTF-8 file in the system's legacy encoding",
+     "set PYTHONUTF8=1, or pass encoding=\"utf-8\" to open()", NULL, NULL},
+    {0},
+};
+// clang-format on

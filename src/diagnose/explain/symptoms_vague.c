@@ -1,0 +1,53 @@
+// Messages that say little by themselves. Their findings list the likely causes, and how to tell them apart.
+#include "diagnose/explain/symptoms.h"
+
+// clang-format off
+const Symptom vague_symptoms[] = {
+    {ERR_PACKAGE_NOT_FOUND, "No module named \"%\"", "", NULL, remedy_missing_module, NULL},
+    {ERR_PACKAGE_HIDDEN, "cannot import name \"%\" from \"%\" (unknown location)",
+     "Python found only a folder named $2, without the package's files; the likely causes are, in order:\n"
+     "1. a source folder of that name hides the installed package, or its compiled part was not built\n"
+     "2. an install failed halfway, as with a wheel that does not fit this torch",
+     "`cuweld doctor $2`, run in the same folder and environment, shows what Python finds", NULL, NULL},
+    {ERR_PACKAGE_NOT_FOUND, "cannot import name \"%\" from \"%\"",
+     "the $2 that Python found has no $1, so it is another version than the code was written for",
+     "install the version that the project names; `cuweld doctor $2` shows which one Python finds", NULL, NULL},
+    {ERR_PACKAGE_NOT_FOUND, "module \"%\" has no attribute \"%\"",
+     "$1 has no $2; the likely causes are, in order:\n"
+     "1. it is another version than the code was written for, or a stale or partial install\n"
+     "2. a folder or file of that name hides the installed one",
+     "`cuweld doctor $1` shows what Python finds; uninstall it, and install the version that the project names", NULL, NULL},
+    {ERR_ABI_MISMATCH, "(): incompatible function arguments",
+     "a compiled function does not take these arguments; the likely causes are, in order:\n"
+     "1. the installed extension is another version than the Python code that calls it\n"
+     "2. an argument has another type than the signature shows, or is a class of a module built with another pybind11",
+     "compare the two lists in the message; if their lengths differ, uninstall the extension and build the copy or "
+     "version that the project names, with `cuweld install`", NULL, NULL},
+    {ERR_PACKAGE_NOT_FOUND, "satisfies the requirement %\nNo matching distribution found for %", "", NULL,
+     remedy_no_distribution, NULL},
+    {ERR_IO, "Setting up PyTorch plugin \"%\"...\nas PyTorch extensions root...\nLoading extension module %...",
+     "the log ends while torch's builder is at work; if no compiler is running, it waits for a file named lock, which "
+     "a build that was killed has left behind",
+     "if no other process is building it, delete the extension's folder in ~/.cache/torch_extensions, or in "
+     "TORCH_EXTENSIONS_DIR", remedy_last_line, NULL},
+    {ERR_COMPILE_FAILED,
+     "no instance of overloaded function \"at::\nno matching function for call to \"at::\n"
+     "no matching function for call to \"c10::\nno matching function for call to \"torch::",
+     "this torch has no such function for these arguments; in someone else's project, the code was written for another version",
+     "use the torch that the project names, or a release of the project for this torch; or adapt the call", NULL, NULL},
+    {ERR_LIBRARY_HEADER_CLASH, "/torch/include/~error\n/torch/lib/include/~error\n/include/c++/~error\n/VC/Tools/MSVC/~): error",
+     "the first error is in a header of torch or of the C++ library; the likely causes are, in order:\n"
+     "1. the compiler or toolkit is not one that this torch supports, or the two do not fit each other\n"
+     "2. the build passes a lower -std than this torch needs, or a macro of the project's breaks the header",
+     "`cuweld doctor` checks the first; build with `cuweld install`, which chooses tools that fit", remedy_first_error, NULL},
+    {ERR_IMPORT_FAILED, "Segmentation fault\nsegmentation fault",
+     "the process crashed; if that happens at an extension's import or first call, the likely causes are, in order:\n"
+     "1. it was built for another torch or CUDA, or with a compiler older than gcc 5\n"
+     "2. it was given a tensor on another device, or of another type, than it assumes",
+     "`python -X faulthandler` shows where, and `cuweld doctor --all` checks the builds", NULL, "!nvcc\nptxas\ncicc"},
+    {ERR_COMPILE_FAILED,
+     "command \"~\" failed with exit\nError compiling objects for extension\nError building extension\n"
+     "ninja\", \"-v\"]\" returned non-zero\nSetting up PyTorch plugin \"%\"... Failed", "", NULL, remedy_bare_failure, NULL},
+    {0},
+};
+// clang-format on
