@@ -19,8 +19,8 @@ bool is_named_like_extension(Arena *arena, const char *module) {
         Strs words = str_split(arena, lower, "_");
         bool compound = words.count > 1 || *part == '_';
         if (words.count && compound && i + 1 == parts.count &&
-            (str_in(LAST(words),
-                    LIST("cuda", "ext", "cpp", "gpu", "cpu", "kernels", "backend", "plugin", "cython")) ||
+            (str_in(LAST(words), LIST("cuda", "ext", "cpp", "gpu", "cpu", "kernel", "kernels", "backend",
+                                      "plugin", "cython")) ||
              strs_contain(words, "cuda") || str_in(words.items[0], LIST("gpu", "cython"))))
             return true;
     }
@@ -157,10 +157,12 @@ bool remedy_missing_module(Case *c) {
                    ? "1. it is a compiled part that was not built, or a source folder hides the installed "
                      "package that has it\n"
                      "2. the installed version of the package has no such module\n"
-                     "3. it was built for another Python version"
+                     "3. its folder is a git submodule that is empty\n"
+                     "4. it was built for another Python version"
                    : "1. it is not installed in this environment; if it is a compiled part of the project, "
                      "it has not been built\n"
-                     "2. it was built for another Python version, or its folder is not on sys.path");
+                     "2. it was built for another Python version, or its folder is not on sys.path\n"
+                     "3. its sources are in a git submodule that is empty");
     return case_remedy(
         c,
         "`cuweld doctor %s`, run in the same folder and environment, says which; build a part of the "
@@ -171,7 +173,7 @@ bool remedy_missing_module(Case *c) {
 bool remedy_package_without_extension(Case *c) {
     if (!c->finding.module) c->finding.module = package_of_frame(c);
     c->finding.cause =
-        "a package could not import its compiled part, and went on without it; the likely causes are, in "
+        "a package could not import its compiled part, and hid why; the likely causes are, in "
         "order:\n"
         "1. it was not built, as when setup.py finds no CUDA_HOME or GPU, or lacks an option, and skips it\n"
         "2. it was built for another torch, CUDA or Python\n"
@@ -181,6 +183,30 @@ bool remedy_package_without_extension(Case *c) {
         "`cuweld doctor %s` says which; install a build that fits, or build the package from its source "
         "with `cuweld install` and any variable that its README names for that",
         c->finding.module ? c->finding.module : "PACKAGE");
+}
+
+// Many packages catch the import's error and say in words of their own that something compiled is missing.
+bool remedy_own_complaint(Case *c) {
+    const char *first = log_first_error(c->arena, &c->log), *said = c->match.line;
+    if (first && !remedy_first_error(c) &&
+        !str_starts_any(first, LIST("ImportError", "ModuleNotFoundError", "NameError")))
+        return false;
+    for (const char *file; (file = strstr(said, ".py"));) said = file + 1; // a path's words do not count
+    Log line = log_read(c->arena, bytes_of(str_lower(c->arena, said)));
+    bool compiled = log_has(c->arena, &line,
+                            "extension\nkernels\ncuda kernel\ncuda op\ncustom op\nc++ op\ncuda module\n"
+                            "compiled \n_ext\n_cuda\ncuda version of\nfused");
+    if (!compiled && !(*c->match.captures[0] && str_starts(line.text, "import"))) return false;
+    if (!log_has(c->arena, &line, "failed to build\nfailed to compile"))
+        return remedy_package_without_extension(c);
+    c->finding.code = ERR_COMPILE_FAILED;
+    c->finding.cause =
+        "a package builds its compiled part when it is used, and hid why that failed; the likely causes are, "
+        "in order:\n"
+        "1. nvcc, the host compiler or ninja is missing, or they do not fit each other or torch\n"
+        "2. an earlier build left stale files in ~/.cache/torch_extensions";
+    return case_remedy(c, "`cuweld doctor` checks the first; run the program through `cuweld run`, which "
+                          "chooses tools that fit and has a cache of its own");
 }
 
 // Whether the traceback's last lines take that member from a compiled module.
@@ -200,7 +226,8 @@ bool remedy_undefined_module(Case *c) {
         case_cause(c,
                    "%s has no %s; the likely causes are, in order:\n"
                    "1. it is a build of another version or copy of the project, or a stale one\n"
-                   "2. it was built without CUDA, or Python found only its source folder",
+                   "2. its build failed or was skipped, and Python found only its source folder\n"
+                   "3. it was built without CUDA",
                    name, member);
         return case_remedy(
             c,

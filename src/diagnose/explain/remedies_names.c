@@ -7,47 +7,32 @@
 // In these tables, names are separated by spaces, and one that ends in '*' is a prefix.
 static const struct {
     const char *scope, *names, *header;
-    bool once_implied; // other headers used to include it, so this is aged code
 } declared_in[] = {
-    {"", "torch at c10 py PYBIND11_MODULE TORCH_CHECK AT_DISPATCH_* AT_ASSERTM", "torch/extension.h", false},
-    {"", "TORCH_LIBRARY*", "torch/library.h", false},
-    {"", "at::cuda", "ATen/cuda/CUDAContext.h", false},
-    {"at", "cuda getCurrentCUDAStream getCurrentDeviceProperties getCurrentCUDABlasHandle", "ATen/cuda/CUDAContext.h", false},
-    {"at", "CUDAGuard OptionalCUDAGuard", "c10/cuda/CUDAGuard.h", false},
-    {"c10", "cuda CUDAGuard OptionalCUDAGuard getCurrentCUDAStream", "c10/cuda/CUDAGuard.h", false},
-    {"", "C10_CUDA_CHECK C10_CUDA_KERNEL_LAUNCH_CHECK", "c10/cuda/CUDAException.h", false},
-    {"", "AT_CUDA_CHECK", "ATen/cuda/Exceptions.h", false},
-    {"", "gpuAtomicAdd", "ATen/cuda/Atomic.cuh", false},
-    {"", "cudaStream_t cudaError_t cudaMalloc cudaFree cudaMemcpy cudaDeviceSynchronize cudaGetLastError dim3", "cuda_runtime.h", false},
-    {"", "half half2 __half __half2 __float2half __half2float", "cuda_fp16.h", false},
-    {"", "__nv_bfloat16 nv_bfloat16 __nv_bfloat162", "cuda_bf16.h", false},
-    {"", "cublasHandle_t", "cublas_v2.h", false},
-    {"", "curandState curandState_t curand_init", "curand_kernel.h", false},
-    {"", "FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON", "cfloat", true},
-    {"", "uint8_t uint16_t uint32_t uint64_t uintptr_t", "cstdint", true},
-    {"std", "uint8_t uint16_t uint32_t uint64_t uintptr_t", "cstdint", true},
-    {"std", "numeric_limits", "limits", false},
-    {"std", "runtime_error", "stdexcept", false},
-    {"thrust", "device host seq", "thrust/execution_policy.h", true},
-    {"thrust", "sort sort_by_key stable_sort stable_sort_by_key", "thrust/sort.h", true},
-    {"thrust", "unique unique_by_key", "thrust/unique.h", true},
-    {"thrust", "remove remove_if", "thrust/remove.h", true},
-    {"thrust", "reduce reduce_by_key", "thrust/reduce.h", true},
-    {"thrust", "sequence", "thrust/sequence.h", true},
-    {"thrust", "host_vector", "thrust/host_vector.h", true},
-    {"thrust", "tuple make_tuple", "thrust/tuple.h", true},
+    {"", "torch at c10 py PYBIND11_MODULE TORCH_CHECK AT_DISPATCH_* AT_ASSERTM", "torch/extension.h"},
+    {"", "TORCH_LIBRARY*", "torch/library.h"},
+    {"", "at::cuda", "ATen/cuda/CUDAContext.h"},
+    {"at", "cuda getCurrentCUDAStream getCurrentDeviceProperties getCurrentCUDABlasHandle", "ATen/cuda/CUDAContext.h"},
+    {"at", "CUDAGuard OptionalCUDAGuard", "c10/cuda/CUDAGuard.h"},
+    {"c10", "cuda CUDAGuard OptionalCUDAGuard getCurrentCUDAStream", "c10/cuda/CUDAGuard.h"},
+    {"", "C10_CUDA_CHECK C10_CUDA_KERNEL_LAUNCH_CHECK", "c10/cuda/CUDAException.h"},
+    {"", "AT_CUDA_CHECK", "ATen/cuda/Exceptions.h"},
+    {"", "gpuAtomicAdd", "ATen/cuda/Atomic.cuh"},
+    {"", "cudaStream_t cudaError_t cudaMalloc cudaFree cudaMemcpy cudaDeviceSynchronize cudaGetLastError dim3", "cuda_runtime.h"},
+    {"", "half half2 __half __half2 __float2half __half2float", "cuda_fp16.h"},
+    {"", "__nv_bfloat16 nv_bfloat16 __nv_bfloat162", "cuda_bf16.h"},
+    {"", "cublasHandle_t", "cublas_v2.h"},
+    {"", "curandState curandState_t curand_init", "curand_kernel.h"},
 };
 
 static const struct {
     const char *scope, *names, *last_cuda, *port;
-    bool repaired;
 } removed_from_cuda[] = {
-    {"cub", "Sum Max Min Equality", "12.9", "use cuda::std::plus, cuda::maximum and their like", true},
-    {"cub", "LaneId CTA_SYNC WARP_SYNC", "12.9", "use cuda::ptx::get_sreg_laneid, __syncthreads and __syncwarp", true},
-    {"cub", "TransformInputIterator CountingInputIterator ConstantInputIterator", "12.9", "use Thrust's iterators", true},
-    {"cudaDeviceProp", "clockRate memoryClockRate computeMode deviceOverlap kernelExecTimeoutEnabled", "12.9", "ask cudaDeviceGetAttribute", false},
-    {"", "cudaBindTexture* cudaUnbindTexture", "11.8", "port the texture references to texture objects", false},
-    {"", "cusparseScsrmm* cusparseDcsrmm* cusparseScsrmv cusparseDcsrmv cusparseScsr2csc", "10.2", "use cuSPARSE's generic functions, such as cusparseSpMM", false},
+    {"cub", "Sum Max Min Equality", "12.9", "use cuda::std::plus, cuda::maximum and their like"},
+    {"cub", "LaneId CTA_SYNC WARP_SYNC", "12.9", "use cuda::ptx::get_sreg_laneid, __syncthreads and __syncwarp"},
+    {"cub", "TransformInputIterator CountingInputIterator ConstantInputIterator", "12.9", "use Thrust's iterators"},
+    {"cudaDeviceProp", "clockRate memoryClockRate computeMode deviceOverlap kernelExecTimeoutEnabled", "12.9", "ask cudaDeviceGetAttribute"},
+    {"", "cudaBindTexture* cudaUnbindTexture", "11.8", "port the texture references to texture objects"},
+    {"", "cusparseScsrmm* cusparseDcsrmm* cusparseScsrmv cusparseDcsrmv cusparseScsr2csc", "10.2", "use cuSPARSE's generic functions, such as cusparseSpMM"},
 };
 
 static const struct {
@@ -86,12 +71,9 @@ static bool remedy_include(Case *c, const char *scope, const char *name) {
         if (!str_equal(scope, declared_in[i].scope) || !is_among(c->arena, name, declared_in[i].names))
             continue;
         c->finding.code = ERR_COMPILE_FAILED;
-        case_cause(c, "%s%s%s is declared in <%s>, which %s", scope, *scope ? "::" : "", name,
-                   declared_in[i].header,
-                   declared_in[i].once_implied ? "newer compilers and toolkits no longer include by accident"
-                                               : "this file does not include");
-        case_remedy(c, "add `#include <%s>`", declared_in[i].header);
-        return !declared_in[i].once_implied || remedy_aged_code(c);
+        case_cause(c, "%s%s%s is declared in <%s>, which this file does not include", scope,
+                   *scope ? "::" : "", name, declared_in[i].header);
+        return case_remedy(c, "add `#include <%s>`", declared_in[i].header);
     }
     return false;
 }
@@ -107,7 +89,7 @@ bool remedy_unknown_name(Case *c) {
         case_cause(c, "toolkits after CUDA %s have no %s%s%s", removed_from_cuda[i].last_cuda, scope,
                    *scope ? "::" : "", name);
         case_remedy(c, "%s; or use CUDA %s", removed_from_cuda[i].port, removed_from_cuda[i].last_cuda);
-        return !removed_from_cuda[i].repaired || remedy_aged_code(c);
+        return offer_repair(c, scope, name);
     }
     for (size_t i = 0; !*scope && strstr(c->match.line, "is undefined") && i < COUNT_OF(needs_arch); i++) {
         if (!is_among(c->arena, name, needs_arch[i].names)) continue;
@@ -136,7 +118,9 @@ bool remedy_foreign_name(Case *c) {
                *first = log_first_error(c->arena, &c->log);
     if (!first || !strstr(first, str_slice(c->arena, c->match.line, strcspn(c->match.line, " "))))
         return false;
-    if (remedy_include(c, scope, name)) return true;
+    if (remedy_include(c, scope, name) || remedy_by_porting(c, scope, name) ||
+        remedy_by_repair(c, scope, name))
+        return true;
     if (str_in(scope, LIST("at", "c10", "torch", "caffe2"))) {
         case_cause(c, "the headers of this torch that the file includes have no %s", name);
         return case_remedy(

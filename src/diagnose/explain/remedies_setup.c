@@ -127,10 +127,12 @@ bool remedy_first_error(Case *c) {
            strstr(first, str_slice(c->arena, c->log.text + c->match.start, c->match.end - c->match.start));
 }
 
+bool remedy_no_error(Case *c) { return !log_first_error(c->arena, &c->log); }
+
 bool remedy_bare_failure(Case *c) {
-    if (log_first_error(c->arena, &c->log)) return false;
+    if (!remedy_no_error(c)) return false;
     case_cause(c,
-               "the log says that a compiler failed, but lacks the compiler's own error; the usual causes "
+               "the log says that a build failed, but lacks the compiler's own error; the usual causes "
                "are, in order:\n"
                "1. the toolkit does not fit torch or the host compiler%s\n"
                "2. the code was written for an older torch or CUDA\n"

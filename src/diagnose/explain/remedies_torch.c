@@ -43,26 +43,19 @@ static const struct {
 };
 // clang-format on
 
-// Under cuweld the repairs have had their turn already.
-bool remedy_aged_code(Case *c) {
-    if (c->toolchain || case_has(c, "error[%]:")) return true;
-    return case_remedy(
-        c, "%s; or install the project with `cuweld install`, which repairs such code as it builds",
-        c->finding.remedy);
-}
-
 bool remedy_removed_header(Case *c, const char *header) {
     const char *replacement = str_starts(header, "THC/")  ? "ATen/cuda/CUDAContext.h"
                               : str_starts(header, "TH/") ? "ATen/ATen.h"
                                                           : NULL;
-    bool repaired = replacement;
     for (size_t i = 0; i < COUNT_OF(removed_headers); i++)
         if (str_equal(header, removed_headers[i].header)) replacement = removed_headers[i].replacement;
-    if (!replacement) return false;
+    if (!replacement) return remedy_by_porting(c, "", header) || remedy_by_repair(c, "", header);
+    // Before that, only a torch without CUDA lacked them.
+    if (*header == 'T' && c->facts.torch.major == 1 && c->facts.torch.minor < 11) return false;
     c->finding.code = ERR_TORCH_API_REMOVED;
     case_cause(c, "torch has removed %s", header);
     case_remedy(c, "replace `%s` with `%s`", header, replacement);
-    return !repaired || remedy_aged_code(c);
+    return offer_repair(c, "", header);
 }
 
 bool remedy_removed_name(Case *c, const char *name) {
@@ -70,18 +63,19 @@ bool remedy_removed_name(Case *c, const char *name) {
     c->finding.code = ERR_TORCH_API_REMOVED;
     case_cause(c, "torch has removed %s", name);
     if (comparison && str_in(comparison, LIST("EQ", "NE", "LT", "LE", "GT", "GE")))
-        return case_remedy(c, "replace `%s` with `TORCH_%s`", name, name) && remedy_aged_code(c);
+        return case_remedy(c, "replace `%s` with `TORCH_%s`", name, name) && offer_repair(c, "", name);
     for (size_t i = 0; i < COUNT_OF(removed_names); i++) {
         if (!str_equal(name, removed_names[i].name)) continue;
         const char *replacement = removed_names[i].replacement, *more = removed_names[i].more;
         c->finding.remedy =
             replacement ? str_format(c->arena, "replace `%s` with `%s`%s", name, replacement, more) : more;
-        return remedy_aged_code(c);
+        return offer_repair(c, "", name);
     }
     if (!str_starts_any(name, LIST("THCuda", "THCState_", "THFloat", "THDouble", "THLong", "THInt", "THByte",
                                    "THHalf", "THC_", "THCTensor", "THCNumerics")))
         return false;
-    return case_remedy(c, "port the calls of TH and THC to ATen's functions") && remedy_aged_code(c);
+    if (remedy_by_porting(c, "", name)) return true;
+    return case_remedy(c, "port the calls of TH and THC to ATen's functions") && offer_repair(c, "", name);
 }
 
 bool remedy_standard(Case *c) {

@@ -140,6 +140,18 @@ bool remedy_dll(Case *c) {
             c, "install the current Visual C++ Redistributable, and install torch again; torch 2.4.0 "
                "lacks an OpenMP DLL that 2.4.1 has");
     }
+    if (*c->match.captures[0] &&
+        case_has(c, str_format(c->arena, "Loading extension module %s", c->match.captures[0]))) {
+        c->finding.code = ERR_NOT_BUILT;
+        c->finding.cause =
+            "torch's builder could not load the module that it was to build; the likely causes are, in "
+            "order:\n"
+            "1. an earlier build of it failed, as without cl.exe, and left no .pyd\n"
+            "2. it was built with another major version of CUDA than torch, whose DLLs Python does not find";
+        c->finding.module = NULL;
+        return case_remedy(c, "`cuweld doctor` checks the tools; delete the module's folder in "
+                              "torch_extensions, and run the program through `cuweld run`");
+    }
     if (case_has_near(c, 0, 0, "procedure could not be found\nWinError 127")) {
         c->finding.code = ERR_ABI_MISMATCH;
         c->finding.cause =

@@ -61,7 +61,7 @@ Refine remedy_gcc_limit, remedy_clang_limit, remedy_other_host, remedy_glibc, re
     remedy_unknown_standard;
 // remedies_setup.c
 Refine remedy_build_requirement, remedy_setuptools, remedy_no_distribution, remedy_long_path,
-    remedy_last_line, remedy_first_error, remedy_bare_failure;
+    remedy_last_line, remedy_first_error, remedy_no_error, remedy_bare_failure;
 // remedies_archs.c
 Refine remedy_unknown_arch, remedy_name_arch, remedy_empty_arch_list, remedy_rebuild_for_gpu,
     remedy_newer_arch, remedy_torch_for_gpu;
@@ -74,11 +74,13 @@ Refine remedy_undefined_symbol;
 // remedies_modules.c
 Refine remedy_missing_extension, remedy_missing_module, remedy_package_without_extension,
     remedy_missing_member, remedy_undefined_module, remedy_jit_module, remedy_without_cuda, remedy_missing_op,
-    remedy_built_for;
+    remedy_built_for, remedy_own_complaint;
 // remedies_names.c
 Refine remedy_unknown_name, remedy_foreign_name, remedy_device_code;
 // remedies_torch.c
-Refine remedy_standard, remedy_aged_code, remedy_half;
+Refine remedy_standard, remedy_half;
+// remedies_aged.c
+Refine remedy_aged_code;
 // remedies_windows.c
 Refine remedy_import_library, remedy_msvc_symbol, remedy_msvc_toolset, remedy_msvc_library, remedy_dll;
 
@@ -87,6 +89,11 @@ bool remedy_msvc_header(Case *c, const char *header);
 // False unless torch has removed it.
 bool remedy_removed_header(Case *c, const char *header);
 bool remedy_removed_name(Case *c, const char *name);
+// `name` may be a header's. The first adds `cuweld install` to the remedy if it repairs that, and is true.
+// The others are false unless the tables of repair/repairs.h have it.
+bool offer_repair(Case *c, const char *scope, const char *name);
+bool remedy_by_porting(Case *c, const char *scope, const char *name);
+bool remedy_by_repair(Case *c, const char *scope, const char *name);
 // False unless the torch in the log is one that an isolated build fetched for itself.
 bool remedy_isolated_torch(Case *c);
 // The header of a "not found" error in any language, or false.

@@ -23,6 +23,10 @@ const Symptom vague_symptoms[] = {
      "2. an argument has another type than the signature shows, or is a class of a module built with another pybind11",
      "compare the two lists in the message; if their lengths differ, uninstall the extension and build the copy or "
      "version that the project names, with `cuweld install`", NULL, NULL},
+    {ERR_PACKAGE_NOT_FOUND, "() got an unexpected keyword argument \"%\"",
+     "the function has no parameter $1; in someone else's project, its package is another version than the caller was "
+     "written for",
+     "install the versions that the project names, and its own copy of that package if it has one", NULL, NULL},
     {ERR_PACKAGE_NOT_FOUND, "satisfies the requirement %\nNo matching distribution found for %", "", NULL,
      remedy_no_distribution, NULL},
     {ERR_IO, "Setting up PyTorch plugin \"%\"...\nas PyTorch extensions root...\nLoading extension module %...",
@@ -47,7 +51,28 @@ const Symptom vague_symptoms[] = {
      "`python -X faulthandler` shows where, and `cuweld doctor --all` checks the builds", NULL, "!nvcc\nptxas\ncicc"},
     {ERR_COMPILE_FAILED,
      "command \"~\" failed with exit\nError compiling objects for extension\nError building extension\n"
-     "ninja\", \"-v\"]\" returned non-zero\nSetting up PyTorch plugin \"%\"... Failed", "", NULL, remedy_bare_failure, NULL},
+     "ninja\", \"-v\"]\" returned non-zero\nSetting up PyTorch plugin \"%\"... Failed\nninja: build stopped\n"
+     "detected in the compilation of\nFailed building wheel for\nCould not build wheels for", "", NULL, remedy_bare_failure, NULL},
+    {ERR_NOT_BUILT,
+     "not be loaded\nnot be imported\nailed to \nlease compile\nlease build\nnot installed\nto be installed\n"
+     "required\nnot available\nunavailable\nnot compiled\nnot built\nnot found\nnot load\nnot import\n"
+     "nable to load\nnable to import\nimport % failed", "", NULL, remedy_own_complaint, "!: error\nailed building wheel"},
+    {ERR_BAD_ARGUMENT, "ot implemented on~CPU\nCPU not supported\nmust be a CUDA tensor",
+     "an extension that has only CUDA code was given a tensor on the CPU; the likely causes are, in order:\n"
+     "1. the model or an input was not moved to the GPU\n"
+     "2. torch sees no GPU, or the extension was built without CUDA",
+     "check the tensors' device and torch.cuda.is_available(); `cuweld doctor --all` checks the builds", NULL, NULL},
+    {ERR_KERNEL_FAILED, "illegal memory access\nunspecified launch failure",
+     "a kernel touched memory that is not its own; the likely causes are, in order:\n"
+     "1. an input is on another device than the kernel ran on, or has another type, shape or range than it assumes\n"
+     "2. the extension was built for another torch, CUDA or GPU, or by a compiler that does not fit them",
+     "CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer shows which kernel, and `cuweld doctor --all` checks the builds", NULL, NULL},
+    {ERR_NO_GPU, "No CUDA runtime is found",
+     "torch sees no GPU, whatever the toolkit; the likely causes are, in order:\n"
+     "1. the installed torch was built without CUDA\n"
+     "2. this process has no GPU, as in `docker build` or on a login node\n"
+     "3. the driver is missing, or older than torch's CUDA",
+     "`cuweld doctor` says which; `cuweld install --arch` builds without a GPU", remedy_no_error, NULL},
     {0},
 };
 // clang-format on
