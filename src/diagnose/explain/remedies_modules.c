@@ -195,10 +195,12 @@ bool remedy_own_complaint(Case *c) {
     Log line = log_read(c->arena, bytes_of(str_lower(c->arena, said)));
     bool compiled = log_has(c->arena, &line,
                             "extension\nkernels\ncuda kernel\ncuda op\ncustom op\nc++ op\ncuda module\n"
-                            "compiled \n_ext\n_cuda\ncuda version of\nfused");
+                            "compiled \n_ext\n_cuda\ncuda version of");
     if (!compiled && !(*c->match.captures[0] && str_starts(line.text, "import"))) return false;
     if (!log_has(c->arena, &line, "failed to build\nfailed to compile"))
         return remedy_package_without_extension(c);
+    // pip says the same of a package, whose name may have such a word in it.
+    if (!strstr(line.text, " kernel") && !strstr(line.text, " extension")) return false;
     c->finding.code = ERR_COMPILE_FAILED;
     c->finding.cause =
         "a package builds its compiled part when it is used, and hid why that failed; the likely causes are, "

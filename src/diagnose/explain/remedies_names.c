@@ -54,8 +54,8 @@ static bool is_among(Arena *arena, const char *name, const char *names) {
     return false;
 }
 
-// The outermost namespace or the class in which the name was looked for, or "".
-static const char *scope_of(Case *c) {
+// The namespace or class in which the name was looked for, such as at::cuda, or "".
+static const char *whole_scope(Case *c) {
     Log line = log_read(c->arena, bytes_of(c->match.line));
     Match match;
     if (!log_find_any(c->arena, &line,
@@ -63,7 +63,17 @@ static const char *scope_of(Case *c) {
                       "struct %\" has no\nclass \"%\" has no\nclass %\" has no",
                       &match))
         return "";
-    return str_slice(c->arena, match.captures[0], strcspn(match.captures[0], ":"));
+    return match.captures[0];
+}
+
+static const char *scope_of(Case *c) {
+    const char *scope = whole_scope(c);
+    return str_slice(c->arena, scope, strcspn(scope, ":"));
+}
+
+static const char *innermost_scope(Case *c) {
+    const char *scope = whole_scope(c), *colon = strrchr(scope, ':');
+    return colon ? colon + 1 : scope;
 }
 
 static bool remedy_include(Case *c, const char *scope, const char *name) {
@@ -118,8 +128,9 @@ bool remedy_foreign_name(Case *c) {
                *first = log_first_error(c->arena, &c->log);
     if (!first || !strstr(first, str_slice(c->arena, c->match.line, strcspn(c->match.line, " "))))
         return false;
-    if (remedy_include(c, scope, name) || remedy_by_porting(c, scope, name) ||
-        remedy_by_repair(c, scope, name))
+    const char *inner = innermost_scope(c);
+    if (remedy_by_porting(c, inner, name) || remedy_include(c, scope, name) ||
+        remedy_by_repair(c, inner, name))
         return true;
     if (str_in(scope, LIST("at", "c10", "torch", "caffe2"))) {
         case_cause(c, "the headers of this torch that the file includes have no %s", name);

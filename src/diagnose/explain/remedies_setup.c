@@ -131,15 +131,16 @@ bool remedy_no_error(Case *c) { return !log_first_error(c->arena, &c->log); }
 
 bool remedy_bare_failure(Case *c) {
     if (!remedy_no_error(c)) return false;
-    case_cause(c,
-               "the log says that a build failed, but lacks the compiler's own error; the usual causes "
-               "are, in order:\n"
-               "1. the toolkit does not fit torch or the host compiler%s\n"
-               "2. the code was written for an older torch or CUDA\n"
-               "3. a header is missing, or memory ran out",
-               case_has(c, "command \"/usr/bin/nvcc")
-                   ? "; /usr/bin/nvcc is the distribution's, and often not the one that was meant"
-                   : "");
+    case_cause(
+        c,
+        "the log says that a build failed, but lacks the compiler's own error; the usual causes "
+        "are, in order:\n"
+        "1. a tool is missing, CUDA_HOME is wrong, or the toolkit does not fit torch or the host compiler%s\n"
+        "2. the code was written for an older torch or CUDA\n"
+        "3. a header or library is missing, or memory ran out",
+        case_has(c, "command \"/usr/bin/nvcc")
+            ? "; /usr/bin/nvcc is the distribution's, and often not the one that was meant"
+            : "");
     return case_remedy(
         c, "`cuweld doctor` checks the first, and `cuweld install` mends the second and shows the real "
            "error; or "

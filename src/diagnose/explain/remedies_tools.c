@@ -163,6 +163,10 @@ bool remedy_toolkit(Case *c) {
         c->finding.cause = "CUDA_HOME holds a list with a colon, as PATH does, and must be one folder";
         return case_remedy(c, "set it to that folder alone, as in `export CUDA_HOME=/usr/local/cuda`");
     }
+    if (case_has_near(c, 0, 0, ".sh: ~/bin/nvcc: ")) {
+        c->finding.cause = "the script runs an nvcc by a path that does not exist here";
+        return case_remedy(c, "change that path in the script to a toolkit that `cuweld doctor` lists");
+    }
     const Torch *torch = c->facts.elsewhere ? NULL : case_discovery(c)->inventory.torch;
     if (asked_torch && torch && !torch->cuda.major && !c->facts.isolated) return blame_cpu_torch(c);
     c->finding.remedy = any_toolkit_remedy(c);

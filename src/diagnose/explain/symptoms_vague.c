@@ -16,7 +16,8 @@ const Symptom vague_symptoms[] = {
      "$1 has no $2; the likely causes are, in order:\n"
      "1. it is another version than the code was written for, or a stale or partial install\n"
      "2. a folder or file of that name hides the installed one",
-     "`cuweld doctor $1` shows what Python finds; uninstall it, and install the version that the project names", NULL, NULL},
+     "`cuweld doctor $1` shows what Python finds; install the version that the project names, or, if it is the "
+     "project's own, build it in place with `cuweld install -e .`", NULL, NULL},
     {ERR_ABI_MISMATCH, "(): incompatible function arguments",
      "a compiled function does not take these arguments; the likely causes are, in order:\n"
      "1. the installed extension is another version than the Python code that calls it\n"
@@ -29,11 +30,12 @@ const Symptom vague_symptoms[] = {
      "install the versions that the project names, and its own copy of that package if it has one", NULL, NULL},
     {ERR_PACKAGE_NOT_FOUND, "satisfies the requirement %\nNo matching distribution found for %", "", NULL,
      remedy_no_distribution, NULL},
-    {ERR_IO, "Setting up PyTorch plugin \"%\"...\nas PyTorch extensions root...\nLoading extension module %...",
+    {ERR_IO, "Setting up PyTorch plugin \"%\"...\nas PyTorch extensions root...\nLoading extension module %...\n"
+     "kernels ...",
      "the log ends while torch's builder is at work; if no compiler is running, it waits for a file named lock, which "
      "a build that was killed has left behind",
-     "if no other process is building it, delete the extension's folder in ~/.cache/torch_extensions, or in "
-     "TORCH_EXTENSIONS_DIR", remedy_last_line, NULL},
+     "if no other process is building it, delete the extension's build folder: in ~/.cache/torch_extensions, in "
+     "TORCH_EXTENSIONS_DIR, or beside its sources", remedy_last_line, NULL},
     {ERR_COMPILE_FAILED,
      "no instance of overloaded function \"at::\nno matching function for call to \"at::\n"
      "no matching function for call to \"c10::\nno matching function for call to \"torch::",
@@ -57,7 +59,7 @@ const Symptom vague_symptoms[] = {
      "not be loaded\nnot be imported\nailed to \nlease compile\nlease build\nnot installed\nto be installed\n"
      "required\nnot available\nunavailable\nnot compiled\nnot built\nnot found\nnot load\nnot import\n"
      "nable to load\nnable to import\nimport % failed", "", NULL, remedy_own_complaint, "!: error\nailed building wheel"},
-    {ERR_BAD_ARGUMENT, "ot implemented on~CPU\nCPU not supported\nmust be a CUDA tensor",
+    {ERR_BAD_ARGUMENT, "ot implemented on~CPU\nCPU not supported\nmust be a CUDA tensor\nmust be CUDA tensor",
      "an extension that has only CUDA code was given a tensor on the CPU; the likely causes are, in order:\n"
      "1. the model or an input was not moved to the GPU\n"
      "2. torch sees no GPU, or the extension was built without CUDA",
@@ -67,6 +69,17 @@ const Symptom vague_symptoms[] = {
      "1. an input is on another device than the kernel ran on, or has another type, shape or range than it assumes\n"
      "2. the extension was built for another torch, CUDA or GPU, or by a compiler that does not fit them",
      "CUDA_LAUNCH_BLOCKING=1 or compute-sanitizer shows which kernel, and `cuweld doctor --all` checks the builds", NULL, NULL},
+    {ERR_KERNEL_FAILED, "CUDA call failed\nCUDA kernel failed",
+     "an extension could not launch its kernel; the likely causes are, in order:\n"
+     "1. it was not built for this GPU\n"
+     "2. the driver is older than its CUDA, or that is not torch's\n"
+     "3. an input is empty, too large or on another device",
+     "`cuweld doctor --all` checks the first two", NULL, NULL},
+    {ERR_BUILD_ISOLATION, "when getting requirements to build\nGetting requirements to build~ did not run",
+     "setup.py failed before any compiler ran, and the log lacks its error; as a rule it imports torch, which pip's "
+     "fresh environment does not have",
+     "use `cuweld install`, or give pip --no-build-isolation; or explain the whole output", remedy_no_error, NULL},
+    {ERR_COMPILE_FAILED, "Failed to build %", "", NULL, remedy_bare_failure, NULL},
     {ERR_NO_GPU, "No CUDA runtime is found",
      "torch sees no GPU, whatever the toolkit; the likely causes are, in order:\n"
      "1. the installed torch was built without CUDA\n"
