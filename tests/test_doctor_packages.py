@@ -1,12 +1,14 @@
 """`cuweld doctor PACKAGE`, and the same look by `cuweld explain`. Each fault is made with real binaries."""
 
 import json
+import shlex
 import subprocess
 import sysconfig
 
 import pytest
 from machines import TORCH, doctor, explain, make_driver, needs_torch, quoted, real_toolkit, touch
 from samples import KERNEL, module
+from test_install_command import User, write_plain_project
 
 pytestmark = pytest.mark.sanitized
 
@@ -239,3 +241,19 @@ def test_explain_looks_into_the_folder_of_a_jit_module(bare):
 @pytest.mark.parametrize("arguments", [["a/b.so"], ["."], ["--all", "x"], ["--fix", "x"]])
 def test_wrong_usage(bare, arguments):
     assert "error[usage]" in bare.cuweld("doctor", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("fault", ["never built", "another Python"])
+def test_the_hints_command_mends_the_package(warm_box, fault):
+    user = User(warm_box, "uv")
+    write_plain_project(warm_box)
+    warm_box.write("pkg/__init__.py", "from . import demo\n")
+    options = {"cwd": warm_box.path}
+    if fault == "another Python":
+        user.install(".")
+        (user.packages / f"pkg/demo{SUFFIX}").rename(user.packages / f"pkg/demo{OLD_SUFFIX}")
+        options = {"cwd": warm_box.root}
+    hint = problem(warm_box, "--python", user.executable, "pkg", **options)["hint"]
+    warm_box.cuweld(*shlex.split(quoted(hint)[0])[1:], "--no-index", env=user.env, **options)
+    assert doctor(warm_box, "--python", user.executable, "pkg", **options)["ok"]
+    warm_box.run(user.executable, "-c", "import pkg", **options)
