@@ -243,7 +243,7 @@ def test_wrong_usage(bare, arguments):
     assert "error[usage]" in bare.cuweld("doctor", *arguments, status=2).stderr
 
 
-@pytest.mark.parametrize("fault", ["never built", "another Python"])
+@pytest.mark.parametrize("fault", ["never built", pytest.param("another Python", marks=pytest.mark.slow)])
 def test_the_hints_command_mends_the_package(warm_box, fault):
     user = User(warm_box, "uv")
     write_plain_project(warm_box)
@@ -252,6 +252,8 @@ def test_the_hints_command_mends_the_package(warm_box, fault):
     if fault == "another Python":
         user.install(".")
         (user.packages / f"pkg/demo{SUFFIX}").rename(user.packages / f"pkg/demo{OLD_SUFFIX}")
+        (listed,) = user.packages.glob("pkg-*/RECORD")
+        listed.write_text(listed.read_text().replace(SUFFIX, OLD_SUFFIX))
         options = {"cwd": warm_box.root}
     hint = problem(warm_box, "--python", user.executable, "pkg", **options)["hint"]
     warm_box.cuweld(*shlex.split(quoted(hint)[0])[1:], "--no-index", env=user.env, **options)

@@ -153,6 +153,7 @@ MESSAGES = [
     ("RuntimeError: points must be a CUDA tensor", "bad-argument", "not moved"),
     ("TypeError: Settings() got an unexpected keyword argument 'depth'", "package-not-found", "another version"),
     ("No CUDA runtime is found, using CUDA_HOME='/opt/cuda'", "no-gpu", "docker build"),
+    ("ld:\u00a0cannot\u00a0find\u00a0-lfoo", "library-not-found", "libfoo.so"),
     ("Failed to build meshy_cuda", "compile-failed", "pip install -v"),
     ("ERROR: Failed to build 'meshy' when getting requirements to build wheel", "build-isolation", "--no-build-isolation"),
     ("build.sh: 4: /opt/cuda-9.2/bin/nvcc: not found", "toolkit-not-found", "in the script"),

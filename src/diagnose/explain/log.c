@@ -14,8 +14,10 @@ Log log_read(Arena *arena, Bytes raw) {
     Buf text = {.arena = arena}, plain = {.arena = arena};
     for (size_t at = 0; at < raw.size;) {
         size_t skipped = escape_size(raw, at);
-        char c = raw.data[at];
-        at += skipped ? skipped : 1;
+        // A log that was copied from a web page may have no-break spaces.
+        bool no_break = at + 1 < raw.size && memcmp(raw.data + at, "\xC2\xA0", 2) == 0;
+        char c = (char)(no_break ? ' ' : raw.data[at]);
+        at += skipped ? skipped : no_break ? 2 : 1;
         if (skipped || !c) continue;
         bool quote = c == '\'' || c == '`' || (unsigned char)c > '~' || (c < ' ' && !is_space(c));
         buf_add_char(&text, (char)(c > 0 && c < ' ' && quote ? '\'' : c));

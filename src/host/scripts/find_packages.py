@@ -1,6 +1,6 @@
 """Says where Python would find each package from a folder, without running any of its code.
 
-The arguments are the folder and the names; with no name, every installed package that has binaries is described.
+The arguments are the folder and the names; with no name, it describes every package that has binaries.
 It prints NAME=VALUE with a NUL after each, and "module" starts the facts of a package.
 """
 
@@ -94,10 +94,8 @@ def locations(top: str, first: list[str]) -> list[str]:
     try:
         # This script's own imports would be answered from sys.modules.
         spec = (first and importlib.machinery.PathFinder.find_spec(top)) or importlib.util.find_spec(top)
-        places = (spec.submodule_search_locations or [spec.origin]) if spec else []
-        return list(
-            dict.fromkeys(os.path.abspath(place) for place in places if place and os.path.exists(place))
-        )
+        places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+        return list(dict.fromkeys(os.path.abspath(place) for place in places if os.path.exists(place)))
     except (ImportError, ValueError):
         return []
     finally:
@@ -105,7 +103,7 @@ def locations(top: str, first: list[str]) -> list[str]:
 
 
 def binds(package: str, text: str, name: str) -> bool:
-    """Whether a package's __init__.py gives the name a value in another way than by importing that submodule."""
+    """Whether a package's __init__.py gives the name a value other than by importing that submodule."""
     other = rf"from[ \t]+(?!\.\s|{re.escape(package)}\s)\S+[ \t]+import[ \t]+(\([^)]*|[^\n]*)\b{name}\b"
     return bool(re.search(rf"\b{name}[ \t]*(:.*)?=(?!=| *None)|\b(def|class|as)\s+{name}\b|{other}", text))
 

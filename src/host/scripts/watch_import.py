@@ -1,7 +1,7 @@
-"""Imports modules as a program in a folder would, and reports on each compiled one, even if the package hides its error.
+"""Imports modules as a program in a folder would, and reports on each compiled one, hidden errors included.
 
-The arguments are the folder and the modules, where "torch,ext" counts as one. It prints NAME=VALUE with a NUL after each, at once, since an import
-can end the process.
+The arguments are the folder and the modules, where "torch,ext" counts as one. It prints NAME=VALUE with a NUL
+after each, at once, since an import can end the process.
 """
 
 import importlib
