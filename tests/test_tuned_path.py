@@ -205,7 +205,8 @@ def test_plain_mistakes_are_reported_without_a_stock_build(warm_box, name, old, 
     warm_box.write(name, text.replace(old, new))
     shown = warm_box.cuweld("build", name, "--kind=exe", "-v", status=1).stderr
     assert ("goes to the stock command" not in shown) == at_once
-    assert shown[shown.index("error[compile-failed]") :].count(f"{warm_box.path}/{message}") == 1
+    error = shown[shown.index("error[compile-failed]") :].split("\nhint:")[0]
+    assert error.count(f"{warm_box.path}/{message}") == 1
 
 
 def test_a_comment_still_silences_a_warning(warm_box):
