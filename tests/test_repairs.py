@@ -119,7 +119,7 @@ def under_run(box, *command, **options):
 @pytest.mark.parametrize("compiler", ["g++", "clang++", "nvcc"])
 def test_the_errors_of_each_compiler_are_read(warm_box, compiler):
     name = "a.cu" if compiler == "nvcc" else "a.cpp"
-    source = "#include <nvToolsExt.h>\n#include <cstddef>\nstd::mutex lock;\nint f() { return THCCeilDiv(1, 2); }\n"
+    source = "#include <nvToolsExt.h>\n#include <cstddef>\nstd::mutex m;\nint f() { THCCeilDiv(1, 2); }\n"
     warm_box.write(name, source)
     shown = under_run(warm_box, compiler, f"-I{real_toolkit()[1]}", "-c", name, "-o", "a.o").stderr
     assert "<mutex>" in shown and "THCCeilDiv" in shown

@@ -47,7 +47,8 @@ def test_it_names_an_empty_submodule_after_a_failure(box):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_the_command_gets_its_signals(box, number):
-    code = f"import signal, sys, time; signal.signal({int(number)}, lambda *_: sys.exit(7)); print(flush=True); time.sleep(60)"
+    code = f"import signal, sys, time; signal.signal({int(number)}, lambda *_: sys.exit(7))\n"
+    code += "print(flush=True); time.sleep(60)"
     command = [CUWELD, "run", "--", sys.executable, "-c", code]
     with subprocess.Popen(command, env=box.environment(), stdout=subprocess.PIPE) as process:
         process.stdout.readline()

@@ -1,7 +1,7 @@
 """Builds an editable project again when it is imported after an edit.
 
-cuweld copies this file into the editable wheel, beside a record of the same name. It starts with every Python of
-the environment, which need not have cuweld, so it imports nothing before it must.
+cuweld copies this file into the editable wheel, beside a record of the same name. It starts with every
+Python of the environment, which need not have cuweld, so it imports nothing before it must.
 """
 
 import os

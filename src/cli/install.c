@@ -1,6 +1,6 @@
 #include "cli/cli.h"
 
-#include "install/install.h"
+#include "install/installation.h"
 #include "os/files.h"
 
 #include <stdio.h>

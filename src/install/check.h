@@ -1,7 +1,7 @@
 // Checks that an installed package's extensions import, and have kernels for the GPUs.
 #pragma once
 
-#include "install/packages.h"
+#include "install/snapshot.h"
 
 typedef struct {
     const Package *package;

@@ -6,7 +6,7 @@
 
 enum { LONGEST_STATUS = 100 };
 
-static void read_entry(Watch *self, const char *entry) {
+static void read_entry(InstallWatch *self, const char *entry) {
     const char *value = strchr(entry, '=') + 1;
     if (str_starts(entry, "step=")) {
         // Under a build system, each call of the launcher knows only its own few steps.
@@ -30,7 +30,7 @@ static bool read_count(const char *line, Event *event) {
     return event->text && event->total && event->done <= event->total;
 }
 
-static void read_line(Watch *self, Arena *scratch, const char *whole) {
+static void read_line(InstallWatch *self, Arena *scratch, const char *whole) {
     const char *line = str_trim(scratch, whole);
     Event event = {.kind = EVENT_PROGRESS};
     if (self->verbose) emit(self->events, EVENT_VERBOSE, whole);
@@ -51,7 +51,7 @@ static void read_line(Watch *self, Arena *scratch, const char *whole) {
 }
 
 void watch_tick(void *context) {
-    Watch *self = context;
+    InstallWatch *self = context;
     Arena scratch = {0};
     Bytes log;
     if (os_file_info(self->log).size > self->log_offset && os_map_file(self->log, &log)) {

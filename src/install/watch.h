@@ -15,7 +15,7 @@ typedef struct {
     size_t log_offset, journal_offset;
     Map said;
     int64_t counting_since; // when a build system began to count its steps, or 0
-} Watch;
+} InstallWatch;
 
-// Takes a Watch.
+// Takes a InstallWatch.
 void watch_tick(void *context);

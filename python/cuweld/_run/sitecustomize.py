@@ -1,6 +1,7 @@
 """Started by every Python under `cuweld run`, whatever its version.
 
-It waits for torch's builder or Meson to be imported. This folder is on PYTHONPATH, so it must hold nothing else.
+It waits for torch's builder or Meson to be imported.
+This folder is on PYTHONPATH, so it must hold nothing else.
 """
 
 import os
@@ -8,6 +9,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -72,7 +74,7 @@ def _is_backend_call() -> bool:
     return "CUWELD_INSTALL" in os.environ and ("_in_process.py" in words or " as backend" in words)
 
 
-_ACTIONS = {"torch.utils.cpp_extension": _switch_over}
+_ACTIONS: "dict[str, Callable[[Any], None]]" = {"torch.utils.cpp_extension": _switch_over}
 if os.name != "nt" and "CUWELD_EXECUTABLE" in os.environ:
     _ACTIONS["mesonbuild.compilers.detect"] = _give_meson_the_launcher
 

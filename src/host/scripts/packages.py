@@ -1,5 +1,6 @@
-"""Lists an environment's packages, and saves and restores their files. Prints NAME=VALUE with a NUL after each.
+"""Lists an environment's packages, and saves and restores their files.
 
+It prints NAME=VALUE with a NUL after each.
 usage: list | describe NAME... | save FOLDER NAME... | restore FOLDER NAME...
 """
 

@@ -1,5 +1,6 @@
-"""Loads each binary, in a process of its own where that is cheap. Prints failed=NUMBER TEXT with a NUL after each.
+"""Loads each binary, in a process of its own where that is cheap.
 
+It prints failed=NUMBER TEXT with a NUL after each.
 usage: with-torch|without-torch FILE...
 """
 

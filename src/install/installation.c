@@ -1,4 +1,4 @@
-#include "install/install.h"
+#include "install/installation.h"
 
 #include "base/env.h"
 #include "base/path.h"
@@ -29,8 +29,8 @@ static const char *log_text(const Install *self) {
 
 static bool run_installer(Install *self, Strs words, Error *error) {
     Arena *arena = self->arena;
-    Watch watch = {arena, self->front.events, own_file(self, "log"), own_file(self, "journal"),
-                   .verbose = self->verbose};
+    InstallWatch watch = {arena, self->front.events, own_file(self, "log"), own_file(self, "journal"),
+                          .verbose = self->verbose};
     Foreground command = {installer_build(arena, &self->terms.installer), self->env, watch.log, watch_tick,
                           &watch};
     strs_extend(arena, &command.argv, self->more_options);

@@ -1,4 +1,4 @@
-#include "install/packages.h"
+#include "install/snapshot.h"
 
 #include "host/interpreter.h"
 #include "host/probe.h"
