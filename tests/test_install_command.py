@@ -126,7 +126,7 @@ def test_a_git_url_builds_with_this_torch_and_its_own_requirements(user):
 def test_an_editable_install_for_this_machines_gpu(user):
     make_driver(user.box, 13000, [90])
     before = "import os; os.environ['TORCH_CUDA_ARCH_LIST'] = '7.5;8.0;9.0'\n"
-        "torch.cuda.is_available = lambda: True"
+    before += "torch.cuda.is_available = lambda: True"
     write_torch_project(user.box, before=before)
     assert (
         user.install("-e", ".").stdout == "installed pkg 1: its extension imports, with kernels for sm_90\n"
