@@ -1,6 +1,8 @@
 #include "cache/store.h"
 
+#include "base/pack.h"
 #include "base/path.h"
+#include "cache/chunks.h"
 #include "cache/folder.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -60,22 +62,77 @@ bool record_unseal(Digest key, Bytes sealed, Bytes *record) {
     return true;
 }
 
-bool cache_get_record(Arena *arena, const Cache *cache, Digest key, Bytes *record) {
-    const char *path = entry_path(arena, cache, "records", key);
-    Bytes sealed;
-    if (!os_read_file(arena, path, &sealed)) return false;
-    cache_mark_used(path);
-    return record_unseal(key, sealed, record);
-}
-
 // A cache that was deleted meanwhile must come back private.
 static bool make_parent(Arena *arena, const Cache *cache, const char *path) {
     const char *parent = path_parent(arena, path);
     return os_is_folder(parent) || (cache_make(arena, cache) && os_make_folders(arena, parent));
 }
 
+// The narrowed texts of two extensions, and their lists of headers, are nearly the same. Smaller entries are
+// not worth the files, and larger ones are quicker to link.
+static bool is_kept_in_chunks(uint64_t size) { return size >= 200 << 10 && size <= 8 << 20; }
+
+static Digest chunk_list_key(Digest of) {
+    Hasher hasher = cache_key("chunks");
+    hash_digest(&hasher, "of", of);
+    return hash_end(&hasher);
+}
+
+static bool put_chunks(Arena *arena, const Cache *cache, Bytes content, Buf *list) {
+    Arena scratch = {0};
+    bool stored = true;
+    pack_number(list, content.size);
+    while (stored && content.size) {
+        Bytes chunk = {content.data, chunk_size(content)}, old;
+        Digest digest = digest_of(chunk);
+        const char *path = entry_path(arena, cache, "files", digest);
+        if (os_read_file(&scratch, path, &old) && old.size == chunk.size &&
+            !memcmp(old.data, chunk.data, old.size))
+            cache_mark_used(path);
+        else
+            stored = make_parent(arena, cache, path) && os_replace_file(arena, path, chunk, false);
+        pack_digest(list, digest);
+        content = (Bytes){content.data + chunk.size, content.size - chunk.size};
+        arena_clear(&scratch);
+    }
+    return stored;
+}
+
+static bool get_chunks(Arena *arena, const Cache *cache, Bytes list, Bytes *content) {
+    Unpacker in = {.rest = list};
+    Arena scratch = {0};
+    Buf whole = {.arena = arena};
+    buf_reserve(&whole, (size_t)unpack_number(&in));
+    while (!in.failed && in.rest.size) {
+        Digest digest = unpack_digest(&in);
+        const char *path = entry_path(arena, cache, "files", digest);
+        Bytes chunk;
+        in.failed |= !os_read_file(&scratch, path, &chunk) || !digest_equal(digest_of(chunk), digest);
+        if (!in.failed) buf_add(&whole, chunk.data, chunk.size);
+        cache_mark_used(path);
+        arena_clear(&scratch);
+    }
+    if (!in.failed) *content = buf_bytes(&whole);
+    return !in.failed;
+}
+
+bool cache_get_record(Arena *arena, const Cache *cache, Digest key, Bytes *record) {
+    const char *path = entry_path(arena, cache, "records", key);
+    Bytes sealed, list;
+    if (!os_read_file(arena, path, &sealed)) return false;
+    cache_mark_used(path);
+    return record_unseal(key, sealed, record) ||
+           (record_unseal(chunk_list_key(key), sealed, &list) && get_chunks(arena, cache, list, record));
+}
+
 bool cache_put_record(Arena *arena, const Cache *cache, Digest key, Bytes record) {
     const char *path = entry_path(arena, cache, "records", key);
+    if (is_kept_in_chunks(record.size)) {
+        Buf list = {.arena = arena};
+        if (!put_chunks(arena, cache, record, &list)) return false;
+        key = chunk_list_key(key);
+        record = buf_bytes(&list);
+    }
     return make_parent(arena, cache, path) &&
            os_replace_file(arena, path, record_seal(arena, key, record), false);
 }
@@ -95,17 +152,33 @@ static bool link_or_copy(Arena *arena, const char *from, const char *to) {
            (os_read_file(arena, from, &content) && os_replace_file(arena, to, content, false));
 }
 
+static bool get_chunked_file(const Cache *cache, Digest digest, const char *path, uint64_t *size) {
+    Arena scratch = {0};
+    Bytes content = {0};
+    bool found = cache_get_record(&scratch, cache, chunk_list_key(digest), &content) &&
+                 digest_equal(digest_of(content), digest) && os_replace_file(&scratch, path, content, false);
+    *size = content.size;
+    arena_clear(&scratch);
+    return found;
+}
+
 bool cache_get_file(Arena *arena, const Cache *cache, Digest digest, const char *path, uint64_t *size) {
     const char *entry = entry_path(arena, cache, "files", digest);
     Digest found;
-    if (!link_or_copy(arena, entry, path)) return false;
+    if (!link_or_copy(arena, entry, path)) return get_chunked_file(cache, digest, path, size);
     cache_mark_used(entry);
     return digest_of_file(path, &found, size) && digest_equal(found, digest);
 }
 
 bool cache_put_file(Arena *arena, const Cache *cache, Digest digest, const char *path) {
     const char *entry = entry_path(arena, cache, "files", digest);
-    return make_parent(arena, cache, entry) && link_or_copy(arena, path, entry);
+    if (!is_kept_in_chunks(os_file_info(path).size))
+        return make_parent(arena, cache, entry) && link_or_copy(arena, path, entry);
+    Bytes content;
+    if (!os_map_file(path, &content)) return false;
+    bool stored = cache_put_record(arena, cache, chunk_list_key(digest), content);
+    os_unmap_file(content);
+    return stored;
 }
 
 const char *cache_named_path(Arena *arena, const Cache *cache, Digest key, const char *name) {
