@@ -174,7 +174,8 @@ static void run_graph(Run *run, Jobs jobs, int job_count, Cluster *cluster, cons
                             asked->notes,
                             asked->take_token,
                             asked->return_token,
-                            asked->token_context};
+                            asked->token_context,
+                            asked->shares_cores};
     Graph *graph = graph_new(run->arena, run->machine, options);
     bool valid = true;
     EACH(i, jobs) valid = valid && start_build(&jobs.items[i]->build, graph, started, cluster || run->remote);

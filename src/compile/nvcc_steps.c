@@ -5,6 +5,7 @@
 #include "compile/dryrun.h"
 #include "compile/host_source.h"
 #include "compile/preprocess.h"
+#include "compile/spread.h"
 #include "compile/unit_step.h"
 #include "exec/runner.h"
 #include "exec/step_key.h"
@@ -21,7 +22,8 @@ typedef struct {
     Arena *arena;
     Dryrun dryrun;
     Map made; // nvcc's name for a file, without the folder, to its artifact
-    Artifact *module_id, *host_source, *fatbin;
+    Artifact *module_id, *host_source, *fatbin, *fatbin_data;
+    bool relocatable_device_code;
     const char *stub_name; // of the one that the host source includes
     Steps pending;
     const char *problem;
@@ -150,6 +152,7 @@ static void add_cudafe(Wiring *wiring, Strs argv) {
 
 static void add_cicc(Wiring *wiring, Strs argv) {
     Step *step = new_front_end(wiring, STEP_CICC, "cicc", value_of(argv, "-arch"), argv);
+    step->perform = spread_cicc;
     replace_value(wiring, step, "--include_file_name", "unit.fatbin.c");
     replace_value(wiring, step, "--gen_c_file_name", "unit.cudafe1.c");
     replace_value(wiring, step, "--gen_device_file_name", "unit.cudafe1.gpu");
@@ -166,9 +169,34 @@ static void add_ptxas(Wiring *wiring, Strs argv) {
         if (!arch) arch = str_after(argv.items[i], "-arch=");
     }
     Step *step = new_step(wiring, STEP_PTXAS, "ptxas", arch, argv);
+    step->perform = spread_ptxas;
+    if (wiring->unit->build->plan->is_reproducible) step->settings = digest_of(bytes_of("one thread"));
     // For PTX alone, ptxas only checks it.
     if (value_of(argv, "-o")) declare_output(wiring, step, "-o", "unit.cubin");
     declare_inputs(wiring, step, "unit");
+}
+
+// fatbinary spells the device code out in numbers, which takes a compiler a second for each 3 MB.
+static bool run_fatbinary(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+    Bytes text;
+    if (!task_spawn(task, step->argv, completed, error)) return false;
+    if (completed->status) return true;
+    if (!step_read(scratch, step, "unit.fatbin.c", &text, error)) return false;
+    const char *numbers = strstr(text.data, "\n\".quad "), *after = numbers;
+    while (after && str_starts(after, "\n\".quad ")) after = strchr(after + 1, '\n');
+    if (!after || strstr(after, ".quad ") || os_file_info(step_path(scratch, step, "unit.fatbin")).size % 8)
+        return true;
+    return step_write(scratch, step, "unit.fatbin.c",
+                      bytes_of(str_format(scratch, "%.*s\n\".incbin \\\"unit.fatbin\\\"\\n\"%s",
+                                          (int)(numbers - text.data), text.data, after)),
+                      error);
+}
+
+// nvlink wants relocatable device code in the object itself, and a partial link would end LTO early.
+static bool has_device_object(const Wiring *wiring) {
+    return !wiring->relocatable_device_code && !wiring->unit->effects.lto;
 }
 
 static void add_fatbinary(Wiring *wiring, Strs argv) {
@@ -176,6 +204,10 @@ static void add_fatbinary(Wiring *wiring, Strs argv) {
     EACH(i, argv) {
         const char **word = &step->argv.items[i];
         if (str_starts(*word, "--create=")) *word = "--create=unit.fatbin";
+        if (str_starts(*word, "--create=") && has_device_object(wiring)) {
+            wiring->fatbin_data = graph_add_output(wiring->graph, step, "unit.fatbin");
+            step->perform = run_fatbinary;
+        }
         if (str_starts(*word, "--ident=") && wiring->unit->relocatable)
             *word = str_format(wiring->arena, "--ident=%s", wiring->unit->name);
         if (!str_starts(*word, "--embedded-fatbin=")) continue;
@@ -220,6 +252,7 @@ static void add_device_object(Wiring *wiring, Strs host_argv, const char *symbol
                                   symbol);
     graph_add_input(wiring->graph, step, "embed.cpp", add_text(wiring, text));
     graph_add_input(wiring->graph, step, "unit.fatbin.c", wiring->fatbin);
+    if (wiring->fatbin_data) graph_add_input(wiring->graph, step, "unit.fatbin", wiring->fatbin_data);
     wiring->unit->device_object = declare_output(wiring, step, "-o", "device.o");
 }
 
@@ -238,7 +271,7 @@ static void add_merge(Wiring *wiring, Strs host_argv) {
     unit->device_object = NULL;
 }
 
-static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_code) {
+static void add_host_compile(Wiring *wiring, Strs argv) {
     UnitBuild *unit = wiring->unit;
     Arena *arena = wiring->arena;
     Artifact *stub = wiring->stub_name ? map_get(&wiring->made, wiring->stub_name) : NULL;
@@ -259,8 +292,7 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
     unit->host_object = declare_output(wiring, step, "-o", "unit.o");
     declare_inputs(wiring, step, "unit.cudafe1");
     graph_add_input(wiring->graph, step, "unit.stub.c", stub);
-    // nvlink wants relocatable device code in the object itself, and a partial link would end LTO early.
-    if (relocatable_device_code || unit->effects.lto) {
+    if (!has_device_object(wiring)) {
         graph_add_input(wiring->graph, step, "unit.fatbin.c", wiring->fatbin);
         return;
     }
@@ -277,18 +309,17 @@ static void add_host_compile(Wiring *wiring, Strs argv, bool relocatable_device_
 }
 
 static void wire(Wiring *wiring) {
-    bool relocatable_device_code = false;
     wiring->module_id = add_text(wiring, wiring->unit->module_id);
     for (size_t i = 0; i < wiring->dryrun.commands.count && !wiring->problem; i++) {
         Strs argv = wiring->dryrun.commands.items[i].argv;
-        relocatable_device_code |= strs_contain(argv, "--device-c");
+        wiring->relocatable_device_code |= strs_contain(argv, "--device-c");
         switch (wiring->dryrun.commands.items[i].kind) {
         case STEP_PREPROCESS_HOST: add_preprocess(wiring, argv); break;
         case STEP_CUDAFE: add_cudafe(wiring, argv); break;
         case STEP_CICC: add_cicc(wiring, argv); break;
         case STEP_PTXAS: add_ptxas(wiring, argv); break;
         case STEP_FATBINARY: add_fatbinary(wiring, argv); break;
-        default: add_host_compile(wiring, argv, relocatable_device_code); break;
+        default: add_host_compile(wiring, argv); break;
         }
     }
     if (!wiring->problem && !wiring->unit->host_object) wiring->problem = "nvcc would not compile host code";

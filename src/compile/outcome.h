@@ -15,6 +15,7 @@ typedef struct {
     bool (*take_token)(void *context);
     void (*return_token)(void *context);
     void *token_context;
+    bool shares_cores; // with the other calls of a build system
 } ExecuteOptions;
 
 typedef struct {

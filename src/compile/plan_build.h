@@ -32,7 +32,13 @@ typedef struct {
     FlagEffects effects;
     const char *module_id;
     bool relocatable;
-    RepairSet repairs; // `unit` has their flags
+    struct {
+        Strs earlier;                  // STEP=MILLISECONDS
+        double of_source, of_bindings; // seconds
+        bool is_optimised;
+    } costs;
+    bool has_line_tables; // in place of debug information that only Python's flags ask for
+    RepairSet repairs;    // `unit` has their flags
     Signs *signs;
     bool is_scout; // its front end runs before all other steps
     // With a shared cache.

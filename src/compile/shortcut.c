@@ -19,6 +19,8 @@ Digest shortcut_key(Arena *arena, const PlanBuild *build) {
     hash_digest(&hasher, "tools", build_tools(build));
     hash_digest(&hasher, "environment", environment_digest(build->run->machine->env));
     hash_number(&hasher, "plain", plan->plain);
+    hash_number(&hasher, "debug flags", (uint64_t)plan->pythons_debug_flags);
+    hash_number(&hasher, "reproducible", plan->is_reproducible);
     hash_number(&hasher, "repairs", plan->repairs.wanted);
     bool native = false;
     EACH(i, plan->units) {

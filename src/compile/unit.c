@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "compile/core_step.h"
+#include "compile/costs.h"
 #include "compile/link.h"
 #include "compile/msvc_steps.h"
 #include "compile/nvcc_steps.h"
@@ -53,6 +54,7 @@ void unit_describe(PlanBuild *build, size_t index) {
     unit->relocatable =
         root && path_is_absolute(source) && !unit->effects.debug_info && !unit->effects.maps_paths;
     unit->module_id = make_module_id(unit);
+    costs_recall(unit);
     repairing_look_ahead(unit);
 }
 
@@ -110,6 +112,7 @@ static void finish(UnitBuild *unit) {
 static void complete(UnitBuild *unit) {
     if (unit->build->run->options->list_headers) list_files_read(unit);
     EACH(i, unit->steps) unit->outcome->narrowed |= unit->steps.items[i]->result->notes.narrowed;
+    costs_remember(unit);
     sharing_offer_unit(unit);
     finish(unit);
 }
@@ -204,12 +207,27 @@ static const char *first_complaint(Arena *arena, const Step *step) {
     return lines.count ? lines.items[0] : str_format(arena, "exit status %d", step->result->status);
 }
 
+// Python passes on the -g that it was itself built with. Full debug information takes a quarter of the
+// compile.
+static bool has_only_pythons_debug_flags(const UnitBuild *unit) {
+    Flags flags = flags_parse(unit->build->run->arena, unit->effects.words, DIALECT_GCC);
+    int count = 0;
+    EACH(i, flags) {
+        const char *word = flags.items[i].words.items[0];
+        if (!str_equal(word, "-g") && (str_starts(word, "-g") || (flags.items[i].traits & TRAIT_DEBUG_INFO)))
+            return false;
+        count += str_equal(word, "-g");
+    }
+    return count && count == unit->build->plan->pythons_debug_flags;
+}
+
 static void start_host_only(UnitBuild *unit) {
     PlanBuild *build = unit->build;
     Arena *arena = build->run->arena;
     Strs command = unit->unit->command, preprocess = {0};
     bool is_c = unit->unit->kind == UNIT_C;
     unit->host_command = command;
+    unit->has_line_tables = has_only_pythons_debug_flags(unit);
     strs_extend(arena, &preprocess, command);
     STRS_ADD(arena, &preprocess, "-E", unit->unit->source);
     Artifact *text = add_preprocess_step(unit, preprocess, build->run->machine->env,
@@ -220,6 +238,7 @@ static void start_host_only(UnitBuild *unit) {
     Step *step = unit_new_step(unit, STEP_COMPILE, path_name(command.items[0]), NULL,
                                without_preprocessor_flags(arena, command));
     prepare_host_compile(unit, step);
+    if (unit->has_line_tables) strs_add(arena, &step->argv, "-g1");
     STRS_ADD(arena, &step->argv, "-c", "-x", as_cxx ? "c++-cpp-output" : "cpp-output",
              step_argument(arena, step, "unit.ii"), "-o", step_argument(arena, step, "unit.o"));
     graph_add_input(build->graph, step, "unit.ii", text);

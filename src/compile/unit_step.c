@@ -1,6 +1,7 @@
 #include "compile/unit_step.h"
 
 #include "base/path.h"
+#include "compile/costs.h"
 #include "os/files.h"
 
 Step *unit_new_step(UnitBuild *unit, StepKind kind, const char *tool, const char *detail, Strs argv) {
@@ -8,6 +9,7 @@ Step *unit_new_step(UnitBuild *unit, StepKind kind, const char *tool, const char
     const char *subject = detail ? str_format(arena, "%s (%s)", unit->name, detail) : unit->name;
     Step *step = build_new_step(unit->build, kind, tool, subject, argv);
     step->context = unit;
+    costs_estimate(unit, step);
     if (unit->is_scout && (kind == STEP_PREPROCESS_HOST || kind == STEP_PREPROCESS_CXX ||
                            kind == STEP_CUDAFE || kind == STEP_COMPILE))
         step->priority = PRIORITY_FIRST;
@@ -21,7 +23,6 @@ void unit_track_sources(UnitBuild *unit, Step *step) {
     step->source = unit->unit->source;
     step->effects = &unit->effects;
     step->search_dirs = build->plan->system_include_dirs;
-    step->weight = os_file_info(path_join(arena, build->plan->cwd, step->source)).size;
     if (!build->plan->msvc)
         STRS_ADD(arena, &step->argv, "-MD", "-MF", step_path(arena, step, DEPFILE_NAME), "-MT", "unit");
     if (build->run->options->list_headers) graph_add_output(build->graph, step, DEPFILE_NAME);

@@ -137,7 +137,8 @@ bool launcher_job(Arena *arena, const Machine *machine, void *context, Error *er
     ExecuteOptions options = {.verbose = job->verbose,
                               .notes = repairs.notes,
                               .list_headers = job->call.depfile.wanted,
-                              .replay_output = true};
+                              .replay_output = true,
+                              .shares_cores = true};
     Jobserver *server = join_jobserver(arena, machine->env, &options);
     bool succeeded = execute(arena, machine, &plan, 1, &options, &job->outcome, error);
     if (server) os_jobserver_close(server);

@@ -14,8 +14,9 @@ typedef struct {
     StepResult result;
     StepTask task;
     size_t inputs_missing;
-    uint64_t weight, memory;
-    bool may_travel; // to the cluster
+    uint64_t usual_memory, memory; // for its kind and size; and what is set aside while it runs
+    double path;                   // seconds, from its start to the end of all that waits for it
+    bool may_travel;               // to the cluster
     int memory_kills;
     bool runs_alone; // on this machine
     Thread *thread;
@@ -32,11 +33,17 @@ struct Graph {
     int away;                 // steps on the cluster
     int tokens, texts;
     uint64_t memory_in_use;
+    double underestimate[STEP_KIND_COUNT]; // the most that a step has taken, over what was set aside for it
     bool abandoned;
 
     Monitor *monitor; // guards what follows, which tasks' threads use
     int done, total, seconds_left, turns_taken;
     bool announced;
+    struct {
+        int cores;
+        uint64_t memory;
+    } spare, lent;
+    int may_borrow; // running steps that could use more cores, and have none
 };
 
 static Node *node_of(Step *step) { return (Node *)step; }
@@ -62,7 +69,8 @@ Step *graph_new_step(Graph *graph, StepKind kind) {
                         &node->result,
                         .env = graph->machine->env,
                         .in_cwd = traits->reads != READS_INPUTS,
-                        .priority = traits->priority};
+                        .priority = traits->priority,
+                        .cost = traits->cost};
     // Of one length: gcc resolves a link if that shortens the path, and then includes from the other folder.
     node->step.folder =
         str_format(graph->arena, "%s/step%06zu.tmp", graph->options.folder, graph->steps.count);
@@ -103,10 +111,10 @@ static void queue_if_ready(Graph *graph, Node *node) {
     const StepRunner *runner = &graph->options.runner;
     uint64_t size = 0;
     EACH(i, step->inputs) size += step->inputs.items[i].artifact->size;
-    node->weight = step->weight ? step->weight : size;
-    node->memory = step->traits->memory;
-    if (!node->memory)
-        node->memory = BASE_MEMORY + (step->priority == PRIORITY_LAST ? 4 : MEMORY_PER_INPUT_BYTE) * size;
+    node->path = 0;
+    node->usual_memory = step->traits->memory;
+    if (!node->usual_memory)
+        node->usual_memory = BASE_MEMORY + (step->traits->compiles ? MEMORY_PER_INPUT_BYTE : 4) * size;
     node->may_travel = runner->cluster && !step->stays_here && runner->cluster_suits(step);
     PUSH(graph->arena, &graph->ready, node);
 }
@@ -173,12 +181,44 @@ void graph_take_turn(StepTask *task) {
     task->has_turn = true;
 }
 
+int graph_borrow_cores(StepTask *task, int least, int most) {
+    Graph *graph = task->graph;
+    uint64_t each = ((const Node *)task->step)->memory;
+    os_monitor_enter(graph->monitor);
+    int rivals = graph->may_borrow > 1 ? graph->may_borrow : 1,
+        count = (graph->spare.cores + rivals - 1) / rivals;
+    if (count < least && graph->spare.cores >= least) count = least;
+    if (count > most) count = most;
+    if ((uint64_t)count > graph->spare.memory / each) count = (int)(graph->spare.memory / each);
+    if (count < least) count = 0;
+    graph->spare.cores -= count;
+    graph->spare.memory -= (uint64_t)count * each;
+    graph->lent.cores += count;
+    graph->lent.memory += (uint64_t)count * each;
+    graph->may_borrow -= count && !task->borrowed;
+    task->borrowed += count;
+    os_monitor_leave(graph->monitor);
+    return count;
+}
+
+void graph_return_cores(StepTask *task, int count) {
+    Graph *graph = task->graph;
+    if (!count) return;
+    os_monitor_enter(graph->monitor);
+    graph->lent.cores -= count;
+    graph->lent.memory -= (uint64_t)count * ((const Node *)task->step)->memory;
+    task->borrowed -= count;
+    os_monitor_wake(graph->monitor);
+    os_monitor_leave(graph->monitor);
+}
+
 static void run_node(void *context) {
     Node *node = context;
     Graph *graph = node->task.graph;
     node->task.scratch = arena_new();
     bool succeeded = graph->options.runner.run(&node->task);
     arena_free(node->task.scratch);
+    graph_return_cores(&node->task, node->task.borrowed);
     os_monitor_enter(graph->monitor);
     graph->turns_taken -= node->task.has_turn;
     node->ended = true;
@@ -192,22 +232,41 @@ static int slots(const Graph *graph) {
     return runner->cluster ? runner->cluster_slots(runner->cluster) : 0;
 }
 
+static uint64_t memory_for(const Graph *graph, const Node *node) {
+    double factor = graph->underestimate[node->step.kind];
+    return factor > 1 ? (uint64_t)((double)node->usual_memory * factor) : node->usual_memory;
+}
+
+static double path_from(const Step *step) {
+    double after = 0;
+    EACH(i, step->outputs) {
+        const Artifact *output = step->outputs.items[i].artifact;
+        EACH(j, output->readers) {
+            double path = path_from(output->readers.items[j]);
+            if (path > after) after = path;
+        }
+    }
+    return step_seconds(step) + after;
+}
+
 // While a cluster waits for work, the steps that only this machine can run come first.
 static bool comes_before(const Node *node, const Node *other, bool feeds_cluster) {
     if (feeds_cluster && node->may_travel != other->may_travel) return !node->may_travel;
     if (node->step.priority != other->step.priority) return node->step.priority > other->step.priority;
-    return node->weight > other->weight;
+    return node->path > other->path;
 }
 
 // The step that should start next: on the cluster, or here if it fits in memory. NULL if there is none.
-static Node *choose(Graph *graph, bool for_cluster) {
+static Node *choose(Graph *graph, bool for_cluster, uint64_t lent_memory) {
     Node *best = NULL;
     size_t kept = 0;
     bool feeds_cluster = slots(graph) > 0;
     EACH(i, graph->ready) {
         Node *node = graph->ready.items[i];
         if (node->result.state != STEP_WAITING) continue;
-        bool fits_here = !graph->running || graph->memory_in_use + node->memory <= graph->options.memory;
+        if (node->path <= 0) node->path = path_from(&node->step); // only now has it all its readers
+        bool fits_here = !graph->running || graph->memory_in_use + lent_memory + memory_for(graph, node) <=
+                                                graph->options.memory;
         if ((for_cluster ? node->may_travel : fits_here) &&
             (!best || comes_before(node, best, feeds_cluster)))
             best = node;
@@ -239,6 +298,7 @@ static void start(Graph *graph, Node *node, bool travels) {
     node->task = (StepTask){&node->step, graph, graph->machine, .cluster = graph->options.runner.cluster,
                             .travels = travels};
     node->ended = false;
+    node->memory = memory_for(graph, node);
     node->runs_alone = graph->jobs == 1 && !graph->running;
     ++*(travels ? &graph->away : &graph->running);
     if (!travels) graph->memory_in_use += node->memory;
@@ -246,11 +306,36 @@ static void start(Graph *graph, Node *node, bool travels) {
     if (!node->thread) run_node(node);
 }
 
+// A step that waits for memory keeps the cores from being lent, since their borrower would take memory too.
+static void offer_spare_cores(Graph *graph) {
+    const GraphOptions *options = &graph->options;
+    bool lends = !options->shares_cores && !options->take_token;
+    EACH(i, graph->ready) lends &= graph->ready.items[i]->result.state != STEP_WAITING;
+    os_monitor_enter(graph->monitor);
+    uint64_t used = graph->memory_in_use + graph->lent.memory;
+    int idle = graph->jobs - graph->running - graph->lent.cores;
+    graph->spare.cores = lends && idle > 0 ? idle : 0;
+    graph->spare.memory = used < options->memory ? options->memory - used : 0;
+    graph->may_borrow = 0;
+    EACH(i, graph->lanes) {
+        const Node *node = graph->lanes.items[i];
+        graph->may_borrow += node && node->step.traits->spreads && !node->task.borrowed;
+    }
+    os_monitor_leave(graph->monitor);
+}
+
 static void start_steps(Graph *graph) {
+    os_monitor_enter(graph->monitor);
+    graph->spare.cores = 0;
+    int lent = graph->lent.cores;
+    uint64_t lent_memory = graph->lent.memory;
+    os_monitor_leave(graph->monitor);
     Node *node;
-    while (graph->away < slots(graph) && (node = choose(graph, true))) start(graph, node, true);
-    while (graph->running < graph->jobs && (node = choose(graph, false)) && have_token(graph))
+    while (graph->away < slots(graph) && (node = choose(graph, true, 0))) start(graph, node, true);
+    while (graph->running + lent < graph->jobs && (node = choose(graph, false, lent_memory)) &&
+           have_token(graph))
         start(graph, node, false);
+    offer_spare_cores(graph);
     for (; graph->tokens && graph->tokens >= graph->running; graph->tokens--)
         graph->options.return_token(graph->options.token_context);
 }
@@ -304,6 +389,9 @@ static void finish(Graph *graph, Node *node) {
     --*(node->task.travels ? &graph->away : &graph->running);
     if (!node->task.travels) graph->memory_in_use -= node->memory;
     result->ended = os_monotonic_time();
+    double share = (double)result->peak_memory / (double)node->usual_memory;
+    if (step->traits->compiles && share > graph->underestimate[step->kind])
+        graph->underestimate[step->kind] = share;
     if (os_group_stopped(graph->machine->processes)) graph_abandon(graph);
     if (result->state == STEP_CANCELLED) return;
     if (!node->succeeded &&

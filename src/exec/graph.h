@@ -29,6 +29,7 @@ typedef struct {
     bool (*take_token)(void *context);
     void (*return_token)(void *context);
     void *token_context;
+    bool shares_cores; // with processes that it knows nothing of, so none counts as idle
 } GraphOptions;
 
 Graph *graph_new(Arena *arena, const Machine *machine, GraphOptions options);
@@ -56,3 +57,7 @@ void graph_announce(const StepTask *task, const char *why);
 // On a task's thread: waits for one of TURN_COUNT turns, which the task keeps to its end. Rewriting a unit's
 // whole text takes 100 MB or more inside this process, so only a few steps do it at once.
 void graph_take_turn(StepTask *task);
+// On a task's thread: takes its share of the cores that no step waits for, with memory for a step like it on
+// each. 0 if that is fewer than `least`. The task has them until it gives them back, or ends.
+int graph_borrow_cores(StepTask *task, int least, int most);
+void graph_return_cores(StepTask *task, int count);

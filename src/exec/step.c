@@ -30,3 +30,17 @@ bool step_write(Arena *arena, const Step *step, const char *name, Bytes content,
 void step_remove_outputs(Arena *arena, const Step *step) {
     EACH(i, step->outputs) os_remove_tree(arena, step_path(arena, step, step->outputs.items[i].name));
 }
+
+double step_seconds(const Step *step) {
+    // Rather large, so that the steps which reveal the true size come before those whose size is known.
+    const double unknown_megabytes = step->kind == STEP_PTXAS ? 0.5 : 4;
+    double megabytes = 0;
+    bool known = true;
+    EACH(i, step->inputs) {
+        const Artifact *input = step->inputs.items[i].artifact;
+        known &= input->ready;
+        if (input->ready) megabytes += (double)input->size / 1e6;
+    }
+    return step->cost.seconds +
+           step->cost.per_megabyte * (known || megabytes > 1 ? megabytes : unknown_megabytes);
+}

@@ -44,6 +44,7 @@ typedef struct {
     bool ran;           // and did not come from the cache
     bool uncached;      // as the step says, or as it turned out
     const char *worker; // of the cluster that ran it, or NULL
+    const char *method; // "shards", "threads" or "reuse", if not one plain run of the tool
     int status;
     const char *output; // what the tool printed
     StepNotes notes;
@@ -65,6 +66,7 @@ typedef struct {
     Cluster *cluster; // or NULL
     bool travels;     // it is to run there
     bool handed_back; // by the cluster
+    int borrowed;     // cores; see graph_borrow_cores
     bool has_turn;    // see graph_take_turn
     bool shows_root;  // as the step says, or as `perform` finds
 } StepTask;
@@ -99,7 +101,7 @@ struct Step {
     bool shared; // other units and processes are likely to want it too: one runs it, the rest wait
 
     Priority priority;
-    uint64_t weight; // breaks ties of priority, in place of the inputs' size
+    Cost cost;
 
     // For other machines.
     Strs programs;                 // the files behind `tools`
@@ -112,6 +114,8 @@ struct Step {
 };
 
 const char *step_path(Arena *arena, const Step *step, const char *name);
+// Its cost on one core. An input that is not there yet counts as narrowed text of the usual size.
+double step_seconds(const Step *step);
 // How the step's command names one of its own files.
 const char *step_argument(Arena *arena, const Step *step, const char *name);
 bool step_read(Arena *arena, const Step *step, const char *name, Bytes *content, Error *error);

@@ -4,23 +4,23 @@
 #define PREPROCESS_MEMORY ((uint64_t)400 << 20)
 #define HARDLY_ANY 1
 
+// clang-format off
 const StepTraits STEP_TRAITS[] = {
-    [STEP_STOCK] = {PRIORITY_FIRST, READS_SOURCES, .memory = STOCK_MEMORY, .seconds = 30},
-    [STEP_PREAMBLE] = {PRIORITY_CXX, READS_SOURCES, .memory = PREPROCESS_MEMORY, .seconds = 1.5},
-    [STEP_PREPROCESS_C] = {PRIORITY_CXX, READS_SOURCES, .memory = PREPROCESS_MEMORY, .seconds = 0.1},
-    [STEP_PREPROCESS_CXX] = {PRIORITY_CXX, READS_SOURCES, .memory = PREPROCESS_MEMORY, .seconds = 0.7},
-    [STEP_PREPROCESS_HOST] = {PRIORITY_HOST_SOURCE, READS_SOURCES, .memory = PREPROCESS_MEMORY,
-                              .seconds = 0.7},
-    [STEP_PREPROCESS_DEVICE] = {PRIORITY_DEVICE_SOURCE, READS_SOURCES, .memory = PREPROCESS_MEMORY,
-                                .seconds = 0.7},
-    [STEP_COMPILE] = {PRIORITY_CXX, .keeps_failure = true, .compiles = true, .seconds = 6},
+    [STEP_STOCK] = {.cost = {30}, READS_SOURCES, STOCK_MEMORY},
+    [STEP_PREAMBLE] = {.cost = {1.5}, READS_SOURCES, PREPROCESS_MEMORY},
+    [STEP_PREPROCESS_C] = {.cost = {0.1}, READS_SOURCES, PREPROCESS_MEMORY},
+    [STEP_PREPROCESS_CXX] = {.cost = {0.5}, READS_SOURCES, PREPROCESS_MEMORY},
+    [STEP_PREPROCESS_HOST] = {.cost = {0.5}, READS_SOURCES, PREPROCESS_MEMORY},
+    [STEP_PREPROCESS_DEVICE] = {.cost = {0.5}, READS_SOURCES, PREPROCESS_MEMORY},
+    [STEP_COMPILE] = {.cost = {0.1, 0.8}, .keeps_failure = true, .compiles = true},
     [STEP_DRYRUN] = {PRIORITY_FIRST, .auxiliary = true},
-    [STEP_CUDAFE] = {PRIORITY_HOST_SOURCE, .keeps_failure = true, .compiles = true, .seconds = 1.5},
-    [STEP_CICC] = {PRIORITY_DEVICE, .keeps_failure = true, .compiles = true, .seconds = 2},
-    [STEP_PTXAS] = {PRIORITY_DEVICE, .keeps_failure = true, .compiles = true, .seconds = 0.7},
-    [STEP_FATBINARY] = {PRIORITY_DEVICE, .memory = HARDLY_ANY, .keeps_failure = true, .seconds = 0.02},
-    [STEP_COMPILE_HOST] = {PRIORITY_HOST, .keeps_failure = true, .compiles = true, .seconds = 3},
-    [STEP_PACK] = {PRIORITY_LAST, .keeps_failure = true, .seconds = 0.05},
-    [STEP_LINK] = {PRIORITY_LAST, .reads = READS_LIBRARIES, .seconds = 0.5},
-    [STEP_DOWNLOAD] = {PRIORITY_FIRST, READS_SOURCES, HARDLY_ANY, .auxiliary = true},
+    [STEP_CUDAFE] = {.cost = {0.1, 0.55}, .keeps_failure = true, .compiles = true},
+    [STEP_CICC] = {.cost = {0.5, 0.4}, .keeps_failure = true, .compiles = true, .spreads = true},
+    [STEP_PTXAS] = {.cost = {0.05, 1.3}, .keeps_failure = true, .compiles = true, .spreads = true},
+    [STEP_FATBINARY] = {.cost = {0.02}, .memory = HARDLY_ANY, .keeps_failure = true},
+    [STEP_COMPILE_HOST] = {.cost = {0.1, 0.65}, .keeps_failure = true, .compiles = true},
+    [STEP_PACK] = {.cost = {0.05}, .keeps_failure = true},
+    [STEP_LINK] = {.cost = {0.3}, READS_LIBRARIES},
+    [STEP_DOWNLOAD] = {PRIORITY_FIRST, .reads = READS_SOURCES, HARDLY_ANY, .auxiliary = true},
     [STEP_UPLOAD] = {PRIORITY_LAST, .memory = HARDLY_ANY, .auxiliary = true}};
+// clang-format on

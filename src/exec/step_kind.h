@@ -21,7 +21,8 @@ typedef enum {
     STEP_PACK,         // puts device code in an object, or merges two objects
     STEP_LINK,         // or links device code
     STEP_DOWNLOAD,     // from the shared cache. It has no command, and fails where `fetch` does
-    STEP_UPLOAD        // `perform` is all of it
+    STEP_UPLOAD,       // `perform` is all of it
+    STEP_KIND_COUNT
 } StepKind;
 
 typedef enum {
@@ -30,25 +31,25 @@ typedef enum {
     READS_LIBRARIES // lists them on standard output
 } Reads;
 
-// Where a step stands on the longest path: higher priorities start first.
-typedef enum {
-    PRIORITY_LAST,
-    PRIORITY_HOST,
-    PRIORITY_HOST_SOURCE,
-    PRIORITY_CXX,
-    PRIORITY_DEVICE,
-    PRIORITY_DEVICE_SOURCE,
-    PRIORITY_FIRST
-} Priority;
+// Higher priorities start first, and within one the step with the longest path of work ahead of it.
+typedef enum { PRIORITY_LAST = -1, PRIORITY_USUAL, PRIORITY_FIRST } Priority;
+
+// How long a step is expected to take on one core.
+typedef struct {
+    double seconds;
+    double per_megabyte; // more seconds, by the size of its inputs
+    bool is_measured;    // in an earlier build
+} Cost;
 
 typedef struct {
     Priority priority;
+    Cost cost;
     Reads reads;
     uint64_t memory;    // bytes; 0 to judge by the inputs' size
-    double seconds;     // what one usually takes in a torch extension
     bool auxiliary;     // neither compiles nor links: not counted or shown
     bool keeps_failure; // a failure only leads to the stock command, so it is worth caching
     bool compiles;      // reads only its inputs, and takes long enough to be worth another machine
+    bool spreads;       // may borrow cores
 } StepTraits;
 
 extern const StepTraits STEP_TRAITS[]; // by kind

@@ -41,6 +41,7 @@ Bytes trace_json(Arena *arena, Steps steps, int64_t began) {
         json_strs(&json, "needs", steps_needed(arena, step));
         json_bool(&json, "suits_cluster", cluster_suits(step));
         json_str(&json, "worker", step->result->worker);
+        json_str(&json, "method", step->result->method);
         json_int(&json, "peak_memory", (int64_t)step->result->peak_memory);
         json_seconds(&json, "cpu_seconds", step->result->cpu_time);
         json_strs(&json, "command", step->argv);

@@ -40,6 +40,7 @@ typedef struct {
     bool links_binding_core;      // a binding library's core can be compiled apart and linked in
     bool saves_temps;             // -save-temps -dumpbase says where the intermediate files go
     bool runs_nvcc_steps;         // nvcc's own steps can be run apart
+    bool splits_compiles;         // cicc and ptxas make the same code on several threads
     const char *first_error_flag; // stops the preprocessor at its first error, or NULL
     const char *text_flag;        // for compiling preprocessed text, or NULL
 } Abilities;
@@ -80,6 +81,8 @@ typedef struct {
         Version torch, cuda; // as far as they are known
     } repairs;
 
-    bool plain;           // stock commands only
-    const char *keep_dir; // where to leave the intermediate files, or NULL
+    int pythons_debug_flags; // how many of a command's -g flags come from Python's own
+    bool is_reproducible;    // two builds must give the same bytes, whatever the cores
+    bool plain;              // stock commands only
+    const char *keep_dir;    // where to leave the intermediate files, or NULL
 } Plan;

@@ -28,6 +28,7 @@ static Abilities abilities_of(const Toolchain *tools) {
     bool has_clang = tools->cuda_host && tools->cuda_host->family == COMPILER_CLANG;
     Abilities abilities = by_family[has_clang ? COMPILER_CLANG : tools->host->family];
     abilities.runs_nvcc_steps = !tools->toolkit || tools->toolkit->version.major >= 12;
+    abilities.splits_compiles = tools->toolkit && tools->toolkit->version.major >= 13;
     return abilities;
 }
 

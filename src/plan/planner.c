@@ -286,6 +286,8 @@ Plan plan_commands(Arena *arena, const Machine *machine, const Request *request,
                  .keep_dir =
                      request->keep_dir ? path_absolute(arena, machine->cwd, request->keep_dir) : NULL};
     plan.repairs.wanted = p.builder->repairs_aged_code && repairs_are_wanted(machine->env);
+    plan.pythons_debug_flags = (int)request->torch.pythons_debug_flags.count;
+    plan.is_reproducible = request->wheel_root;
     add_source_units(&p, &plan);
     add_binding_units(&p, &plan);
     (is_msvc(&p) ? plan_msvc_link : plan_link)(&p, &plan);

@@ -50,6 +50,7 @@ static const Field fields[] = {
     FIELD("ldflags", FIELD_WORDS, ldflags),
     FIELD("dlink_flag", FIELD_ARGUMENT, dlink_flags),
     FIELD("torch_cuda_flags", FIELD_WORDS, torch.nvcc_flags),
+    FIELD("pythons_debug_flag", FIELD_ARGUMENT, torch.pythons_debug_flags),
     FIELD("without_ninja", FIELD_SWITCH, torch.without_ninja),
     FIELD("flags_dir", FIELD_TEXT, flags_dir),
     FIELD("debug", FIELD_SWITCH, debug),

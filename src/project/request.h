@@ -41,7 +41,8 @@ typedef struct {
     struct {
         Strs nvcc_flags; // its COMMON_NVCC_FLAGS, if the caller has edited it
         bool has_nvcc_flags;
-        bool without_ninja; // use_ninja=False
+        Strs pythons_debug_flags; // those among the cflags that sysconfig gave, and nobody asked for
+        bool without_ninja;       // use_ninja=False
     } torch;
     struct {
         Strs instances;          // of its templates, to build with it: "fill<float>"

@@ -36,6 +36,7 @@ typedef struct {
     Bench *bench;
     uint64_t size; // of its output
     int memory_kills;
+    int borrows; // at least so many cores
     bool fails, hangs, outlasts_warning, takes_turn, is_handed_back, stops_job;
     void (*then)(Bench *bench, Step *step); // once it has finished
     Step *other;                            // for `then`
@@ -62,7 +63,12 @@ static bool act(StepTask *task) {
     if (script->takes_turn) graph_take_turn(task);
     if (script->stops_job) os_group_stop(bench->machine.processes);
 
+    int borrowed = 0;
+    for (int waited = 0; script->borrows && !borrowed && waited < PATIENCE_MS; waited++, os_sleep(1))
+        borrowed = graph_borrow_cores(task, script->borrows, INT16_MAX);
+
     os_monitor_enter(bench->monitor);
+    place->now += borrowed;
     strs_add_format(bench->log_arena, &bench->started, "%s%s", step->subject, task->travels ? "@" : "");
     raise_gauge(place);
     if (task->has_turn) raise_gauge(&bench->turns);
@@ -73,7 +79,7 @@ static bool act(StepTask *task) {
     os_monitor_leave(bench->monitor);
     os_sleep(LINGER_MS); // so that a step too many would overlap
     os_monitor_enter(bench->monitor);
-    place->now--;
+    place->now -= 1 + borrowed;
     bench->turns.now -= task->has_turn;
     os_monitor_leave(bench->monitor);
 
@@ -178,26 +184,53 @@ static void a_step_waits_for_all_its_inputs(void **state) {
     ASSERT_STATE(last, STEP_DONE);
 }
 
-static void the_longest_path_starts_first(void **state) {
-    Bench *bench = *state;
-    add(bench, STEP_LINK, "link", NULL, PLAIN);
-    add(bench, STEP_COMPILE_HOST, "host", NULL, PLAIN);
-    add(bench, STEP_COMPILE, "c++", NULL, PLAIN);
-    add(bench, STEP_CICC, "cicc", add(bench, STEP_PREPROCESS_DEVICE, "device", NULL, PLAIN), PLAIN);
-    add(bench, STEP_STOCK, "stock", NULL, PLAIN);
-    run(bench);
-    ASSERT_LIST(started, "stock, device, cicc, c++, host, link");
+static Step *add_costing(Bench *bench, const char *name, Step *after, Cost cost, Script script) {
+    Step *step = new_step(bench, STEP_COMPILE, name, script);
+    step->cost = cost;
+    if (after) needs(bench, step, after);
+    graph_submit(bench->graph, step);
+    return step;
 }
 
-static void larger_steps_of_one_priority_start_first(void **state) {
+static void the_longest_path_starts_first(void **state) {
     Bench *bench = *state;
-    add(bench, STEP_CICC, "small", add(bench, STEP_STOCK, "a", NULL, (Script){.size = 10}), PLAIN);
-    add(bench, STEP_CICC, "large", add(bench, STEP_STOCK, "b", NULL, (Script){.size = 30}), PLAIN);
-    Step *weighed = new_step(bench, STEP_CICC, "weighed", PLAIN);
-    weighed->weight = 20;
-    graph_submit(bench->graph, weighed);
+    add_costing(bench, "short", NULL, (Cost){.seconds = 1}, PLAIN);
+    add_costing(bench, "long", NULL, (Cost){.seconds = 5}, PLAIN);
+    add_costing(bench, "tail", add_costing(bench, "head", NULL, (Cost){.seconds = 2}, PLAIN),
+                (Cost){.seconds = 4}, PLAIN);
+    add(bench, STEP_DRYRUN, "urgent", NULL, PLAIN);
     run(bench);
-    ASSERT_LIST(started, "a, b, large, weighed, small");
+    ASSERT_LIST(started, "urgent, head, long, tail, short");
+}
+
+static void sizes_are_learnt_first_and_then_the_larger_starts(void **state) {
+    Bench *bench = *state;
+    Cost quick = {.seconds = 0.5}, by_size = {.per_megabyte = 1};
+    add_costing(bench, "small", add_costing(bench, "a", NULL, quick, (Script){.size = 1000000}), by_size,
+                PLAIN);
+    add_costing(bench, "large", add_costing(bench, "b", NULL, quick, (Script){.size = 3000000}), by_size,
+                PLAIN);
+    run(bench);
+    ASSERT_LIST(started, "a, b, large, small");
+}
+
+static void only_cores_that_no_step_waits_for_are_lent(void **state) {
+    Bench *bench = *state;
+    bench->options.jobs = 4;
+    add_many(bench, STEP_COMPILE, 6, PLAIN);
+    add(bench, STEP_CICC, "borrower", NULL, (Script){.borrows = 3});
+    run(bench);
+    assert_string_equal(LAST(bench->finished), "borrower");
+    assert_int_equal(bench->here.most, 4);
+}
+
+static void a_borrowed_core_needs_memory_too(void **state) {
+    Bench *bench = *state;
+    bench->options.jobs = 8;
+    bench->options.memory = (uint64_t)700 << 20;
+    add(bench, STEP_CICC, "borrower", NULL, (Script){.borrows = 1});
+    run(bench);
+    assert_int_equal(bench->here.most, 3);
 }
 
 static void every_core_is_used_and_no_more(void **state) {
@@ -276,7 +309,7 @@ static void only_a_few_steps_have_a_turn_at_once(void **state) {
 }
 
 static void grow(Bench *bench, Step *step) {
-    add(bench, STEP_PTXAS, "grandchild", add(bench, STEP_CICC, "child", step, PLAIN), PLAIN);
+    add(bench, STEP_CICC, "grandchild", add(bench, STEP_CICC, "child", step, PLAIN), PLAIN);
 }
 
 static void the_graph_grows_while_it_runs(void **state) {
@@ -440,7 +473,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         BENCH(a_step_waits_for_all_its_inputs),
         BENCH(the_longest_path_starts_first),
-        BENCH(larger_steps_of_one_priority_start_first),
+        BENCH(sizes_are_learnt_first_and_then_the_larger_starts),
+        BENCH(only_cores_that_no_step_waits_for_are_lent),
+        BENCH(a_borrowed_core_needs_memory_too),
         BENCH(every_core_is_used_and_no_more),
         BENCH(memory_bounds_the_steps_at_once),
         BENCH(a_step_whose_input_needs_more_than_all_memory_runs_alone),

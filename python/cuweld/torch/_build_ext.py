@@ -1,6 +1,7 @@
 """The methods that cuweld puts on torch's BuildExtension, whose own code still prepares the flags."""
 
 import os
+import sysconfig
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from typing import Any
@@ -33,6 +34,13 @@ def _base_flags_of_each(compiler: Any, sources: Sequence[Any]) -> list[list[str]
         for source in sources
         if not _WINDOWS and not _has_cuda([source])
     ]
+
+
+def _pythons_debug_flags(flags: Sequence[str]) -> list[str]:
+    """None if a variable has a -g too, or if the script has changed how many there are."""
+    own = [flag for flag in (sysconfig.get_config_var("CFLAGS") or "").split() if flag == "-g"]
+    variables = " ".join(os.environ.get(name, "") for name in ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "CC", "CXX"))
+    return own if "-g" not in variables.split() and flags.count("-g") == len(own) else []
 
 
 class _Recorder:
@@ -79,6 +87,7 @@ class _Recorder:
         self.request.update(
             source=list(sources),
             cflag=[*self.base_flags(sources, debug), *common, *by_tool.get("cxx", [])],
+            pythons_debug_flag=_pythons_debug_flags(self.base_flags(sources, debug)),
             cuda_flag=[*common, *by_tool.get("nvcc", [])],
             dlink_flag=["-dlink", *by_tool["nvcc_dlink"]] if "nvcc_dlink" in by_tool else None,
         )

@@ -253,9 +253,8 @@ static bool narrow_within(Arena *arena, Arena *scratch, Budget *budget, Bytes te
 }
 
 bool narrow(Arena *arena, Bytes text, const NarrowOptions *options, Narrowed *narrowed) {
-    enum { STEPS_PER_BYTE = 40, LEAST_STEPS = 10 * 1000 * 1000 }; // torch's headers take 5 a byte
     Arena *scratch = arena_new();
-    Budget budget = {.left = LEAST_STEPS + (int64_t)text.size * STEPS_PER_BYTE};
+    Budget budget = budget_for(text);
     Narrowed result = {0};
     bool understood = narrow_within(arena, scratch, &budget, text, options, &result);
     if (understood) *narrowed = result;

@@ -51,6 +51,11 @@ typedef struct {
     jmp_buf exhausted;
 } Budget;
 
+static inline Budget budget_for(Bytes text) {
+    enum { STEPS_PER_BYTE = 40, LEAST_STEPS = 10 * 1000 * 1000 }; // torch's headers take 5 a byte
+    return (Budget){.left = LEAST_STEPS + (int64_t)text.size * STEPS_PER_BYTE};
+}
+
 typedef struct {
     Arena *arena;
     Budget *budget;
