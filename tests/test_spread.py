@@ -12,7 +12,7 @@ SOURCE = """\
 #include <cstdio>
 #include <utility>
 %(before)s
-template <int Taps> __global__ void blur(const float *x, float *y, int width) {
+template <int Taps> __global__ void blur(const float *__restrict__ x, float *y, int width) {
     float sums[8] = {};
 #pragma unroll
     for (int r = 0; r < 8; r++)

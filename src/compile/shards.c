@@ -1,5 +1,6 @@
 #include "compile/shards.h"
 
+#include "base/map.h"
 #include "base/pack.h"
 #include "compile/ptx_join.h"
 #include "exec/graph.h"
@@ -7,7 +8,6 @@
 
 #define TEXT_NAME "device.ii"
 #define PTX_NAME "unit.ptx"
-#define REGISTRATION "\nstatic void __nv_cudaEntityRegisterCallback( void **"
 
 enum { PTX_BYTES_WORTH_REUSING = 200 * 1000 };
 
@@ -50,19 +50,24 @@ static Bytes file_of(Arena *arena, const Step *step, const char *name) {
     return content;
 }
 
-// cicc numbers the parameter of this function after the temporaries of all device code.
+// cicc numbers the stub's local variables after the temporaries of all device code, so they get new numbers.
 static Bytes stub_of(Arena *arena, const Step *step) {
-    Bytes stub = file_of(arena, step, STUB_NAME);
-    const char *name = strstr(stub.data, REGISTRATION);
-    if (!name) return stub;
-    name += strlen(REGISTRATION);
-    const char *line = str_slice(arena, name, strcspn(name, "\n")), *rest = name + strlen(line),
-               *numbered = str_slice(arena, name, strcspn(name, ")"));
-    for (const char *const *after = LIST(")", ","); *after; after++)
-        line = str_replace(arena, line, str_format(arena, "(%s%s", numbered, *after),
-                           str_format(arena, "(__cuweld_handle%s", *after));
-    return bytes_of(str_format(arena, "%.*s__cuweld_handle%s%s", (int)(name - stub.data), stub.data,
-                               line + strlen(numbered), rest));
+    const char *text = file_of(arena, step, STUB_NAME).data, *copied = text;
+    Buf stub = {.arena = arena};
+    Map names = {0};
+    size_t count = 0;
+    for (const char *at = text; (at = strstr(at, "__T")); at++) {
+        size_t length = 3 + strspn(at + 3, "0123456789");
+        if (length == 3 || is_word_char(at[length]) || (at > text && is_word_char(at[-1]))) continue;
+        const char *old = str_slice(arena, at, length), *name = map_get(&names, old);
+        if (!name)
+            map_put(arena, &names, old, (void *)(name = str_format(arena, "__cuweld_local%zu", count++)));
+        buf_add(&stub, copied, (size_t)(at - copied));
+        buf_add_str(&stub, name);
+        copied = at + length;
+    }
+    buf_add_str(&stub, copied);
+    return buf_bytes(&stub);
 }
 
 // Its lines break where the source's do.
@@ -111,8 +116,8 @@ static bool join_all(StepTask *task, Subtask **shards, int count, Subtask *stock
     Arena *arena = task->scratch;
     Bytes *parts = NEW_ARRAY(arena, Bytes, (size_t)count), ptx, stub = stub_of(arena, &shards[0]->step);
     // The stock command has written only a part of its own.
-    const char *begun = file_of(arena, task->step, STUB_NAME).data, *cut = strstr(begun, REGISTRATION);
-    if (strncmp(stub.data, begun, cut ? (size_t)(cut - begun) : strlen(begun)) != 0) return false;
+    const char *begun = stub_of(arena, task->step).data, *end = strrchr(begun, '\n');
+    if (end && strncmp(stub.data, begun, (size_t)(end - begun)) != 0) return false;
     for (int i = 0; i < count; i++) {
         parts[i] = file_of(arena, &shards[i]->step, PTX_NAME);
         if (!str_equal(stub.data, stub_of(arena, &shards[i]->step).data)) return false;
