@@ -1,8 +1,8 @@
 #include "compile/shards.h"
 
-#include "base/map.h"
 #include "base/pack.h"
 #include "compile/ptx_join.h"
+#include "compile/stub.h"
 #include "exec/graph.h"
 #include "os/files.h"
 
@@ -50,35 +50,8 @@ static Bytes file_of(Arena *arena, const Step *step, const char *name) {
     return content;
 }
 
-// cicc numbers the stub's local variables after the temporaries of all device code, so they get new numbers.
 static Bytes stub_of(Arena *arena, const Step *step) {
-    const char *text = file_of(arena, step, STUB_NAME).data, *copied = text;
-    Buf stub = {.arena = arena};
-    Map names = {0};
-    size_t count = 0;
-    for (const char *at = text; (at = strstr(at, "__T")); at++) {
-        size_t length = 3 + strspn(at + 3, "0123456789");
-        if (length == 3 || is_word_char(at[length]) || (at > text && is_word_char(at[-1]))) continue;
-        const char *old = str_slice(arena, at, length), *name = map_get(&names, old);
-        if (!name)
-            map_put(arena, &names, old, (void *)(name = str_format(arena, "__cuweld_local%zu", count++)));
-        buf_add(&stub, copied, (size_t)(at - copied));
-        buf_add_str(&stub, name);
-        copied = at + length;
-    }
-    buf_add_str(&stub, copied);
-    return buf_bytes(&stub);
-}
-
-// Its lines break where the source's do.
-static Digest digest_of_stub(Arena *arena, Bytes stub) {
-    Strs lines = str_split(arena, stub.data, "\n");
-    Buf code = {.arena = arena};
-    EACH(i, lines) {
-        if (!str_starts_any(lines.items[i], LIST("# ", "#line ")))
-            buf_add_str(&code, str_replace(arena, lines.items[i], " ", ""));
-    }
-    return digest_of(buf_bytes(&code));
+    return stub_renumber(arena, file_of(arena, step, STUB_NAME));
 }
 
 static Subtask *start_shard(StepTask *task, int index, Bytes text) {
@@ -115,12 +88,15 @@ static bool wait_for_all(StepTask *task, Subtask **shards, int count, const Subt
 static bool join_all(StepTask *task, Subtask **shards, int count, Subtask *stock) {
     Arena *arena = task->scratch;
     Bytes *parts = NEW_ARRAY(arena, Bytes, (size_t)count), ptx, stub = stub_of(arena, &shards[0]->step);
+    const char *essence = stub_essence(arena, stub).data;
     // The stock command has written only a part of its own.
-    const char *begun = stub_of(arena, task->step).data, *end = strrchr(begun, '\n');
-    if (end && strncmp(stub.data, begun, (size_t)(end - begun)) != 0) return false;
+    if (!str_starts(essence, stub_essence(arena, stub_of(arena, task->step)).data)) return false;
     for (int i = 0; i < count; i++) {
+        Arena scratch = {0};
+        bool agrees = str_equal(essence, stub_essence(&scratch, stub_of(&scratch, &shards[i]->step)).data);
+        arena_clear(&scratch);
+        if (!agrees) return false;
         parts[i] = file_of(arena, &shards[i]->step, PTX_NAME);
-        if (!str_equal(stub.data, stub_of(arena, &shards[i]->step).data)) return false;
     }
     if (!ptx_join(arena, parts, (size_t)count, &ptx)) return false;
     subtask_stop(task, stock);
@@ -172,7 +148,7 @@ void shards_remember(Shards *self) {
     Buf record = {.arena = arena};
     pack_digest(&record, self->kernels.rest);
     pack_digest(&record, digest_of(ptx)); // the step stores the file
-    pack_digest(&record, digest_of_stub(arena, stub));
+    pack_digest(&record, digest_of(stub_essence(arena, stub)));
     EACH(i, self->kernels.bodies) pack_digest(&record, self->kernels.bodies.items[i].digest);
     cache_put_record(arena, &task->machine->cache, last_build_key(task), buf_bytes(&record));
 }
@@ -204,7 +180,7 @@ bool shards_reuse(Shards *self, Completed *completed) {
     subtask_stop(task, shard);
     Bytes parts[] = {file_of(arena, &shard->step, PTX_NAME), file_of(arena, task->step, "last.ptx")}, ptx;
     Bytes stub = stub_of(arena, &shard->step);
-    bool reused = subtask_succeeded(shard) && digest_equal(digest_of_stub(arena, stub), old_stub) &&
+    bool reused = subtask_succeeded(shard) && digest_equal(digest_of(stub_essence(arena, stub)), old_stub) &&
                   ptx_join(arena, parts, COUNT_OF(parts), &ptx) && write_outputs(task, ptx, stub);
     if (reused)
         *completed = (Completed){.out = {"", 0}, .err = bytes_of(str_copy(arena, shard->completed.err.data))};

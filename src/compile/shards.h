@@ -6,8 +6,6 @@
 #include "plan/plan.h"
 #include "source/narrow/kernel_bodies.h"
 
-#define STUB_NAME "unit.stub.c"
-
 // For one try at a cicc step. Start with the first two.
 typedef struct {
     StepTask *task;

@@ -3,6 +3,7 @@
 #include "compile/plan_build.h"
 #include "compile/ptx_join.h"
 #include "compile/shards.h"
+#include "compile/stub.h"
 #include "exec/runner.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -98,10 +99,8 @@ static bool has_proved_slow(Race *race) {
     if (optimising < LEAST_PATIENCE_MS || optimising < race->front_end_ms / 2) return false;
     Bytes stub = {"", 0};
     if (!race->kernels &&
-        os_read_file(race->task->scratch, step_path(race->task->scratch, step, STUB_NAME), &stub)) {
-        race->kernels = 1;
-        for (const char *at = stub.data; (at = strstr(at, "__cudaLaunchPrologue")); at++) race->kernels++;
-    }
+        os_read_file(race->task->scratch, step_path(race->task->scratch, step, STUB_NAME), &stub))
+        race->kernels = stub_count_kernels(stub) + 1; // the last is seldom written yet
     return race->kernels >= FEWEST_KERNELS;
 }
 
