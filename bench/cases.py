@@ -1,13 +1,13 @@
-"""Takes one tool through one case's builds and edits, and prints each one's time as JSON.
+"""Takes one tool through one case's builds and edits, and writes each one's time to FOLDER/TOOL.json.
 
 Every load runs in a new process that has already imported torch, and its result is checked, so a stale
 module fails the run.
 """
 
+import argparse
+import ctypes
 import json
 import os
-import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -16,23 +16,22 @@ import time
 import traceback
 from pathlib import Path
 
+import memory
+from projects import suite
+from projects.catalogue import PROJECTS, unpack
+
 CASES = Path(__file__).resolve().parent.parent / "tests" / "cases"
 
 
-def start_process(work):
+def in_new_process(work):
     reader, writer = os.pipe()
-    if pid := os.fork():
-        os.close(writer)
-        return pid, reader
-    try:
-        os.write(writer, json.dumps(work()).encode())
-    except BaseException:
-        traceback.print_exc()
-    os._exit(0)
-
-
-def result_of(process):
-    pid, reader = process
+    if not (pid := os.fork()):
+        try:
+            os.write(writer, json.dumps(work()).encode())
+        except BaseException:
+            traceback.print_exc()
+        os._exit(0)
+    os.close(writer)
     with open(reader) as pipe:
         text = pipe.read()
     os.waitpid(pid, 0)
@@ -40,75 +39,66 @@ def result_of(process):
 
 
 def timed(load, check):
-    """`check` is given the module, or None if the build must fail."""
-    started = time.monotonic()
-    try:
-        module = load()
-    except RuntimeError as error:
-        if check:
-            raise
-        module = str(error)
-    ended = time.monotonic()
-    own, children = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    """`check` is given the module, or is None if the build must fail."""
+    with memory.sampled() as samples:
+        started = time.monotonic()
+        try:
+            module = load()
+        except RuntimeError as error:
+            if check:
+                raise
+            module = str(error)
+        seconds = time.monotonic() - started
     if check:
         check(module)
     else:
         assert isinstance(module, str) and 'expected a ";"' in module, module
-    return {
-        "seconds": ended - started,
-        "started": started,
-        "cpu_seconds": sum(usage.ru_utime + usage.ru_stime for usage in (own, children)),
-        "largest_process_mib": max(own.ru_maxrss, children.ru_maxrss) // 1024,
-    }
+    return {"seconds": seconds, "mib": max(samples)}
 
 
 class Session:
-    def __init__(self, tool, folder, gpu):
-        self.tool, self.folder, self.gpu = tool, folder, gpu
-        self.sources = folder / "sources"
-        self.device = "cuda" if gpu else "cpu"
+    def __init__(self, arguments):
+        self.tool, self.folder, self.gpu = arguments.tool, arguments.folder, arguments.gpu
+        self.only_cold, self.rows = arguments.only_cold, {}
+        self.sources = self.folder / self.tool
+        self.device = "cuda" if self.gpu else "cpu"
 
     def builder(self):
         name = "torch.utils.cpp_extension" if self.tool == "stock" else "cuweld.torch"
         __import__(name)
         return sys.modules[name]
 
+    def nvcc(self, *arguments):
+        flags = ["-shared", "-O2", "-std=c++17", f"-arch=sm_{os.environ['CUDAARCHS']}", "-Xcompiler=-fPIC"]
+        subprocess.run(["nvcc", *flags, *arguments], check=True)
+
     def edit(self, file, old, new):
         path = self.sources / file
         assert old in path.read_text(), old
         path.write_text(path.read_text().replace(old, new))
 
-    def move(self):
-        self.sources = self.sources.rename(self.folder / "moved")
-
-    def only_one_file_from_here(self):
-        """The stock tool then runs one compiler at a time, and gives its other core back."""
-        if self.tool == "stock":
-            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-            print("one core", flush=True)
-
-    def measure(self, name, load, check):
-        self.report(name, result_of(start_process(lambda: timed(load, check))))
-
-    def report(self, name, run):
-        print(json.dumps([name, run]), flush=True)
+    def measure(self, label, load, check):
+        self.rows[label] = in_new_process(lambda: timed(load, check))
+        (self.folder / f"{self.tool}.json").write_text(json.dumps(self.rows))
+        if self.only_cold:
+            sys.exit()
 
 
-def axpy(session, name="axpy", edits=()):
+def axpy(session, edits=()):
     texts = [(session.sources / file).read_text() for file in ("declarations.cpp", "axpy.cu")]
     for old, new in edits:
         texts = [text.replace(old, new) for text in texts]
-    return session.builder().load_inline(name, *texts, functions=[name])
+    return session.builder().load_inline("axpy", *texts, functions=["axpy"])
 
 
-def axpy_check(session, name="axpy", factor=2, host_factor=2):
+def axpy_check(session, factor=2):
     def check(module):
         import torch
 
         x, y = torch.randn(2, 1000)
-        torch.testing.assert_close(getattr(module, name)(x, y), host_factor * x + y)
+        torch.testing.assert_close(module.axpy(x, y), 2 * x + y)
         if session.gpu:
-            torch.testing.assert_close(getattr(module, name)(x.cuda(), y.cuda()).cpu(), factor * x + y)
+            torch.testing.assert_close(module.axpy(x.cuda(), y.cuda()).cpu(), factor * x + y)
 
     return check
 
@@ -130,28 +120,6 @@ torch::Tensor clipped(torch::Tensor x, double limit) {
 """
 
 
-# Unlike the one above, this starts with the two lines that the first extension does.
-ALIKE_CPP = "torch::Tensor row_sums(torch::Tensor x);"
-ALIKE_CUDA = """#include <torch/extension.h>
-#include <cuda_runtime.h>
-
-__global__ void sum_rows(const float *x, float *sums, int width) {
-    float sum = 0;
-    for (int i = threadIdx.x; i < width; i += 32) sum += x[blockIdx.x * width + i];
-    for (int step = 16; step; step /= 2) sum += __shfl_down_sync(~0u, sum, step);
-    if (threadIdx.x == 0) sums[blockIdx.x] = sum;
-}
-
-torch::Tensor row_sums(torch::Tensor x) {
-    TORCH_CHECK(x.dim() == 2 && x.is_contiguous(), "expected a contiguous matrix");
-    if (!x.is_cuda()) return x.sum(1);
-    auto sums = torch::empty({x.size(0)}, x.options());
-    sum_rows<<<x.size(0), 32>>>(x.data_ptr<float>(), sums.data_ptr<float>(), x.size(1));
-    return sums;
-}
-"""
-
-
 def inline(session):
     import torch
 
@@ -161,27 +129,19 @@ def inline(session):
     def check_other(module):
         assert module.clipped(torch.tensor([0.0, 5.0], device=session.device), 2).tolist() == [0, 2]
 
-    def check_alike(module):
-        assert module.row_sums(torch.ones(2, 100, device=session.device)).tolist() == [100, 100]
-
     shutil.copytree(CASES / "inline", session.sources)
-    session.measure("inline cold", load, axpy_check(session))
-    session.measure("inline warm", load, axpy_check(session))
+    session.measure("`inline`, cold", load, axpy_check(session))
+    session.measure("`inline`, nothing changed", load, axpy_check(session))
     session.measure(
-        "inline alike",
-        lambda: session.builder().load_inline("sums", ALIKE_CPP, ALIKE_CUDA, functions=["row_sums"]),
-        check_alike,
-    )
-    session.measure(
-        "inline other",
+        "a later `load_inline` extension, with other `#include`s",
         lambda: session.builder().load_inline("clip", OTHER_CPP, OTHER_CUDA, functions=["clipped"]),
         check_other,
     )
-    session.only_one_file_from_here()
     session.edit("axpy.cu", "2.0f * x[i]", "3.0f * x[i]")
-    session.measure("inline kernel edit", load, axpy_check(session, factor=3))
-    for place, statement in ("kernel", "threadIdx.x;"), ("host", "zeros_like(x);"):
-        session.measure(f"inline {place} error", lambda s=statement: axpy(session, edits=[(s, s[:-1])]), None)
+    session.measure("`inline`, kernel edited", load, axpy_check(session, factor=3))
+    session.measure(
+        "`inline`, syntax error in the kernel", lambda: axpy(session, [("threadIdx.x;", "threadIdx.x")]), None
+    )
 
 
 def bias_act(session):
@@ -200,31 +160,11 @@ def bias_act(session):
         return run
 
     shutil.copytree(CASES / "bias_act", session.sources)
-    session.measure("bias_act cold", load, check(0, 1))
-    session.move()
-    session.measure("bias_act moved", load, check(0, 1))
-    session.only_one_file_from_here()
-    session.edit("bias_act_kernel.cu", "x.numel();", "x.numel(); // all of them")
-    session.measure("bias_act comment", load, check(0, 1))
+    session.measure("`bias_act`, cold", load, check(0, 1))
     session.edit("bias_act_kernel.cu", "Wide(x[i]) +", "Wide(x[i]) + Wide(1) +")
-    session.measure("bias_act kernel edit", load, check(1, 1))
+    session.measure("`bias_act`, kernel edited", load, check(1, 1))
     session.edit("bias_act_kernel.cu", "x.size(1), slope, gain)", "x.size(1), slope, 2 * gain)")
-    session.measure("bias_act host edit", load, check(1, 2))
-
-
-def fused_act(session):
-    import torch
-    from projects.catalogue import PROJECTS, unpack
-
-    def check(module):
-        if session.gpu:
-            x, b = torch.randn(4, 8, device="cuda"), torch.randn(8, device="cuda")
-            got = module.fused_bias_act(x, b, x.new_empty(0), 3, 0, 0.2, 1)
-            torch.testing.assert_close(got, torch.nn.functional.leaky_relu(x + b, 0.2))
-
-    folder = unpack(PROJECTS["basicsr"], session.sources) / "basicsr/ops/fused_act/src"
-    files = [str(folder / name) for name in ("fused_bias_act.cpp", "fused_bias_act_kernel.cu")]
-    session.measure("fused_act cold", lambda: session.builder().load("fused", files), check)
+    session.measure("`bias_act`, host code edited", load, check(1, 2))
 
 
 def vector_add(session):
@@ -236,10 +176,10 @@ def vector_add(session):
     def load():
         if session.tool != "stock":
             return __import__("cuweld").load(source)
-        arch = "sm_" + re.sub(r"\D", "", os.environ["BENCH_ARCH"])
         includes = [f"-I{pybind11.get_include()}", f"-I{sysconfig.get_path('include')}"]
-        flags = ["-shared", "-O2", "-std=c++17", f"-arch={arch}", "-Xcompiler=-fPIC,-fvisibility=hidden"]
-        subprocess.run(["nvcc", *flags, *includes, source, "-o", session.folder / "cuda_add.so"], check=True)
+        session.nvcc(
+            "-Xcompiler=-fvisibility=hidden", *includes, source, "-o", session.folder / "cuda_add.so"
+        )
         sys.path.insert(0, str(session.folder))
         return __import__("cuda_add")
 
@@ -254,31 +194,65 @@ def vector_add(session):
         return run
 
     shutil.copytree(CASES / "vector_add", session.sources)
-    session.measure("vector_add cold", load, check(1))
+    session.measure("`vector_add`, cold", load, check(1))
     session.edit("vector_add.cu", "x[i] + y[i]", "x[i] - y[i]")
-    session.measure("vector_add kernel edit", load, check(-1))
+    session.measure("`vector_add`, kernel edited", load, check(-1))
 
 
-def twenty(session):
-    import torch  # noqa: F401
+def many_kernels(session):
+    source, library = session.sources / "filters.cu", session.sources / "libfilters.so"
 
-    def work(n):
-        name = f"axpy{n}"
-        edits = [("axpy", name), ("2.0f", f"{n}.0f"), ("x, 2)", f"x, {n})")]
-        return timed(lambda: axpy(session, name, edits), axpy_check(session, name, n, n))
+    def build():
+        if session.tool == "stock":
+            session.nvcc(source, "-o", library)
+        else:
+            subprocess.run(
+                [suite.CUWELD, "build", "--kind=shared", source, "-o", session.sources], check=True
+            )
+        return ctypes.CDLL(str(library))
 
-    shutil.copytree(CASES / "inline", session.sources)
-    session.gpu = False  # twenty CUDA contexts would slow the builds that still run
-    results = list(map(result_of, [start_process(lambda n=n: work(n)) for n in range(3, 23)]))
-    together = {
-        "seconds": max(r["started"] + r["seconds"] for r in results) - min(r["started"] for r in results),
-        "cpu_seconds": sum(r["cpu_seconds"] for r in results),
-        "largest_process_mib": max(r["largest_process_mib"] for r in results),
-    }
-    session.report("twenty at once", together)
+    def check(least):
+        def run(module):
+            if session.gpu:
+                import torch
+
+                x, w, y = torch.tensor([[-5000.0, 7], [0, 0], [0, 0]], device="cuda")
+                assert not module.filter(False, 1, 1, *(ctypes.c_void_p(t.data_ptr()) for t in (x, w, y)), 2)
+                assert y.tolist() == [least, 7]
+
+        return run
+
+    shutil.copytree(CASES / "many_kernels", session.sources)
+    session.measure("`many_kernels`, cold", build, check(-1000))
+    session.edit("filters.cu", "best = -1000", "best = -2000")
+    session.measure("`many_kernels`, one of its two templates edited", build, check(-2000))
 
 
-if __name__ == "__main__":
-    case, tool, folder = sys.argv[1:]
-    session = Session(tool, Path(folder), os.environ["BENCH_GPU"] == "1")
-    globals()[case](session)
+def project(session, name):
+    def build():
+        return suite.run_setup(
+            PROJECTS[name], session.tool, session.folder, os.environ["TORCH_CUDA_ARCH_LIST"], None
+        )
+
+    def check(run):
+        assert not run["error"], run["error"]
+
+    unpack(PROJECTS[name], session.sources)
+    session.measure(f"{name}, cold", build, check)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case")
+    parser.add_argument("tool", choices=suite.TOOLS)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--gpu", action="store_true")
+    parser.add_argument("--only-cold", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.case in PROJECTS:
+        project(Session(arguments), arguments.case)
+    else:
+        globals()[arguments.case](Session(arguments))
+
+
+main()
