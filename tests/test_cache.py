@@ -362,3 +362,19 @@ def test_size_is_shown_and_bounded(box):
     assert "limit    10.0 GiB" in box.cuweld("cache").stdout
     assert "not 'lots'" in box.cuweld("cache", "prune", "--size=lots", status=2).stderr
     assert "CUWELD_CACHE_SIZE" in box.cuweld("cache", env={"CUWELD_CACHE_SIZE": "big"}, status=2).stderr
+
+
+def test_a_variant_of_a_large_text_adds_only_what_differs(box):
+    def cached_bytes():
+        return json.loads(box.cuweld("cache", "--json").stdout)["bytes"]
+
+    unused = "\n".join(f"inline int f{n}(int x) {{ return x * {n}; }}" for n in range(30000))
+    sizes = []
+    for number in 1, 2, 1:
+        box.write("main.cpp", program(f"f{number}(7)", unused))
+        assert value(box) == 7 * number
+        sizes.append(cached_bytes())
+    assert sizes[1] - sizes[0] < len(unused) / 4 < sizes[0]
+    for chunk in sorted(box.cache.glob("*/files/*/*"))[::2]:
+        chunk.write_bytes(chunk.read_bytes()[::-1])
+    assert value(box, "--ldflags=-s") == 7

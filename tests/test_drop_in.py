@@ -2,6 +2,7 @@
 
 import json
 import sys
+import sysconfig
 import textwrap
 
 import pytest
@@ -247,3 +248,19 @@ def test_run_warns_about_build_isolation(box, command, hint):
 def test_run_reports_a_missing_command(box):
     assert "cannot run no-such-program" in box.cuweld("run", "no-such-program", status=127).stderr
     assert "needs a command" in box.cuweld("run", status=2).stderr
+
+
+@pytest.mark.skipif("-g" not in sysconfig.get_config_var("CFLAGS").split(), reason="this Python passes no -g")
+@pytest.mark.parametrize("asker", ["python", "project", "user"])
+def test_only_pythons_own_debug_flag_shrinks_to_line_tables(warm_box, asker):
+    warm_box.write(
+        "a.cpp", module("twice(2)", "a", "int twice(int my_parameter) { return 2 * my_parameter; }")
+    )
+    flags = ["-g"] if asker == "project" else []
+    extension = f"CppExtension('pkg.a', ['a.cpp'], extra_compile_args={flags})"
+    write_setup(warm_box, f"extensions = [{extension}]\ncommand = BuildExtension")
+    build_in_place(warm_box, env={"CFLAGS": "-g -O1", "CXXFLAGS": "-g -O1"} if asker == "user" else None)
+    (library,) = warm_box.path.glob("pkg/a*.so")
+    assert value_of(warm_box, "pkg.a") == "4"
+    assert b".debug_line" in library.read_bytes()
+    assert (b"my_parameter" in library.read_bytes()) == (asker != "python")

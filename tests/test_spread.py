@@ -98,7 +98,8 @@ def test_one_job_does_no_extra_work(box):
 def test_an_edit_outside_the_kernels_compiles_them_all(box):
     text = source("__device__ inline float gain() { return 2; }", "*y *= gain();")
     build(box, text, 1)
-    assert build(box, text := text.replace("return 2;", "return 3;"), 1)["cicc"] is None
+    text = text.replace("return 2;", "return 3;")
+    assert build(box, text, 1)["cicc"] is None
     assert build(box, text.replace("*y = 1;", "\n*y = gain();"), 1)["cicc"] == "reuse"
 
 
