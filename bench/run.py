@@ -28,11 +28,11 @@ class Work(NamedTuple):
 WORK = [
     Work("many_kernels", 16, only_cold=True),
     Work("gsplat", 16),
-    *(Work(name, 4) for name in ("inline", "basicsr", "torchsort", "bias_act")),
+    *(Work(name, 4) for name in ("basicsr", "torchsort", "bias_act")),
+    Work("inline", 2),
     Work("many_kernels", 2),
-    Work("inline", 2, only_cold=True),
     Work("bias_act", 2, only_cold=True),
-    Work("vector_add", 4),
+    Work("vector_add", 2),
 ]
 
 

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from machines import conda
 
 pytestmark = pytest.mark.sanitized
 
@@ -66,15 +67,14 @@ def source(before="", in_blur="", in_fill=""):
     return SOURCE % {"before": before, "in_blur": in_blur, "in_fill": in_fill}
 
 
-def build(box, text, jobs):
+def build(box, text, jobs, toolkit=None):
     """How cicc and ptxas ran. The result must be what one plain nvcc gives."""
     box.write("a.cu", text)
     trace = box.root / "trace.json"
-    built = box.build("a.cu", "--kind=shared", "--arch=9.0", f"-j{jobs}", "--trace", trace)
+    nvcc, choice = (toolkit / "bin/nvcc", ["--cuda", toolkit]) if toolkit else ("nvcc", [])
+    built = box.build("a.cu", "--kind=shared", "--arch=9.0", f"-j{jobs}", "--trace", trace, *choice)
     assert built["fallbacks"] == []
-    box.run(
-        "nvcc", "-std=c++17", "-arch=sm_90", "-O2", "-shared", "-Xcompiler=-fPIC", "a.cu", "-o", "stock.so"
-    )
+    box.run(nvcc, "-std=c++17", "-arch=sm_90", "-O2", "-shared", "-Xcompiler=-fPIC", "a.cu", "-o", "stock.so")
     box.cuweld("verify", "--binaries", "stock.so", built["module"])
     events = json.loads(trace.read_text())["traceEvents"]
     return {event["cat"]: event["args"]["method"] for event in events if event["cat"] in ("cicc", "ptxas")}
@@ -89,6 +89,16 @@ def test_kernels_are_compiled_apart_only_if_none_depends_on_another(box, case):
     assert (build(box, text, 16)["cicc"] == "shards") == independent
     edited = re.sub(r"\*y = 1;.*}", "*y = 2; }", text)
     assert (build(box, edited, 1)["cicc"] == "reuse") == independent
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("toolkit", [None, "cuda-12.9", "cuda-13.2"])
+def test_threads_give_the_stock_code_of_kernels_that_depend_on_each_other(box, toolkit):
+    names = ["function that is not inlined", "internal variable", "shared memory at namespace scope"]
+    parts = ["\n".join(CASES[name][n] for name in names) for n in range(3)]
+    parts[1] += '*y += sin(double(y[2])); if (*y < 0) printf("%d", Taps);'
+    methods = build(box, source(*parts), 3, toolkit and conda(toolkit))
+    assert methods == {"cicc": None if toolkit == "cuda-13.2" else "threads", "ptxas": "threads"}
 
 
 def test_one_job_does_no_extra_work(box):

@@ -41,7 +41,8 @@ static bool may_use_threads(const StepTask *task) {
         if (strstr(task->step->argv.items[i], "split-compile")) return false;
     }
     // ptxas notes the number of its threads in the cubin.
-    return plan->abilities.splits_compiles && !(task->step->kind == STEP_PTXAS && plan->is_reproducible);
+    return task->step->kind == STEP_PTXAS ? plan->abilities.splits_ptxas && !plan->is_reproducible
+                                          : plan->abilities.splits_cicc;
 }
 
 static Strs with_threads(const StepTask *task, int count) {

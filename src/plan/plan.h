@@ -36,13 +36,13 @@ static inline Unit unit_with_flags(Arena *arena, Unit unit, Strs flags) {
 
 // What a plan's compilers can do, so that the code that runs them need not know their names.
 typedef struct {
-    bool resumes_preprocessing;   // a saved preamble can stand for the first includes of a source
-    bool links_binding_core;      // a binding library's core can be compiled apart and linked in
-    bool saves_temps;             // -save-temps -dumpbase says where the intermediate files go
-    bool runs_nvcc_steps;         // nvcc's own steps can be run apart
-    bool splits_compiles;         // cicc and ptxas make the same code on several threads
-    const char *first_error_flag; // stops the preprocessor at its first error, or NULL
-    const char *text_flag;        // for compiling preprocessed text, or NULL
+    bool resumes_preprocessing;     // a saved preamble can stand for the first includes of a source
+    bool links_binding_core;        // a binding library's core can be compiled apart and linked in
+    bool saves_temps;               // -save-temps -dumpbase says where the intermediate files go
+    bool runs_nvcc_steps;           // nvcc's own steps can be run apart
+    bool splits_cicc, splits_ptxas; // it makes the same code on several threads
+    const char *first_error_flag;   // stops the preprocessor at its first error, or NULL
+    const char *text_flag;          // for compiling preprocessed text, or NULL
 } Abilities;
 
 typedef struct {

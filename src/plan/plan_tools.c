@@ -28,7 +28,10 @@ static Abilities abilities_of(const Toolchain *tools) {
     bool has_clang = tools->cuda_host && tools->cuda_host->family == COMPILER_CLANG;
     Abilities abilities = by_family[has_clang ? COMPILER_CLANG : tools->host->family];
     abilities.runs_nvcc_steps = !tools->toolkit || tools->toolkit->version.major >= 12;
-    abilities.splits_compiles = tools->toolkit && tools->toolkit->version.major >= 13;
+    // NVIDIA does not promise the same code, so only the releases that were compared count.
+    int release = tools->toolkit ? 100 * tools->toolkit->version.major + tools->toolkit->version.minor : 0;
+    abilities.splits_ptxas = release >= 1209 && release <= 1302;
+    abilities.splits_cicc = release >= 1209 && release <= 1300; // 13.2's then orders its variables otherwise
     return abilities;
 }
 
