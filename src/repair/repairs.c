@@ -6,7 +6,7 @@
 
 // clang-format off
 #define MOVED(old, today) \
-    {old, "torch has moved <" old ">; using <" today ">", .headers = old, .text = "#include <" today ">\n"}
+    {old, "torch has moved <" old ">; using <" today ">", .headers = (old), .text = "#include <" today ">\n"}
 #define UNINCLUDED(header, its_names) \
     {header, "the code does not include <" header ">, which other headers once brought in; including it", \
      its_names, .text = "#include <" header ">\n"}
@@ -69,7 +69,7 @@ const Repair REPAIRS[] = {
     UNINCLUDED("thrust/iterator/transform_iterator.h", "thrust::transform_iterator thrust::make_transform_iterator"),
 
     {"thrust::unary_function", "CUDA 13 removed thrust::unary_function and binary_function; declaring them",
-     "thrust::unary_function thrust::binary_function", .gone_in_cuda = {13},
+     "thrust::unary_function thrust::binary_function", .gone_in_cuda = {13, 0, 0},
      .text = "namespace thrust {\n"
              "template <class A, class R> struct unary_function { using argument_type = A; using result_type = R; };\n"
              "template <class A, class B, class R> struct binary_function {\n"
@@ -83,31 +83,31 @@ const Repair REPAIRS[] = {
              "    template <class T> CUWELD_ANYWHERE T &&operator()(T &&x) const { return static_cast<T &&>(x); }\n};\n}}\n"},
     {"cub::Sum", "CUDA 13 removed cub::Sum, cub::Max and CUB's other operators; declaring them",
      "cub::Sum cub::Max cub::Min cub::Difference cub::Division cub::Equality cub::Inequality",
-     .files = "spaces.cuh cub_operators.cuh", .gone_in_cuda = {13}},
+     .files = "spaces.cuh cub_operators.cuh", .gone_in_cuda = {13, 0, 0}},
     {"cub::LaneId", "CUDA 13 removed cub::LaneId, cub::CTA_SYNC and CUB's other intrinsics; declaring them",
      "cub::LaneId cub::WarpId cub::LaneMask* cub::CTA_SYNC* cub::WARP_SYNC cub::WARP_ANY cub::WARP_ALL "
      "cub::WARP_BALLOT cub::ThreadTrap cub::IADD3 cub::SHR_ADD cub::SHL_ADD cub::FMUL_RZ cub::FFMA_RZ cub::PRMT",
-     .files = "cub_intrinsics.cuh", .gone_in_cuda = {13}},
+     .files = "cub_intrinsics.cuh", .gone_in_cuda = {13, 0, 0}},
     {"cub::TransformInputIterator", "CUDA 13 removed CUB's iterators; using Thrust's",
      "cub::TransformInputIterator cub::CountingInputIterator cub::ConstantInputIterator cub::DiscardOutputIterator",
      "cub/iterator/transform_input_iterator.cuh cub/iterator/counting_input_iterator.cuh "
      "cub/iterator/constant_input_iterator.cuh cub/iterator/discard_output_iterator.cuh", .files = "cub_iterators.cuh"},
-    {"cub::Int2Type", "CUDA 13 removed cub::Int2Type; declaring it", "cub::Int2Type", .gone_in_cuda = {13},
+    {"cub::Int2Type", "CUDA 13 removed cub::Int2Type; declaring it", "cub::Int2Type", .gone_in_cuda = {13, 0, 0},
      .text = "namespace cub { template <int N> struct Int2Type { enum { VALUE = N }; }; }\n"},
-    {"cub::FpLimits", "CUDA 13 removed cub::FpLimits; declaring it", "cub::FpLimits", .gone_in_cuda = {13},
+    {"cub::FpLimits", "CUDA 13 removed cub::FpLimits; declaring it", "cub::FpLimits", .gone_in_cuda = {13, 0, 0},
      .files = "spaces.cuh",
      .text = "#include <cuda/std/limits>\nnamespace cub { inline namespace repaired {\ntemplate <class T> struct FpLimits {\n"
              "    static CUWELD_ANYWHERE T Max() { return ::cuda::std::numeric_limits<T>::max(); }\n"
              "    static CUWELD_ANYWHERE T Lowest() { return ::cuda::std::numeric_limits<T>::lowest(); }\n};\n}}\n"},
     {"CUB_MAX", "CUDA 13 removed CUB_MAX and CUB's other arithmetic macros; defining them",
-     "CUB_MAX CUB_MIN CUB_QUOTIENT_* CUB_ROUND_UP_NEAREST CUB_ROUND_DOWN_NEAREST", .gone_in_cuda = {13},
+     "CUB_MAX CUB_MIN CUB_QUOTIENT_* CUB_ROUND_UP_NEAREST CUB_ROUND_DOWN_NEAREST", .gone_in_cuda = {13, 0, 0},
      .text = "#define CUB_MAX(x, y) ((y) > (x) ? (y) : (x))\n#define CUB_MIN(x, y) ((y) < (x) ? (y) : (x))\n"
              "#define CUB_QUOTIENT_FLOOR(n, d) ((n) / (d))\n#define CUB_QUOTIENT_CEILING(n, d) (((n) + (d) - 1) / (d))\n"
              "#define CUB_ROUND_UP_NEAREST(n, d) (CUB_QUOTIENT_CEILING(n, d) * d)\n"
              "#define CUB_ROUND_DOWN_NEAREST(n, d) (CUB_QUOTIENT_FLOOR(n, d) * d)\n"},
     {"cudaThreadSynchronize", "CUDA 13 removed the cudaThread functions; using their cudaDevice twins",
      "cudaThreadSynchronize cudaThreadExit cudaThreadSetLimit cudaThreadGetLimit cudaThreadSetCacheConfig "
-     "cudaThreadGetCacheConfig", .gone_in_cuda = {13},
+     "cudaThreadGetCacheConfig", .gone_in_cuda = {13, 0, 0},
      .text = "#define cudaThreadSynchronize cudaDeviceSynchronize\n#define cudaThreadExit cudaDeviceReset\n"
              "#define cudaThreadSetLimit cudaDeviceSetLimit\n#define cudaThreadGetLimit cudaDeviceGetLimit\n"
              "#define cudaThreadSetCacheConfig cudaDeviceSetCacheConfig\n"
@@ -120,22 +120,22 @@ const Repair REPAIRS[] = {
      .headers = "texture_fetch_functions.h surface_functions.h cuda_texture_types.h cuda_surface_types.h",
      .text = "#include <cuda_runtime.h>\n"},
 
-    {"AT_CHECK", "torch has removed AT_CHECK; using TORCH_CHECK", "AT_CHECK", .gone_in_torch = {1, 5},
+    {"AT_CHECK", "torch has removed AT_CHECK; using TORCH_CHECK", "AT_CHECK", .gone_in_torch = {1, 5, 0},
      .text = "#define AT_CHECK TORCH_CHECK\n"},
     {"AT_WARN", "torch has removed AT_WARN and AT_INDEX_ERROR; using TORCH_WARN and TORCH_CHECK_INDEX",
-     "AT_WARN AT_INDEX_ERROR", .gone_in_torch = {1, 6},
+     "AT_WARN AT_INDEX_ERROR", .gone_in_torch = {1, 6, 0},
      .text = "#define AT_WARN TORCH_WARN\n#define AT_INDEX_ERROR(...) TORCH_CHECK_INDEX(false, __VA_ARGS__)\n"},
     {"CHECK_EQ", "torch has renamed CHECK_EQ and glog's other checks; using TORCH_CHECK_EQ and its like",
      "CHECK_EQ CHECK_NE CHECK_LT CHECK_LE CHECK_GT CHECK_GE CHECK_NOTNULL DCHECK_EQ DCHECK_NE DCHECK_LT DCHECK_LE "
-     "DCHECK_GT DCHECK_GE DCHECK_NOTNULL", .files = "glog_checks.cuh", .gone_in_torch = {1, 13}},
+     "DCHECK_GT DCHECK_GE DCHECK_NOTNULL", .files = "glog_checks.cuh", .gone_in_torch = {1, 13, 0}},
     {"AT_DISPATCH with type()", "torch's AT_DISPATCH macros no longer take x.type(); using its scalar type",
-     .message = LIST("DeprecatedTypeProperties", "ScalarType", "conver"), .gone_in_torch = {2, 11},
+     .message = LIST("DeprecatedTypeProperties", "ScalarType", "conver"), .gone_in_torch = {2, 11, 0},
      .sign = "AT_DISPATCH_* ( ? . type ( )",
      .text = "namespace detail {\n"
              "template <class Type> auto scalar_type(const Type &type) -> decltype(type.scalarType()) {\n"
              "    return type.scalarType();\n}\n}\n"},
     {"AT_DISPATCH_ALL_TYPES_AND_HALF", "torch has removed AT_DISPATCH_ALL_TYPES_AND_HALF; using AT_DISPATCH_ALL_TYPES_AND",
-     "AT_DISPATCH_ALL_TYPES_AND_HALF", .gone_in_torch = {2, 11},
+     "AT_DISPATCH_ALL_TYPES_AND_HALF", .gone_in_torch = {2, 11, 0},
      .text = "#define AT_DISPATCH_ALL_TYPES_AND_HALF(...) AT_DISPATCH_ALL_TYPES_AND(::at::ScalarType::Half, __VA_ARGS__)\n"},
     {"c10::guts", "torch has removed its copies of make_unique and variant; using the standard ones",
      "c10::variant c10::visit c10::get_if c10::holds_alternative c10::in_place guts::make_unique torch::make_unique",
@@ -167,25 +167,25 @@ const Repair REPAIRS[] = {
      "THC/THCTensorCopy.h THC/THCApply.cuh THC/THCReduceApplyUtils.cuh THC/THCTensorInfo.cuh "
      "THC/THCDeviceTensor.cuh THC/THCDeviceTensorUtils.cuh THC/THCTensorRandom.h", .files = "th.cuh thc.cuh"},
     // Only the loader would miss it, so no error calls for this one.
-    {"THCState *state", "torch no longer defines the global THCState *state; defining it", .gone_in_torch = {1, 11},
+    {"THCState *state", "torch no longer defines the global THCState *state; defining it", .gone_in_torch = {1, 11, 0},
      .sign = "extern THCState * state", .unless = "^THCState * state",
      .text = "struct THCState;\n#ifdef _MSC_VER\n__declspec(selectany) THCState *state = nullptr;\n#else\n"
              "__attribute__((weak, visibility(\"hidden\"))) THCState *state;\n#endif\n"},
     {"THCNumerics", "torch has removed THCNumerics; declaring it", "THCNumerics ScalarConvert", "THC/THCNumerics.cuh",
      .files = "spaces.cuh thc_numerics.cuh"},
-    {"THCCeilDiv", "torch has removed THCCeilDiv; declaring it", "THCCeilDiv", .gone_in_torch = {1, 11},
+    {"THCCeilDiv", "torch has removed THCCeilDiv; declaring it", "THCCeilDiv", .gone_in_torch = {1, 11, 0},
      .files = "spaces.cuh",
      .text = "inline namespace cuweld_repaired {\n"
              "template <class T> CUWELD_ANYWHERE T THCCeilDiv(T n, T d) { return (n + d - 1) / d; }\n}\n"},
-    {"THCRoundUp", "torch has removed THCRoundUp; declaring it", "THCRoundUp", .gone_in_torch = {1, 11},
+    {"THCRoundUp", "torch has removed THCRoundUp; declaring it", "THCRoundUp", .gone_in_torch = {1, 11, 0},
      .files = "spaces.cuh",
      .text = "inline namespace cuweld_repaired {\n"
              "template <class T> CUWELD_ANYWHERE T THCRoundUp(T n, T d) { return T((n + d - 1) / d) * d; }\n}\n"},
     {"THBlas", "torch has removed TH's BLAS; computing it with ATen",
      "THFloatBlas_gem* THFloatBlas_axpy THFloatBlas_dot THDoubleBlas_gem* THDoubleBlas_axpy THDoubleBlas_dot",
-     .files = "th_blas.cuh", .gone_in_torch = {1, 11}},
+     .files = "th_blas.cuh", .gone_in_torch = {1, 11, 0}},
     {"THCudaBlas", "torch has removed THC's BLAS; calling cuBLAS", "THCudaBlas_S* THCudaBlas_D*",
-     .files = "thc_blas.cuh", .gone_in_torch = {1, 11}},
+     .files = "thc_blas.cuh", .gone_in_torch = {1, 11, 0}},
 };
 
 const Porting PORTINGS[] = {
