@@ -70,3 +70,10 @@ def test_they_end_together(box):
 def test_the_command_keeps_its_input_and_leaves_no_files(box):
     assert box.cuweld("run", "cat", input="typed", env={"TMPDIR": box.path}).stdout == "typed"
     assert not list(box.path.iterdir())
+
+
+def test_a_bare_kernel_counts_as_compiled(warm_box):
+    warm_box.write("k.cu", "__global__ void fill(int *x) { *x = 1; }\n")
+    code = "import cuweld; cuweld.load('k.cu', arch='90')"
+    assert "nothing" not in warm_box.cuweld("run", "--", "python", "-c", code).stderr
+    assert "compiled nothing" in warm_box.cuweld("run", "--", "python", "-c", "import cuweld").stderr

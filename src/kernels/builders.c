@@ -1,5 +1,6 @@
 #include "kernels/builders.h"
 
+#include "host/journal.h"
 #include "host/settings.h"
 #include "kernels/instances.h"
 #include "kernels/nvrtc.h"
@@ -100,5 +101,6 @@ bool kernel_job(Arena *arena, const Machine *machine, void *context, Error *erro
         !program_check_instances(&job->program, error))
         return false;
     job->program.identity = identity_of(&job->program);
+    journal_add(machine->env, "built", "kernels"); // NVRTC runs no steps that would say so
     return true;
 }
