@@ -165,8 +165,7 @@ bool remedy_dll(Case *c) {
                        "1. it was built for another CUDA or torch than the installed one\n"
                        "2. torch was not imported first\n"
                        "3. the DLL is only on PATH, which Python has not searched since 3.8";
-    return case_remedy(c,
-                       "%s names the DLL; then install a matching build, import torch first, or call "
-                       "os.add_dll_directory on the DLL's folder",
-                       doctor_command_for(c, NULL));
+    return case_remedy(
+        c, "`cuweld inspect` on the module's .pyd names the DLL; then install a matching build, import "
+           "torch first, or call os.add_dll_directory on the DLL's folder");
 }
