@@ -250,9 +250,12 @@ def test_presets_change_the_commands(bare):
     bare.write("pyproject.toml", EXTENSION.replace("demo.c", "demo.cu") + 'arch = "8.0"\ncflags = "-O1"')
     bare.write("demo.cu", samples.module(before="#error only the commands matter"))
 
-    def command(*options, **keywords):
-        bare.cuweld("build", "--compile-commands", *options, status=1, **keywords)
-        return (bare.path / "compile_commands.json").read_text()
+    def command(*options, env=None):
+        bare.cuweld(
+            "build", "--trace=trace.json", *options, status=1, env={"CUWELD_PLAIN": "1", **(env or {})}
+        )
+        (step,) = json.loads((bare.path / "trace.json").read_text())["traceEvents"]
+        return " ".join(step["args"]["command"])
 
     assert re.findall(r",code=(\w+)", command()) == ["sm_80"]
     configure(bare, "--config", "opt")
