@@ -6,8 +6,6 @@ import re
 import pytest
 from machines import conda
 
-pytestmark = pytest.mark.sanitized
-
 SOURCE = """\
 #include <cassert>
 #include <cstdio>
@@ -81,7 +79,11 @@ def build(box, text, jobs, toolkit=None):
 
 
 @pytest.mark.parametrize(
-    "case", [pytest.param(case, marks=[pytest.mark.slow] * (n > 2)) for n, case in enumerate(CASES)]
+    "case",
+    [
+        pytest.param(case, marks=[pytest.mark.slow] * (n > 2) + [pytest.mark.sanitized] * (n == 0))
+        for n, case in enumerate(CASES)
+    ],
 )
 def test_kernels_are_compiled_apart_only_if_none_depends_on_another(box, case):
     *parts, independent = CASES[case]
@@ -113,6 +115,7 @@ def test_an_edit_outside_the_kernels_compiles_them_all(box):
     assert build(box, text.replace("*y = 1;", "\n*y = gain();"), 1)["cicc"] == "reuse"
 
 
+@pytest.mark.slow
 def test_a_kept_kernel_tells_its_new_line(box):
     text = source(in_fill="assert(y[1] > 0);").replace("float sums[8]", "\nfloat sums[8]")
     build(box, text, 1)

@@ -24,7 +24,7 @@ bool kernel_file_read(Bytes file, const char *what, KernelFile *parts, Error *er
     if (!is_kernel_file(file)) return fail(error, ERR_BINARY_UNREADABLE, "%s holds no built kernels", what);
     Unpacker in = {.rest = bytes_from(file, sizeof mark)};
     if (unpack_number(&in) > FORMAT_VERSION) {
-        fail(error, ERR_UNSUPPORTED, "%s is in the format of a newer cuweld than " CUWELD_VERSION, what);
+        fail(error, ERR_UNSUPPORTED, "%s is in the format of a newer cuweld", what);
         return error_hint(error, "upgrade cuweld");
     }
     Digest digest = unpack_digest(&in);
