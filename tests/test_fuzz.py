@@ -25,7 +25,7 @@ def build_fuzzer(box, entry, *patterns):
         pytest.skip("needs clang with libFuzzer")
     source = ROOT / "src"
     files = [path for pattern in patterns for path in source.glob(pattern)]
-    files += [source / f"base/{name}.c" for name in ("arena", "error", "hash", "map", "path", "text")]
+    files += [source / f"base/{name}.c" for name in ("arena", "error", "hash", "map", "pack", "path", "text")]
     files += [source / f"os/posix/{name}.c" for name in ("files", "library", "locale", "pages")]
     flags = ["-O1" if "FUZZ_SECONDS" in os.environ else "-O0", "-g", "-D_GNU_SOURCE", f"-I{source}"]
     box.run(*sanitizers, *flags, *files, ROOT / f"tests/fuzz/{entry}.c", "-ldl", "-o", entry)
@@ -39,7 +39,7 @@ def fuzzer(module_box):
 
 @pytest.fixture(scope="module")
 def text_fuzzer(module_box):
-    others = ["base/env.c", "base/shell.c", "base/pack.c", "flags/options.c", "compile/dryrun.c"]
+    others = ["base/env.c", "base/shell.c", "flags/options.c", "compile/dryrun.c"]
     return build_fuzzer(module_box, "text", "source/*.c", "source/narrow/*.c", *others)
 
 
