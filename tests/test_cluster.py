@@ -86,7 +86,8 @@ def compilers_on(node):
 def test_two_workers_give_the_local_bytes_also_when_they_are_killed(box):
     with RayCluster(box) as cluster:
         workers = [cluster.add_worker(), cluster.add_worker()]
-        project = Project(box, cluster)
+        # Enough cicc steps that some are left once the cluster has answered.
+        project = Project(box, cluster, "--arch=7.5,8.0,8.6,8.7,8.9,9.0,10.0,12.0")
         steps, warnings = project.finish(project.start())
         assert len({worker for worker, _ in steps}) == 2 and not warnings
         assert {tool for _, tool in steps} >= {"g++", "cicc"}
