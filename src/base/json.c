@@ -122,3 +122,13 @@ Strs json_strings_named(Arena *arena, const char *text, const char *name) {
     }
     return values;
 }
+
+void json_error(Json *json, const char *key, const Error *error) {
+    json_begin_object(json, key);
+    json_str(json, "code", error_code_name(error->code));
+    json_str(json, "message", error->message);
+    json_strs(json, "causes", error->causes);
+    json_str(json, "output", error->output);
+    json_str(json, "hint", error->hint);
+    json_end_object(json);
+}

@@ -1,6 +1,7 @@
 // A JSON writer. `key` is NULL for array items and for the outermost value.
 #pragma once
 
+#include "base/error.h"
 #include "base/text.h"
 
 // Start with `Json json = {.out = {.arena = arena}}`; the text is `buf_str(&json.out)`.
@@ -23,3 +24,4 @@ void json_seconds(Json *json, const char *key, int64_t nanoseconds);
 // For the few files that other tools write: the string, or the strings of the array, under the first member
 // of that name at any depth.
 Strs json_strings_named(Arena *arena, const char *text, const char *name);
+void json_error(Json *json, const char *key, const Error *error);

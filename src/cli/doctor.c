@@ -121,7 +121,7 @@ static void print_json(Arena *arena, const Visit *visit) {
     json_end_object(&json);
     json_strs(&json, "warnings", checkup->warnings);
     json_begin_array(&json, "problems");
-    EACH(i, checkup->problems) report_error_object(&json, NULL, &checkup->problems.items[i]);
+    EACH(i, checkup->problems) json_error(&json, NULL, &checkup->problems.items[i]);
     json_end_array(&json);
     puts(report_end(&json));
 }

@@ -60,7 +60,7 @@ static int dispatch(Arena *arena, Strs words) {
     if (run_named(words.items[wants_help], rest, wants_help, &call, &error)) return call.status;
     (void)fprintf(stderr, "%s\n", error_text(&error));
     Json json = report_begin(arena);
-    report_error_object(&json, "error", &error);
+    json_error(&json, "error", &error);
     if (call.json) puts(report_end(&json));
     return call.status ? call.status : error.code == ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }

@@ -119,13 +119,3 @@ void report_add_summary(Json *json, const Built *built, size_t count, int other_
     add_fallbacks(json, built, count);
     add_repairs(json, built, count);
 }
-
-void report_error_object(Json *json, const char *key, const Error *error) {
-    json_begin_object(json, key);
-    json_str(json, "code", error_code_name(error->code));
-    json_str(json, "message", error->message);
-    json_strs(json, "causes", error->causes);
-    json_str(json, "output", error->output);
-    json_str(json, "hint", error->hint);
-    json_end_object(json);
-}

@@ -12,4 +12,3 @@ const char *report_json(Arena *arena, const Built *built);
 void report_add(Json *json, const Built *built); // the same, as an item of an array
 // The first one's members, but with the steps and fallbacks of all.
 void report_add_summary(Json *json, const Built *built, size_t count, int other_steps);
-void report_error_object(Json *json, const char *key, const Error *error);

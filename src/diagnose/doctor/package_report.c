@@ -75,16 +75,7 @@ static void add_json(Json *json, const PackageCheck *check) {
     json_strs(json, "archs", archs_names(json->out.arena, archs_of(json->out.arena, check)));
     json_strs(json, "notes", check->notes);
     json_begin_array(json, "problems");
-    EACH(i, check->problems) {
-        const Error *problem = &check->problems.items[i];
-        json_begin_object(json, NULL);
-        json_str(json, "code", error_code_name(problem->code));
-        json_str(json, "message", problem->message);
-        json_strs(json, "causes", problem->causes);
-        json_str(json, "output", problem->output);
-        json_str(json, "hint", problem->hint);
-        json_end_object(json);
-    }
+    EACH(i, check->problems) json_error(json, NULL, &check->problems.items[i]);
     json_end_array(json);
     json_end_object(json);
 }
