@@ -26,6 +26,10 @@
       "Set CUWELD_CACHE_DIR to a folder that you can write to.") \
     X(CACHE_UNTRUSTED, "cache-untrusted", "Other users can write to the cache folder.", \
       "Use a folder of your own, or set CUWELD_CACHE_SHARED=1 to trust them.") \
+    X(RECORDING_UNUSABLE, "recording-unusable", "A recording is missing, unreadable, damaged or of a later format.", \
+      "Check CUWELD_PREBUILT and the folder's permissions, or record it again.") \
+    X(NOT_RECORDED, "not-recorded", "The recording does not have this build, and it cannot be built here.", \
+      "The message says what differs. Record it again with `cuweld run --record`.") \
     X(TOO_LARGE, "too-large", "The sources are past a limit on their size, number or depth of includes.", \
       "Split the build, or link the data or some of the code as a library.") \
     X(TOOLKIT_NOT_FOUND, "toolkit-not-found", "No CUDA toolkit with nvcc was found.", \

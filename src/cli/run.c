@@ -2,6 +2,7 @@
 
 #include "base/env.h"
 #include "base/path.h"
+#include "cache/recording.h"
 #include "host/journal.h"
 #include "install/hook.h"
 #include "install/project_tree.h"
@@ -67,6 +68,20 @@ static bool run_command_in(CliCall *call, Strs env, Completed *done, Error *erro
     return false;
 }
 
+// Folders become absolute, since the command may change directory.
+static bool apply_options(const CliCall *call, Strs *env, Error *error) {
+    Arena *arena = call->arena;
+    const char *cwd = os_current_folder(arena), *record = cli_value(call, "record");
+    const char *prebuilt = env_get(*env, PREBUILT_VARIABLE);
+    if (!cwd) cwd = "/";
+    if (cli_value(call, "lazy")) *env = env_with(arena, *env, "CUWELD_LAZY", "1");
+    if (prebuilt) *env = env_with(arena, *env, PREBUILT_VARIABLE, path_absolute(arena, cwd, prebuilt));
+    if (!record) return true;
+    if (!*record) return fail(error, ERR_USAGE, "--record needs a folder");
+    *env = env_with(arena, *env, RECORD_VARIABLE, path_absolute(arena, cwd, record));
+    return recording_start(arena, *env, error);
+}
+
 static bool run(CliCall *call, Error *error) {
     Arena *arena = call->arena;
     Strs env = os_environment(arena), command = call->operands;
@@ -74,6 +89,7 @@ static bool run(CliCall *call, Error *error) {
         fail(error, ERR_USAGE, "`cuweld run` needs a command");
         return error_hint(error, "for example: cuweld run -- python train.py");
     }
+    if (!apply_options(call, &env, error)) return false;
     const char *flag = missing_isolation_flag(arena, command, env);
     if (flag)
         (void)fprintf(
@@ -94,9 +110,15 @@ static bool run(CliCall *call, Error *error) {
     return ran;
 }
 
+static const CliOption options[] = {
+    {"--lazy", NULL, NULL, "lazy", "compile each kernel when it is first used"},
+    {"--record", NULL, "DIR", "record", "save what the command loads, for CUWELD_PREBUILT=DIR"},
+    {0}};
+
 const CliCommand run_command = {.name = "run",
                                 .operands = "-- COMMAND...",
                                 .summary =
                                     "Run a command whose builds, by torch, CMake or Meson, go through cuweld",
+                                .options = CLI_OPTIONS(options),
                                 .runs_a_command = true,
                                 .run = run};
