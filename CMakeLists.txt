@@ -29,7 +29,7 @@ endif()
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.h)
-list(FILTER core_sources EXCLUDE REGEX "/src/(cli|python)/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli|python|lazy/hooks)/[^/]*$")
 if(WIN32)
   list(FILTER core_sources EXCLUDE REGEX "/src/os/posix/[^/]*$")
 else()
@@ -76,6 +76,8 @@ elseif(NOT WIN32)
 endif()
 
 if(CUWELD_TESTS)
+  add_library(hooks OBJECT src/lazy/hooks/hooks.c) # only for its warnings: the user's compiler builds it
+  target_compile_definitions(hooks PRIVATE _GNU_SOURCE)
   enable_testing()
   find_library(CMOCKA cmocka REQUIRED)
   file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)

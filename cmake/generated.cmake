@@ -20,3 +20,5 @@ generate(scripts cmake/embed.cmake src/host/scripts .py)
 generate(glue_headers cmake/embed.cmake src/kernels/headers .cuh)
 # And those that repair aged code.
 generate(repair_headers cmake/embed.cmake src/repair/headers .cuh)
+# And the hooks that go into lazy binaries.
+generate(hook_sources cmake/embed.cmake src/lazy/hooks .c .h)

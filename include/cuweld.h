@@ -75,7 +75,7 @@ CUWELD_API cuweld_request *cuweld_job_add(cuweld_job *job);
 //   kind                                        "module" (the default), "shared" or "exe"
 //   name, output_dir, file_name, keep_dir       text
 //   cuda, cudnn, host_compiler, python, compiler   choose among what is installed
-//   debug, lineinfo, rdc, plain, with_cuda      "0" or "1"
+//   debug, lineinfo, rdc, lazy, plain, with_cuda "0" or "1"
 // These add to a list each time:
 //   source, arch, include_dir, define, library, library_dir
 //   with, without, config                       a built-in feature or preset

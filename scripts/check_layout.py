@@ -9,7 +9,19 @@ SOURCE = Path(__file__).resolve().parent.parent / "src"
 # Each folder includes only itself and those before it.
 FOLDERS = [
     *("base", "os", "binary", "source", "cache", "host", "flags", "repair", "toolchain", "loader"),
-    *("project", "plan", "exec", "compile", "diagnose", "verify", "driver", "install", "kernels", "runtime"),
+    *(
+        "project",
+        "plan",
+        "exec",
+        "lazy",
+        "compile",
+        "diagnose",
+        "verify",
+        "driver",
+        "install",
+        "kernels",
+        "runtime",
+    ),
     *("configure", "cli", "python"),
 ]
 # Arenas take their pages from the system, and how a path is spelled depends on it.

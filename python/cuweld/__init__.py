@@ -42,7 +42,7 @@ def load(sources: "Paths", **options: "Unpack[Options]") -> "ModuleType":
 
     Sources with no binding give their kernels, as `module.name[grid, block](...)`, and their host functions.
     Keywords: name, arch, cuda, cudnn, host_compiler, compiler, device, include_dirs, defines, libraries,
-    library_dirs, cflags, cuda_flags, ldflags, rdc, debug, lineinfo, instances, keep, verbose.
+    library_dirs, cflags, cuda_flags, ldflags, rdc, debug, lineinfo, lazy, instances, keep, verbose.
     """
     return _load({"source": _loading.as_list(sources)}, options)
 
@@ -129,7 +129,7 @@ def _request(request: "dict[str, object]", options: "Mapping[str, object]") -> "
         elif keyword in ("cflags", "cuda_flags", "ldflags"):
             # A string is a command line; the items of a list are arguments.
             request[keyword if isinstance(value, str) else keyword[:-1]] = _loading.as_list(value)
-        elif keyword in ("debug", "lineinfo", "rdc"):
+        elif keyword in ("debug", "lineinfo", "rdc", "lazy"):
             request[keyword] = bool(value)
         elif keyword == "defines":
             request["define"] = _defines(value)

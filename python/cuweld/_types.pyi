@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     rdc: bool
     debug: bool
     lineinfo: bool
+    lazy: bool
     instances: str | Iterable[str] | None
     keep: Path | None
     verbose: bool

@@ -1,8 +1,10 @@
 #include "binary/contents.h"
 
+#include "base/pack.h"
 #include "binary/bytes.h"
 #include "binary/kernel_file.h"
 #include "binary/pe.h"
+#include "binary/recipe.h"
 #include "os/files.h"
 
 #include <stdlib.h>
@@ -67,6 +69,27 @@ static bool read_device_code(Reader *self, Bytes section) {
     return true;
 }
 
+// Each counts as a container with the images that it can make.
+static bool read_recipes(Reader *self, Bytes section) {
+    Contents *contents = self->contents;
+    size_t container = contents->images.count ? LAST(contents->images).container + 1 : 0;
+    for (Unpacker in = {.rest = section}; in.rest.size; container++) {
+        Recipe recipe;
+        if (!recipe_read(self->scratch, unpack_bytes(&in), self->what, &recipe, self->error)) return false;
+        contents->cuda = recipe.release;
+        contents->lazy_kernels += recipe.kernels.count;
+        if (recipe.kernels.count) contents->lazy_toolkit = keep(self, recipe.cuda);
+        EACH(i, recipe.images) {
+            const RecipeImage *image = &recipe.images.items[i];
+            PUSH(self->arena, &contents->images,
+                 (FatbinImage){container, image->ptxas.count ? FATBIN_CUBIN : FATBIN_PTX, image->arch,
+                               image->suffix, .ptx_cuda = image->ptxas.count ? 0 : contents->cuda,
+                               .stored = {"", 0}});
+        }
+    }
+    return true;
+}
+
 const char *cxx_abi_name(CxxAbi abi) { return LIST(NULL, "pre-cxx11", "cxx11")[abi]; }
 
 CxxAbi symbol_cxx_abi(const char *symbol) {
@@ -114,7 +137,9 @@ static bool read_elf(Reader *self) {
         if (abi) contents->cxx_abi = abi;
     }
     const ElfSection *device_code = elf_section_named(&elf, ".nv_fatbin");
-    return !device_code || read_device_code(self, device_code->content);
+    const ElfSection *recipes = elf_section_named(&elf, RECIPE_SECTION);
+    return (!device_code || read_device_code(self, device_code->content)) &&
+           (!recipes || read_recipes(self, recipes->content));
 }
 
 static bool read_pe(Reader *self) {

@@ -18,8 +18,10 @@ typedef struct {
     Strs import_libraries; // PE only: the DLL of each
     Strs modules;          // what follows PyInit_
     CxxAbi cxx_abi;
-    FatbinImages images; // without their content
-    int cuda;            // the release that compiled its device code, 124 for 12.4; 0 if unknown
+    FatbinImages images;      // without their content
+    int cuda;                 // the release that compiled its device code, 124 for 12.4; 0 if unknown
+    size_t lazy_kernels;      // which are compiled at their first use
+    const char *lazy_toolkit; // the version that they need, or NULL
 } Contents;
 
 // The result points into neither the file nor the bytes.

@@ -1,6 +1,7 @@
 #include "binary/fatbin.h"
 
 #include "binary/bytes.h"
+#include "binary/lz4.h"
 #include "os/library.h"
 
 #include <stdlib.h>
@@ -110,31 +111,12 @@ void fatbin_write(Buf *out, FatbinImages images) {
     }
 }
 
-// A length of 15 goes on in the bytes that follow, for as long as they are 255.
-static size_t lz4_length(Bytes in, size_t *at, size_t length) {
-    for (uint8_t more = length == 15 ? 255 : 0; more == 255 && *at < in.size; length += more)
-        more = (uint8_t)in.data[(*at)++];
-    return length;
-}
-
-// The LZ4 block format: runs of literal bytes, each followed by a copy of earlier output.
-static size_t unpack_lz4(Bytes in, char *out, size_t capacity) {
-    size_t size = 0;
-    for (size_t at = 0; at < in.size;) {
-        uint8_t token = (uint8_t)in.data[at++];
-        size_t literals = lz4_length(in, &at, token >> 4);
-        if (!bytes_hold(in, at, literals) || literals > capacity - size) return SIZE_MAX;
-        memcpy(out + size, in.data + at, literals);
-        size += literals;
-        at += literals;
-        if (at == in.size) break;
-        size_t distance = (size_t)bytes_number(in, at, 2);
-        at += 2;
-        size_t length = lz4_length(in, &at, token & 15) + 4;
-        if (!distance || distance > size || length > capacity - size) return SIZE_MAX;
-        for (; length--; size++) out[size] = out[size - distance];
-    }
-    return size;
+void fatbin_join(Buf *out, Bytes container) {
+    if (!out->size) buf_add(out, container.data, CONTAINER_HEADER_SIZE);
+    Bytes images = bytes_part(container, bytes_number(container, 6, 2), bytes_number(container, 8, 8));
+    buf_add(out, images.data, images.size);
+    set_number(out->data, 6, 2, CONTAINER_HEADER_SIZE);
+    set_number(out->data, 8, 8, out->size - CONTAINER_HEADER_SIZE);
 }
 
 typedef size_t (*ZstdDecompress)(void *out, size_t capacity, const void *in, size_t size);
@@ -149,7 +131,7 @@ bool fatbin_unpack(Arena *arena, const FatbinImage *image, const char *what, Byt
     char *out = arena_alloc(arena, size + 1);
     *content = (Bytes){out, size};
     if (image->packing == PACKED_LZ4)
-        return unpack_lz4(image->stored, out, size) == size || damaged(error, what);
+        return lz4_unpack(image->stored, out, size) == size || damaged(error, what);
     ZstdDecompress decompress =
         (ZstdDecompress)os_library_function(os_load_library("libzstd.so.1"), "ZSTD_decompress");
     if (decompress)

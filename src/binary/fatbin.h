@@ -29,5 +29,7 @@ bool fatbin_read_next(Arena *arena, Bytes *rest, size_t container, const char *w
                       Error *error);
 // Appends one container, whose images are not packed. It has only the fields that are read here.
 void fatbin_write(Buf *out, FatbinImages images);
+// Adds the images of a sound container to the one that `out` holds, if it holds any.
+void fatbin_join(Buf *out, Bytes container);
 // The cubin, or the PTX's text. Zstandard needs the system's libzstd, which is opened only then.
 bool fatbin_unpack(Arena *arena, const FatbinImage *image, const char *what, Bytes *content, Error *error);

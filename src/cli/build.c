@@ -9,6 +9,7 @@
 static const CliOption output_options[] = {
     {"--output", "-o", "DIR", "output_dir", "where the result goes; by default here, or in its package"},
     {"--instance", NULL, "NAME<ARGS>", "instance", "of a bare kernel template, to build with it"},
+    {"--lazy", NULL, NULL, "lazy", "compile each kernel when it is first used"},
     {"--keep", "-keep", NULL, "keep", "leave PTX, cubins and the like in the output folder's cuweld-keep"},
     {"--keep-dir", NULL, "DIR", "keep_dir", "leave them in this folder"},
     {"--compile-commands", NULL, NULL, "database", "write compile_commands.json to the output folder"},

@@ -67,7 +67,7 @@ Progress cli_progress(void);
 
 extern const CliCommand build_command;
 extern const CliCommand cache_command;
-extern const CliCommand compile_command;
+extern const CliCommand compile_command, compile_kernel_command;
 extern const CliCommand configure_command;
 extern const CliCommand run_command, install_command, prepare_build_command;
 extern const CliCommand verify_command;

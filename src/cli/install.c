@@ -11,6 +11,7 @@ static const CliOption own_options[] = {
     {"--requirement", "-r", "FILE", "requirement", "install what this file lists"},
     {"--python", NULL, "PROGRAM", "python", "the Python to install into"},
     {"--arch", "-arch", "LIST", "arch", "build for these GPUs, such as 8.0,9.0, in place of this machine's"},
+    {"--lazy", NULL, NULL, "lazy", "compile each kernel when it is first used"},
     {"--no-deps", NULL, NULL, "no_deps", "leave out what the targets require"},
     {"--force-reinstall", "--reinstall", NULL, "reinstall",
      "build the targets again even if they are installed"},
@@ -147,6 +148,7 @@ static bool run(CliCall *call, Error *error) {
     Arena *arena = call->arena;
     Install install = {read_targets(call),
                        cli_needs(call),
+                       .lazy = cli_value(call, "lazy"),
                        .no_deps = cli_value(call, "no_deps"),
                        .reinstall = cli_value(call, "reinstall"),
                        .no_check = cli_value(call, "no_check"),

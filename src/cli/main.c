@@ -5,9 +5,10 @@
 #include <stdio.h>
 
 static const CliCommand *const commands[] = {
-    &install_command,   &prepare_build_command, &build_command,     &run_command,          &compile_command,
-    &verify_command,    &init_command,          &configure_command, &inspect_command,      &doctor_command,
-    &toolchain_command, &explain_command,       &cache_command,     &query_driver_command,
+    &install_command, &prepare_build_command, &build_command,          &run_command,
+    &compile_command, &verify_command,        &init_command,           &configure_command,
+    &inspect_command, &doctor_command,        &toolchain_command,      &explain_command,
+    &cache_command,   &query_driver_command,  &compile_kernel_command,
 };
 
 static void print_overview(FILE *stream) {

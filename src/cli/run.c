@@ -74,7 +74,7 @@ static bool apply_options(const CliCall *call, Strs *env, Error *error) {
     const char *cwd = os_current_folder(arena), *record = cli_value(call, "record");
     const char *prebuilt = env_get(*env, PREBUILT_VARIABLE);
     if (!cwd) cwd = "/";
-    if (cli_value(call, "lazy")) *env = env_with(arena, *env, "CUWELD_LAZY", "1");
+    if (cli_value(call, "lazy")) *env = env_with(arena, *env, LAZY_VARIABLE, "1");
     if (prebuilt) *env = env_with(arena, *env, PREBUILT_VARIABLE, path_absolute(arena, cwd, prebuilt));
     if (!record) return true;
     if (!*record) return fail(error, ERR_USAGE, "--record needs a folder");

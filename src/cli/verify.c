@@ -71,6 +71,7 @@ static bool verify_job(Arena *arena, const Machine *machine, void *context, Erro
     VerifyJob *job = context;
     if (!job->request) return verify_binaries(arena, machine, &job->verdict, error);
     job->request->output_dir = job->request->keep_dir = NULL;
+    job->request->lazy = LAZY_NO;
     BuildJob build = {.requests = job->request, .count = 1, .options = job->options};
     Machine quiet = *machine;
     quiet.env =

@@ -46,3 +46,10 @@ const char *dryrun_parse(Arena *arena, const char *text, Strs env, Dryrun *dryru
     dryrun->messages = buf_str(&messages);
     return NULL;
 }
+
+bool cicc_has_if_constexpr(Strs argv) {
+    EACH(i, argv) {
+        if (str_starts_any(argv.items[i], LIST("--c++17", "--c++2"))) return true;
+    }
+    return false;
+}

@@ -17,3 +17,5 @@ typedef struct {
 
 // NULL, or what was not understood.
 const char *dryrun_parse(Arena *arena, const char *text, Strs env, Dryrun *dryrun);
+// Stand-ins for kernels need it.
+bool cicc_has_if_constexpr(Strs argv);

@@ -4,9 +4,9 @@
 #include "base/path.h"
 #include "cache/evict.h"
 #include "cache/lock.h"
+#include "cache/tool_digests.h"
 #include "compile/link.h"
 #include "compile/shortcut.h"
-#include "compile/tool_digests.h"
 #include "compile/unit.h"
 #include "exec/attempts.h"
 #include "exec/remote/cluster.h"
@@ -28,8 +28,10 @@ typedef struct {
 
 typedef VEC(Job *) Jobs;
 
-static bool count_jobs(const Run *run, int *jobs) {
-    const char *text = env_get(run->machine->env, "MAX_JOBS");
+// A script that lowers MAX_JOBS does so for the memory that its kernels take, and a lazy build compiles none.
+static bool count_jobs(const Run *run, bool is_lazy, int *jobs) {
+    const char *text = is_lazy ? env_get(run->machine->env, USER_JOBS_VARIABLE) : NULL;
+    if (!text) text = env_get(run->machine->env, "MAX_JOBS");
     long count = run->options->jobs;
     if (count <= 0 && text) {
         char *end;
@@ -162,6 +164,16 @@ static void step_finished(Step *step) {
         unit_step_finished(step);
 }
 
+static const char *lazy_advice(Jobs jobs) {
+    EACH(i, jobs) {
+        const Plan *plan = jobs.items[i]->build.plan;
+        if (plan->nvcc && !plan->lazy && !plan->plain && plan->abilities.runs_nvcc_steps)
+            return "this build may take over ten minutes; with --lazy or " LAZY_VARIABLE
+                   "=1, each kernel is compiled only when it is first used";
+    }
+    return NULL;
+}
+
 static void run_graph(Run *run, Jobs jobs, int job_count, Cluster *cluster, const char *folder) {
     int64_t began = os_monotonic_time(), started = mark_start();
     const ExecuteOptions *asked = run->options;
@@ -175,7 +187,8 @@ static void run_graph(Run *run, Jobs jobs, int job_count, Cluster *cluster, cons
                             asked->take_token,
                             asked->return_token,
                             asked->token_context,
-                            asked->shares_cores};
+                            asked->shares_cores,
+                            lazy_advice(jobs)};
     Graph *graph = graph_new(run->arena, run->machine, options);
     bool valid = true;
     EACH(i, jobs) valid = valid && start_build(&jobs.items[i]->build, graph, started, cluster || run->remote);
@@ -265,7 +278,8 @@ bool execute(Arena *arena, const Machine *machine, const Plan *plans, size_t cou
         if (!shortcut_take(&all[i].build, all[i].key)) PUSH(arena, &jobs, &all[i]);
     }
     int job_count = 1;
-    bool must_run = jobs.count && count_jobs(&run, &job_count) && take_locks(&run, &jobs) && jobs.count;
+    bool must_run =
+        jobs.count && count_jobs(&run, plans->lazy, &job_count) && take_locks(&run, &jobs) && jobs.count;
     if (must_run)
         run_jobs(&run, jobs, job_count);
     else

@@ -6,6 +6,7 @@
 #include "compile/sharing.h"
 #include "compile/torch_ops.h"
 #include "compile/unit.h"
+#include "lazy/symbols.h"
 #include "os/files.h"
 
 static void publish_binary(PlanBuild *build) {
@@ -109,6 +110,15 @@ static void add_unit_objects(PlanBuild *build, Step *step, bool only_cuda) {
     }
 }
 
+static void add_hooks(PlanBuild *build, Step *step) {
+    EACH(i, build->plan->units) {
+        if (!build->units[i].outcome->is_lazy) continue;
+        add_object(build, step, "cuweld+hooks.o", build->units[i].hooks_object);
+        strs_add(build->run->arena, &step->argv, hook_link_flag(build->run->arena));
+        return;
+    }
+}
+
 static Step *new_link_step(PlanBuild *build, const char *tool, Strs command, Strs libraries, bool is_nvcc) {
     Run *run = build->run;
     Step *step = build_new_step(build, STEP_LINK, tool, build->plan->file_name, command);
@@ -156,6 +166,7 @@ void link_start(PlanBuild *build) {
     Step *step = new_link_step(build, "link", plan->link, plan->link_libraries, false);
     add_unit_objects(build, step, false);
     if (device_code) add_object(build, step, "device-link.o", device_code);
+    add_hooks(build, step);
     strs_extend(arena, &step->argv, plan->link_libraries);
     build->linked = graph_add_output(build->graph, step, plan->file_name);
     if (plan->msvc)

@@ -3,7 +3,9 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "compile/dryrun.h"
+#include "compile/hook_steps.h"
 #include "compile/host_source.h"
+#include "compile/lazy_steps.h"
 #include "compile/preprocess.h"
 #include "compile/spread.h"
 #include "compile/unit_step.h"
@@ -237,13 +239,21 @@ static Strs without_user_folders(Wiring *wiring, Strs argv) {
     return kept;
 }
 
-static void add_device_object(Wiring *wiring, Strs host_argv, const char *symbol) {
+static void add_device_object(Wiring *wiring, Strs host_argv, Artifact *stub, const char *symbol) {
     Arena *arena = wiring->arena;
-    Step *step = new_step(wiring, STEP_PACK, "embed", NULL, host_argv);
+    UnitBuild *unit = wiring->unit;
+    Step *step = new_step(wiring, unit->outcome->is_lazy ? STEP_RECIPE : STEP_PACK, "embed", NULL, host_argv);
     EACH(i, step->argv) {
         if (str_starts(step->argv.items[i], KEPT)) step->argv.items[i] = "embed.cpp";
     }
     STRS_ADD(arena, &step->argv, "-w", "-g0");
+    unit->device_object = declare_output(wiring, step, "-o", "device.o");
+    if (unit->outcome->is_lazy) {
+        if (!wiring->problem)
+            wiring->problem = lazy_steps_replace(unit, &wiring->pending, stub, step, symbol);
+        if (!unit->unit->object) add_hooks_step(unit);
+        return;
+    }
     const char *text = str_format(arena,
                                   "#include \"fatbinary_section.h\"\n"
                                   "#define static extern __attribute__((visibility(\"hidden\")))\n"
@@ -253,17 +263,11 @@ static void add_device_object(Wiring *wiring, Strs host_argv, const char *symbol
     graph_add_input(wiring->graph, step, "embed.cpp", add_text(wiring, text));
     graph_add_input(wiring->graph, step, "unit.fatbin.c", wiring->fatbin);
     if (wiring->fatbin_data) graph_add_input(wiring->graph, step, "unit.fatbin", wiring->fatbin_data);
-    wiring->unit->device_object = declare_output(wiring, step, "-o", "device.o");
 }
 
 static void add_merge(Wiring *wiring, Strs host_argv) {
     UnitBuild *unit = wiring->unit;
-    Step *step = new_step(wiring, STEP_PACK, "merge", NULL, (Strs){0});
-    Flags flags = flags_parse(wiring->arena, host_argv, DIALECT_GCC);
-    EACH(i, flags) {
-        if (!i || (flags.items[i].traits & TRAIT_TARGET))
-            strs_extend(wiring->arena, &step->argv, flags.items[i].words);
-    }
+    Step *step = new_step(wiring, STEP_PACK, "merge", NULL, with_only_target_flags(wiring->arena, host_argv));
     STRS_ADD(wiring->arena, &step->argv, "-r", "-nostdlib", "host.o", "device.o", "-o", "unit.o");
     graph_add_input(wiring->graph, step, "host.o", unit->host_object);
     graph_add_input(wiring->graph, step, "device.o", unit->device_object);
@@ -304,7 +308,7 @@ static void add_host_compile(Wiring *wiring, Strs argv) {
                    "#define __fatDeviceText %s\n",
                    symbol, symbol);
     graph_add_input(wiring->graph, step, "unit.fatbin.c", add_text(wiring, declaration));
-    add_device_object(wiring, argv, symbol);
+    add_device_object(wiring, argv, stub, symbol);
     if (unit->unit->object) add_merge(wiring, argv);
 }
 
@@ -330,6 +334,9 @@ const char *nvcc_steps_add(UnitBuild *unit, const Step *dryrun) {
     Wiring wiring = {.unit = unit, .graph = unit->build->graph, .arena = run->arena};
     wiring.problem = dryrun_parse(run->arena, dryrun->result->output, run->machine->env, &wiring.dryrun);
     unit->warnings = wiring.dryrun.messages;
+    UnitOutcome *outcome = unit->outcome;
+    if (unit->build->plan->lazy && !wiring.problem && !outcome->whole)
+        outcome->is_lazy = !(outcome->whole = lazy_obstacle(unit, &wiring.dryrun));
     if (!wiring.problem) wire(&wiring);
     if (!wiring.problem)
         EACH(i, wiring.pending) graph_submit(wiring.graph, wiring.pending.items[i]);

@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     const char *fallback; // why the unit left the tuned path, or NULL
     bool narrowed;
+    bool is_lazy;
+    const char *whole;          // why it is not, in a lazy plan; or NULL
     Strs files_read;            // the source and every header, as the compiler spelled them
     Strs repairs, repair_flags; // their names, and what they added to its command
 } UnitOutcome;

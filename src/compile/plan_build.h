@@ -8,6 +8,7 @@
 #include "repair/signs.h"
 
 typedef struct PlanBuild PlanBuild;
+typedef struct LazyBuild LazyBuild;
 
 // What the plans of one run share.
 typedef struct {
@@ -51,8 +52,9 @@ typedef struct {
     // The text that narrowing parted from the unit, which may be empty; and how to compile it.
     Artifact *binding_core;
     Strs host_command;
+    LazyBuild *lazy;
     // What the path makes. The device code is an object of its own where that spares the host compile.
-    Artifact *host_object, *device_object, *core_object;
+    Artifact *host_object, *device_object, *core_object, *hooks_object;
     bool done;
 } UnitBuild;
 

@@ -6,6 +6,7 @@
 #include "compile/unit_step.h"
 #include "exec/runner.h"
 #include "exec/step_key.h"
+#include "lazy/chunked_text.h"
 #include "os/files.h"
 #include "source/line_markers.h"
 #include "source/lookups.h"
@@ -141,9 +142,11 @@ static bool preprocess(StepTask *task, Completed *completed, Error *error) {
                              .keeps_user_code = needs_every_warning(unit)};
     Narrowed narrowed = {
         .text = text, .bodies = {"", 0}, .binding_core = {"", 0}, .device_code_has_file = true};
+    // A lazy unit keeps the stock text, and narrows it for each run of cicc.
+    bool is_chunked = port_named(step->outputs.items, step->outputs.count, CHUNKS_NAME);
     // What gcc inlines, and which functions it calls unasked, depend on all that is declared.
-    bool stays_whole =
-        kind == STEP_PREPROCESS_C || (unit->effects.loose_math && kind != STEP_PREPROCESS_DEVICE);
+    bool stays_whole = is_chunked || kind == STEP_PREPROCESS_C ||
+                       (unit->effects.loose_math && kind != STEP_PREPROCESS_DEVICE);
     if (!stays_whole && narrow(scratch, text, &options, &narrowed))
         step->result->notes =
             (StepNotes){.narrowed = true, .lost_names = strs_copy(step->result->arena, narrowed.lost_names)};
@@ -158,7 +161,9 @@ static bool preprocess(StepTask *task, Completed *completed, Error *error) {
     if (kind == STEP_PREPROCESS_HOST &&
         !step_write(scratch, step, BODIES_NAME, with_names(scratch, narrowed.bodies, &naming), error))
         return false;
-    return step_write(scratch, step, TEXT_NAME, with_names(scratch, narrowed.text, &naming), error);
+    text = with_names(scratch, narrowed.text, &naming);
+    return is_chunked ? step_write(scratch, step, CHUNKS_NAME, text_to_chunks(scratch, text), error)
+                      : step_write(scratch, step, TEXT_NAME, text, error);
 }
 
 Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, StepKind kind, const char *detail) {
@@ -183,7 +188,9 @@ Artifact *add_preprocess_step(UnitBuild *unit, Strs argv, Strs env, StepKind kin
     if (kind != STEP_PREPROCESS_C) add_preamble_step(unit, step, detail);
     unit_track_sources(unit, step);
     STRS_ADD(arena, &step->argv, "-o", step_path(arena, step, WHOLE_TEXT_NAME));
-    Artifact *text = graph_add_output(build->graph, step, TEXT_NAME);
+    Artifact *text =
+        graph_add_output(build->graph, step,
+                         kind == STEP_PREPROCESS_DEVICE && unit->outcome->is_lazy ? CHUNKS_NAME : TEXT_NAME);
     if (kind == STEP_PREPROCESS_HOST) unit->bodies = graph_add_output(build->graph, step, BODIES_NAME);
     if (kind == STEP_PREPROCESS_CXX || kind == STEP_PREPROCESS_HOST) expect_binding_core(unit, step);
     graph_submit(build->graph, step);

@@ -1,5 +1,6 @@
 #include "compile/ptx_join.h"
 
+#include "lazy/lone_ptx.h"
 #include "source/narrow/kernel_bodies.h"
 
 typedef struct {
@@ -8,29 +9,18 @@ typedef struct {
     VEC(Bytes) kernels; // each up to the next
 } Ptx;
 
-static const char *next_kernel(const char *at) {
-    for (; (at = strstr(at, ".entry ")); at++) {
-        const char *line = at;
-        while (line[-1] != '\n' && at - line < 16) line--;
-        if (line[-1] == '\n' &&
-            (line == at || str_starts_any(line, LIST(".visible .entry ", ".weak .entry "))))
-            return line;
-    }
-    return NULL;
-}
-
 static const char *after_line(const char *line) { return line + strcspn(line, "\n"); }
 
 size_t ptx_count_kernels(Bytes ptx) {
     size_t count = 0;
-    for (const char *at = after_line(ptx.data); (at = next_kernel(at)); at = after_line(at)) count++;
+    for (const char *at = after_line(ptx.data); (at = ptx_next_kernel(at)); at = after_line(at)) count++;
     return count;
 }
 
 // A function that is not inlined is optimised for the callers that it has. Line tables number their files
 // and strings through the whole unit.
 static bool read_ptx(Arena *arena, Bytes text, Ptx *ptx) {
-    const char *at = next_kernel(after_line(text.data));
+    const char *at = ptx_next_kernel(after_line(text.data));
     if (!at || bytes_find(text, ".func ") || bytes_find(text, ".file\t") || bytes_find(text, ".file "))
         return false;
     ptx->head = (Bytes){text.data, (size_t)(at - text.data)};
@@ -40,7 +30,7 @@ static bool read_ptx(Arena *arena, Bytes text, Ptx *ptx) {
             strs_add(arena, &ptx->declarations, lines.items[i]);
     }
     for (const char *next; at; at = next) {
-        next = next_kernel(after_line(at));
+        next = ptx_next_kernel(after_line(at));
         PUSH(arena, &ptx->kernels, (Bytes){at, next ? (size_t)(next - at) : strlen(at)});
     }
     return true;

@@ -1,6 +1,7 @@
 #include "compile/shards.h"
 
 #include "base/pack.h"
+#include "compile/dryrun.h"
 #include "compile/ptx_join.h"
 #include "compile/stub.h"
 #include "exec/graph.h"
@@ -11,24 +12,16 @@
 
 enum { PTX_BYTES_WORTH_REUSING = 200 * 1000 };
 
-static const Port *port_named(const Port *ports, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (str_equal(ports[i].name, name)) return &ports[i];
-    return NULL;
-}
-
-// `if constexpr` needs C++17. With separate compilation, other units see more than the kernels.
+// With separate compilation, other units see more than the kernels.
 static bool suits_step(const Step *step) {
-    bool has_standard = false;
     EACH(i, step->argv) {
         const char *word = step->argv.items[i];
-        has_standard |= str_starts_any(word, LIST("--c++17", "--c++2"));
         if (str_in(word,
                    LIST("--device-c", "-g", "-generate-line-info", "-olto", "-lto", "--promote_warnings")))
             return false;
     }
-    return has_standard && !step->uncached && !step->effects->warnings_fail && step->outputs.count == 2 &&
-           port_named(step->outputs.items, 2, PTX_NAME) &&
+    return cicc_has_if_constexpr(step->argv) && !step->uncached && !step->effects->warnings_fail &&
+           step->outputs.count == 2 && port_named(step->outputs.items, 2, PTX_NAME) &&
            port_named(step->inputs.items, step->inputs.count, TEXT_NAME);
 }
 
@@ -41,7 +34,8 @@ static bool is_possible(Shards *self) {
                suits_step(task->step) &&
                os_read_file(task->scratch, step_path(task->scratch, task->step, TEXT_NAME), &text) &&
                kernel_bodies_find(task->scratch, text, self->plan->narrowable_dirs, self->plan->cwd,
-                                  &self->kernels);
+                                  &self->kernels) &&
+               self->kernels.bodies.count && !self->kernels.hides_state;
 }
 
 static Bytes file_of(Arena *arena, const Step *step, const char *name) {

@@ -243,7 +243,8 @@ static Digest settings_of(const UnitBuild *unit) {
 
 bool sharing_look_up(UnitBuild *unit) {
     PlanBuild *build = unit->build;
-    if (!build->run->remote || build->plan->keep_dir || unit->effects.uncached) return false;
+    if (!build->run->remote || build->plan->keep_dir || build->plan->lazy || unit->effects.uncached)
+        return false;
     Step *step = unit_new_step(unit, STEP_DOWNLOAD, "download", NULL, unit->unit->command);
     Sharing *share = unit->share = new_share(build, step);
     share->unit = unit;
@@ -277,7 +278,7 @@ void sharing_offer_unit(UnitBuild *unit) {
 }
 
 void sharing_prepare_link(PlanBuild *build, Step *step) {
-    if (build->run->remote && !step->uncached)
+    if (build->run->remote && !step->uncached && !build->plan->lazy)
         build_track_portably(build, step, &new_share(build, step)->portable);
 }
 

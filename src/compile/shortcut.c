@@ -19,6 +19,7 @@ Digest shortcut_key(Arena *arena, const PlanBuild *build) {
     hash_digest(&hasher, "tools", build_tools(build));
     hash_digest(&hasher, "environment", environment_digest(build->run->machine->env));
     hash_number(&hasher, "plain", plan->plain);
+    hash_number(&hasher, "lazy", plan->lazy);
     hash_number(&hasher, "debug flags", (uint64_t)plan->pythons_debug_flags);
     hash_number(&hasher, "reproducible", plan->is_reproducible);
     hash_number(&hasher, "repairs", plan->repairs.wanted);
@@ -65,6 +66,8 @@ bool shortcut_take(PlanBuild *build, Digest key) {
     EACH(i, build->plan->units) {
         outcome.units[i].fallback = unpack_str(&in);
         outcome.units[i].narrowed = unpack_number(&in);
+        outcome.units[i].is_lazy = unpack_number(&in);
+        outcome.units[i].whole = unpack_str(&in);
         outcome.units[i].repairs = unpack_strs(arena, &in);
         outcome.units[i].repair_flags = unpack_strs(arena, &in);
     }
@@ -101,6 +104,8 @@ static void write_record(PlanBuild *build, Digest key, bool uses_cwd) {
     EACH(i, build->plan->units) {
         pack_str(&record, outcome->units[i].fallback);
         pack_number(&record, outcome->units[i].narrowed);
+        pack_number(&record, outcome->units[i].is_lazy);
+        pack_str(&record, outcome->units[i].whole);
         pack_strs(&record, outcome->units[i].repairs);
         pack_strs(&record, outcome->units[i].repair_flags);
     }

@@ -38,3 +38,13 @@ size_t stub_count_kernels(Bytes stub) {
     for (const char *at = stub.data; (at = strstr(at, "__cudaLaunchPrologue")); at++) count++;
     return count;
 }
+
+Strs stub_variables(Arena *arena, Bytes stub) {
+    Strs names = {0};
+    // As in `__shadow_var(_ZN1n1xE,::n::x)`.
+    for (const char *at = stub.data; (at = strstr(at, "__shadow_var(")) && (at = strchr(at, ','));) {
+        Strs parts = str_split(arena, str_slice(arena, at, strcspn(at, "<)")), ",: ");
+        strs_add(arena, &names, parts.count ? LAST(parts) : "");
+    }
+    return names;
+}

@@ -10,3 +10,5 @@ Bytes stub_renumber(Arena *arena, Bytes written);
 // For comparing: its whole lines, without what follows the source's layout or the order of instantiation.
 Bytes stub_essence(Arena *arena, Bytes stub);
 size_t stub_count_kernels(Bytes stub);
+// The device variables that it registers, each without its namespace.
+Strs stub_variables(Arena *arena, Bytes stub);

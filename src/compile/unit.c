@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "compile/core_step.h"
 #include "compile/costs.h"
+#include "compile/hook_steps.h"
 #include "compile/link.h"
 #include "compile/msvc_steps.h"
 #include "compile/nvcc_steps.h"
@@ -109,7 +110,19 @@ static void finish(UnitBuild *unit) {
     if (++build->units_done == build->plan->units.count) link_start(build);
 }
 
+static void say_why_whole(UnitBuild *unit) {
+    Run *run = unit->build->run;
+    UnitOutcome *outcome = unit->outcome;
+    bool is_cuda = unit->unit->kind == UNIT_NVCC || path_is_cu(unit->unit->source);
+    if (!unit->build->plan->lazy || !is_cuda || outcome->is_lazy) return;
+    if (!outcome->whole) outcome->whole = outcome->fallback ? outcome->fallback : "it gets the stock command";
+    emit(run->machine->events, EVENT_NOTE,
+         str_format(run->arena, "%s is built whole: %s", unit->name, outcome->whole));
+}
+
 static void complete(UnitBuild *unit) {
+    if (attach_hooks(unit)) return;
+    say_why_whole(unit);
     if (unit->build->run->options->list_headers) list_files_read(unit);
     EACH(i, unit->steps) unit->outcome->narrowed |= unit->steps.items[i]->result->notes.narrowed;
     costs_remember(unit);
@@ -184,7 +197,8 @@ static void start_stock(UnitBuild *unit) {
 static void cancel_steps(UnitBuild *unit) {
     EACH(i, unit->steps) graph_cancel(unit->build->graph, unit->steps.items[i]);
     unit->warnings = NULL;
-    unit->device_object = unit->core_object = NULL;
+    unit->device_object = unit->core_object = unit->hooks_object = NULL;
+    unit->outcome->is_lazy = false;
 }
 
 void unit_fall_back(UnitBuild *unit, const char *reason) {
@@ -269,15 +283,31 @@ static void compile(UnitBuild *unit) {
         start_host_only(unit);
 }
 
+// Once they are cancelled.
+static void forget_steps(UnitBuild *unit) {
+    EACH(i, unit->steps) graph_join(unit->steps.items[i]);
+    unit->steps = (Steps){0};
+    unit->host_command = (Strs){0};
+    unit->host_object = unit->bodies = unit->binding_core = NULL;
+}
+
+static void start_again_whole(UnitBuild *unit, const Step *failed) {
+    Arena *arena = unit->build->run->arena;
+    const char *complaint = first_complaint(arena, failed);
+    unit->outcome->whole = failed->result->error.code ? str_copy(arena, complaint)
+                                                      : str_format(arena, "%s failed without the kernels: %s",
+                                                                   failed->tool, complaint);
+    cancel_steps(unit);
+    forget_steps(unit);
+    compile(unit);
+}
+
 static bool start_again_with_repairs(UnitBuild *unit, const Step *failed) {
     UnitBuilds repaired = repairing_choose(unit, failed);
     EACH(i, repaired) cancel_steps(repaired.items[i]);
     EACH(i, repaired) {
         UnitBuild *each = repaired.items[i];
-        EACH(j, each->steps) graph_join(each->steps.items[j]);
-        each->steps = (Steps){0};
-        each->host_command = (Strs){0};
-        each->host_object = each->bodies = each->binding_core = NULL;
+        forget_steps(each);
         repairing_change_command(each);
         each->effects = build_flag_effects(each->build, each->unit->command, each->unit->kind == UNIT_NVCC);
         // Its command now names files in this cache, which other machines do not have.
@@ -296,8 +326,10 @@ static void step_failed(UnitBuild *unit, const Step *step) {
         compile(unit);
     } else if (start_again_with_repairs(unit, step) || repairing_refuse(unit, step)) {
         return;
-    } else if (step->kind == STEP_STOCK || is_machine_fault(code) || code == ERR_PACKAGE_NOT_FOUND ||
-               is_source_error(unit, step)) {
+    } else if ((step->kind == STEP_STAND_INS || step->kind == STEP_RECIPE) && !is_machine_fault(code)) {
+        start_again_whole(unit, step);
+    } else if (step->kind == STEP_STOCK || step->kind == STEP_HOOKS || is_machine_fault(code) ||
+               code == ERR_PACKAGE_NOT_FOUND || is_source_error(unit, step)) {
         // The stock command would only need more memory and more room; and the cluster's errors are the
         // user's.
         build_fail(unit->build, step, ERR_COMPILE_FAILED, str_format(arena, "cannot compile %s", unit->name));

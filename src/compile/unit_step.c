@@ -60,6 +60,15 @@ Strs without_preprocessor_flags(Arena *arena, Strs argv) {
     return kept;
 }
 
+Strs with_only_target_flags(Arena *arena, Strs argv) {
+    Flags flags = flags_parse(arena, argv, DIALECT_GCC);
+    Strs kept = {0};
+    EACH(i, flags) {
+        if (!i || (flags.items[i].traits & TRAIT_TARGET)) strs_extend(arena, &kept, flags.items[i].words);
+    }
+    return kept;
+}
+
 void prepare_host_compile(UnitBuild *unit, Step *step) {
     Arena *arena = unit->build->run->arena;
     step->effects = &unit->effects;

@@ -17,5 +17,7 @@ const char *unit_path_argument(const UnitBuild *unit, const char *path);
 const char *relocated_name(Arena *arena, const UnitBuild *unit, const char *file);
 // The command without the flags that name or define what only the preprocessor reads.
 Strs without_preprocessor_flags(Arena *arena, Strs argv);
+// The compiler, and the flags that choose what it compiles for.
+Strs with_only_target_flags(Arena *arena, Strs argv);
 // Adds what a host compile of such text needs to give the stock command's object from a step's folder.
 void prepare_host_compile(UnitBuild *unit, Step *step);

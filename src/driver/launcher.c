@@ -66,6 +66,7 @@ static void add_named_libraries(Arena *arena, const Unit *unit, Plan *plan) {
 // No source root: every path stays as the compiler would have it.
 void launcher_complete_plan(Arena *arena, const Machine *machine, const Toolchain *tools, Plan *plan) {
     plan->plain = env_flag(machine->env, "CUWELD_PLAIN");
+    plan->lazy = !plan->plain && !ON_WINDOWS && env_flag(machine->env, LAZY_VARIABLE);
     plan_describe_tools(arena, machine->env, tools, plan);
     EACH(i, plan->units) add_named_libraries(arena, &plan->units.items[i], plan);
 }

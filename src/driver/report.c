@@ -46,6 +46,8 @@ static void add_units(Json *json, const Built *built) {
         json_str(json, "source", built->plan.units.items[i].source);
         json_str(json, "compiler", built->plan.units.items[i].command.items[0]);
         json_bool(json, "narrowed", built->outcome.units[i].narrowed);
+        json_bool(json, "lazy", built->outcome.units[i].is_lazy);
+        json_str(json, "whole_because", built->outcome.units[i].whole);
         json_end_object(json);
     }
     json_end_array(json);

@@ -8,6 +8,8 @@
 
 enum { BASE_MEMORY = 200 * 1024 * 1024, MEMORY_PER_INPUT_BYTE = 130, POLL_MS = 20, TURN_POLL_MS = 1000 };
 
+enum { LONG_SECONDS = 600 };
+
 // A step, and the scheduler's own state for it.
 typedef struct {
     Step step; // first, so that a step leads to its node
@@ -34,6 +36,7 @@ struct Graph {
     int tokens, texts;
     uint64_t memory_in_use;
     double underestimate[STEP_KIND_COUNT]; // the most that a step has taken, over what was set aside for it
+    int64_t began;
     bool abandoned;
 
     Monitor *monitor; // guards what follows, which tasks' threads use
@@ -415,9 +418,15 @@ static void forecast(Graph *graph) {
     os_monitor_enter(graph->monitor);
     graph->seconds_left = left;
     os_monitor_leave(graph->monitor);
+    if (!graph->options.if_long ||
+        left + (os_monotonic_time() - graph->began) / NANOSECONDS_PER_SECOND <= LONG_SECONDS)
+        return;
+    emit(graph->machine->events, EVENT_NOTE, graph->options.if_long);
+    graph->options.if_long = NULL;
 }
 
 void graph_run(Graph *graph) {
+    graph->began = os_monotonic_time();
     for (start_steps(graph); graph->running || graph->away; start_steps(graph)) {
         Node *node = wait_for_end(graph);
         if (!node) continue;

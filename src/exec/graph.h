@@ -29,7 +29,8 @@ typedef struct {
     bool (*take_token)(void *context);
     void (*return_token)(void *context);
     void *token_context;
-    bool shares_cores; // with processes that it knows nothing of, so none counts as idle
+    bool shares_cores;   // with processes that it knows nothing of, so none counts as idle
+    const char *if_long; // a note for when the forecast passes ten minutes, or NULL
 } GraphOptions;
 
 Graph *graph_new(Arena *arena, const Machine *machine, GraphOptions options);

@@ -44,3 +44,9 @@ double step_seconds(const Step *step) {
     return step->cost.seconds +
            step->cost.per_megabyte * (known || megabytes > 1 ? megabytes : unknown_megabytes);
 }
+
+const Port *port_named(const Port *ports, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (str_equal(ports[i].name, name)) return &ports[i];
+    return NULL;
+}

@@ -113,6 +113,7 @@ struct Step {
     const PortablePaths *portable; // if set, it writes PORTABLE_MANIFEST_NAME
 };
 
+const Port *port_named(const Port *ports, size_t count, const char *name); // or NULL
 const char *step_path(Arena *arena, const Step *step, const char *name);
 // Its cost on one core. An input that is not there yet counts as narrowed text of the usual size.
 double step_seconds(const Step *step);

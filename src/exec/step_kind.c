@@ -25,6 +25,11 @@ const StepTraits STEP_TRAITS[] = {
     [STEP_FATBINARY] = {.cost = {.seconds = 0.02}, .memory = HARDLY_ANY, .keeps_failure = true},
     [STEP_COMPILE_HOST] = {.cost = {0.1, .per_megabyte = 0.65}, .keeps_failure = true, .compiles = true},
     [STEP_PACK] = {.cost = {.seconds = 0.05}, .keeps_failure = true},
+    [STEP_STAND_INS] = {.cost = {0.5, .per_megabyte = 1.5},
+                        .memory = STOCK_MEMORY / 2,
+                        .keeps_failure = true},
+    [STEP_RECIPE] = {.cost = {.seconds = 0.1}},
+    [STEP_HOOKS] = {.cost = {.seconds = 0.05}},
     [STEP_LINK] = {.cost = {.seconds = 0.3}, READS_LIBRARIES},
     [STEP_DOWNLOAD] = {PRIORITY_FIRST, .reads = READS_SOURCES, HARDLY_ANY, .auxiliary = true},
     [STEP_UPLOAD] = {PRIORITY_LAST, .memory = HARDLY_ANY, .auxiliary = true}};

@@ -19,6 +19,9 @@ typedef enum {
     STEP_FATBINARY,
     STEP_COMPILE_HOST, // what cudafe++ wrote
     STEP_PACK,         // puts device code in an object, or merges two objects
+    STEP_STAND_INS,    // cicc for a lazy unit, with no kernel's body
+    STEP_RECIPE,       // puts a lazy unit's recipe in an object
+    STEP_HOOKS,        // compiles the hooks for lazy kernels, or merges them into an object
     STEP_LINK,         // or links device code
     STEP_DOWNLOAD,     // from the shared cache. It has no command, and fails where `fetch` does
     STEP_UPLOAD,       // `perform` is all of it

@@ -6,6 +6,7 @@
 #include "host/settings.h"
 #include "host/windows_run.h"
 #include "os/files.h"
+#include "os/system.h"
 
 enum { ASK_TIMEOUT_MS = 60000 };
 
@@ -92,4 +93,15 @@ void hash_tool(Hasher *hasher, const char *path) {
     hash_str(hasher, "name", path_name(path));
     hash_number(hasher, "size", info.size);
     hash_number(hasher, "modified", (uint64_t)info.modified);
+}
+
+const char *own_executable(Arena *arena) {
+    const char *binary = os_own_binary(arena);
+    if (!binary) return NULL;
+    for (const char *const *place = LIST("cuweld" EXE, "../bin/cuweld" EXE, "bin/cuweld" EXE); *place;
+         place++) {
+        const char *path = path_join(arena, path_parent(arena, binary), *place);
+        if (os_file_info(path).executable) return os_real_path(arena, path);
+    }
+    return NULL;
 }

@@ -23,3 +23,5 @@ void hash_script_variables(Arena *arena, Hasher *hasher, const Machine *machine,
 bool is_script(const char *program);
 // The same for equal files on two machines: no inode, no folder.
 void hash_tool(Hasher *hasher, const char *path);
+// The cuweld executable that belongs with this code, or NULL.
+const char *own_executable(Arena *arena);

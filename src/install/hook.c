@@ -6,6 +6,7 @@
 #include "host/journal.h"
 #include "os/files.h"
 #include "os/system.h"
+#include "plan/plan.h"
 
 #define PYTHON (ON_WINDOWS ? "python.exe" : "python3")
 
@@ -56,6 +57,9 @@ bool hook_environment(Arena *arena, const char *journal, Strs *env, Error *error
     *env = env_with(arena, *env, "CUWELD_EXECUTABLE", self);
     if (journal)
         *env = env_with(arena, *env, JOURNAL_VARIABLE, os_write_file(journal, bytes_of("")) ? journal : NULL);
+    // Their caches would hand a lazy wheel to a later install, which may have no compiler.
+    if (env_flag(*env, LAZY_VARIABLE))
+        *env = env_with(arena, env_with(arena, *env, "PIP_NO_CACHE_DIR", "1"), "UV_NO_CACHE", "1");
     // There the launcher only runs the compiler.
     if (ON_WINDOWS) return true;
     const char *launcher = str_format(arena, "%s;compile", self);

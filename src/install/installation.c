@@ -2,6 +2,7 @@
 
 #include "base/env.h"
 #include "base/path.h"
+#include "compile/execute.h"
 #include "host/journal.h"
 #include "install/failure.h"
 #include "install/hook.h"
@@ -265,11 +266,14 @@ static bool begin(Install *self, Error *error) {
     if (!self->cwd) return fail(error, ERR_IO, "cannot read the current folder: %s", os_last_error(arena));
     self->lines = targets_expand(arena, self->cwd, self->targets, &self->terms.installer.index_options);
     EACH(i, self->lines) self->terms.is_editable |= self->lines.items[i].kind == TARGET_EDITABLE;
+    if (self->lazy) self->env = env_with(arena, self->env, LAZY_VARIABLE, "1");
     if (!run_job(self, survey_environment, error) ||
         !hook_environment(arena, own_file(self, "journal"), &self->env, error))
         return false;
     self->env = env_with(arena, self->env, INSTALL_VARIABLE, self->folder);
     self->env = env_with(arena, self->env, "PYTHONUNBUFFERED", "1");
+    const char *jobs = env_get(self->env, "MAX_JOBS");
+    self->env = env_with(arena, self->env, USER_JOBS_VARIABLE, jobs ? jobs : "0");
     // Each build uses every core.
     self->env = env_with(arena, self->env, "UV_CONCURRENT_BUILDS", "1");
     return true;

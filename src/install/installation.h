@@ -22,7 +22,7 @@ typedef struct {
     Needs needs;       // the Python, and as `arch` the GPUs
     BuildTerms terms;  // with the installer's options
     Strs more_options; // for the installer, of this install alone
-    bool no_deps, reinstall, no_check, verbose;
+    bool lazy, no_deps, reinstall, no_check, verbose;
 
     // What came of it.
     Packages changed;

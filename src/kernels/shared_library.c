@@ -138,6 +138,7 @@ static bool build_once(Arena *arena, const Machine *machine, KernelJob *job, boo
     Request request = sources->request;
     request.name = sources->inputs.name;
     request.texts.count = 0;
+    request.lazy = LAZY_NO; // the runtime loads its device code itself
     request.output_dir = request.file_name = request.device = NULL;
     request.cflags = strs_copy(arena, request.cflags);
     request.ldflags = strs_copy(arena, request.ldflags);

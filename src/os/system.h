@@ -12,6 +12,7 @@ int64_t os_wall_time(void);
 int64_t os_file_clock(void);
 void os_sleep(int milliseconds);
 int os_process_id(void);
+void os_end_with_parent(void);              // by SIGTERM; on Linux only
 const char *os_glibc_version(void);         // "2.36", or NULL with another C library
 const char *os_home_folder(Arena *arena);   // from the user database; NULL if it has none
 const char *os_system_folder(Arena *arena); // Windows' System32; NULL elsewhere

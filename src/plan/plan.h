@@ -7,6 +7,8 @@
 #include "host/version.h"
 #include "source/libraries.h"
 
+#define LAZY_VARIABLE "CUWELD_LAZY"
+
 typedef enum {
     UNIT_NVCC,
     UNIT_CXX,
@@ -84,5 +86,6 @@ typedef struct {
     int pythons_debug_flags; // how many of a command's -g flags come from Python's own
     bool is_reproducible;    // two builds must give the same bytes, whatever the cores
     bool plain;              // stock commands only
+    bool lazy;               // kernels are compiled at their first use, where that is safe
     const char *keep_dir;    // where to leave the intermediate files, or NULL
 } Plan;

@@ -287,6 +287,9 @@ Plan plan_commands(Arena *arena, const Machine *machine, const Request *request,
                      request->keep_dir ? path_absolute(arena, machine->cwd, request->keep_dir) : NULL};
     plan.repairs.wanted = p.builder->repairs_aged_code && repairs_are_wanted(machine->env);
     plan.pythons_debug_flags = (int)request->torch.pythons_debug_flags.count;
+    // Only a whole build can be compared with the stock one.
+    plan.lazy = (request->lazy ? request->lazy == LAZY_YES : env_flag(machine->env, LAZY_VARIABLE)) &&
+                !env_flag(machine->env, "CUWELD_VERIFY");
     plan.is_reproducible = request->wheel_root;
     add_source_units(&p, &plan);
     add_binding_units(&p, &plan);

@@ -160,6 +160,12 @@ bool request_set(Arena *arena, Request *request, const char *key, const char *va
         if (wanted || request->framework.row == framework) request->framework.row = wanted ? framework : NULL;
         return true;
     }
+    if (str_equal(key, "lazy")) {
+        bool wanted;
+        if (!parse_switch(key, value, &wanted, error)) return false;
+        request->lazy = wanted ? LAZY_YES : LAZY_NO;
+        return true;
+    }
     if (str_equal(key, "abi3")) {
         Version python;
         bool valid = version_read(value, &python) >= 2 && python.major == 3 && python.minor >= 2;

@@ -33,6 +33,7 @@ typedef struct {
     Strs cflags, cuda_flags, ldflags, dlink_flags;
     const char *flags_dir; // where the commands run, for the sake of paths in the flags; NULL for here
     bool debug, lineinfo, rdc, plain;
+    enum { LAZY_UNSAID, LAZY_NO, LAZY_YES } lazy;
 
     struct {
         const Framework *row; // or NULL

@@ -2,6 +2,7 @@
 
 #include "base/env.h"
 #include "base/path.h"
+#include "binary/contents.h"
 #include "cache/folder.h"
 #include "cache/lock.h"
 #include "loader/demangle.h"
@@ -317,6 +318,11 @@ bool verify_binaries(Arena *arena, const Machine *machine, Verdict *verdict, Err
     Binary pair[2];
     for (int side = 0; side < 2; side++) {
         verdict->labels[side] = verdict->paths[side];
+        Contents contents;
+        if (contents_of_file(arena, verdict->paths[side], "", &contents, &(Error){.arena = arena}) &&
+            contents.lazy_kernels)
+            return fail(error, ERR_UNSUPPORTED, "%s is lazy, and so holds no kernels to compare",
+                        verdict->paths[side]);
         if (!read_binary(&self, verdict->paths[side], &pair[side])) return false;
     }
     Comparison comparison = compare(&self, &pair[0], &pair[1], INLINING_UNKNOWN);

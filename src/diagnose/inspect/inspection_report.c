@@ -62,6 +62,11 @@ static void add_subject_text(Buf *text, const Subject *subject) {
     add_line(text, "floor", manylinux_tag(arena, contents));
     add_line(text, "C++ ABI", cxx_abi_name(contents->cxx_abi));
     add_line(text, "CUDA", cuda_text(arena, contents));
+    if (contents->lazy_kernels)
+        add_line(text, "lazy",
+                 str_format(arena,
+                            "%zu kernels are compiled at their first use, which needs the toolkit of CUDA %s",
+                            contents->lazy_kernels, contents->lazy_toolkit));
     if (!contents->images.count) add_line(text, "device code", "none");
     Archs archs = contents_archs(arena, contents);
     for (unsigned kind = FATBIN_CUBIN; kind >= FATBIN_PTX; kind--) {
@@ -120,6 +125,9 @@ static void add_subject_json(Json *json, const Subject *subject) {
     json_str(json, "manylinux", manylinux_tag(arena, contents));
     json_str(json, "cxx_abi", cxx_abi_name(contents->cxx_abi));
     json_str(json, "cuda", cuda_text(arena, contents));
+    json_bool(json, "lazy", contents->lazy_kernels);
+    json_int(json, "lazy_kernels", (int64_t)contents->lazy_kernels);
+    json_str(json, "lazy_toolkit", contents->lazy_toolkit);
     Archs archs = contents_archs(arena, contents);
     for (unsigned kind = FATBIN_CUBIN; kind >= FATBIN_PTX; kind--) {
         json_begin_object(json, kind == FATBIN_CUBIN ? "cubins" : "ptx");

@@ -19,6 +19,7 @@
 
 #ifdef __linux__
 #include <link.h>
+#include <sys/prctl.h>
 #else
 extern char **environ;
 #endif
@@ -52,6 +53,12 @@ int64_t os_file_clock(void) {
 void os_sleep(int milliseconds) { poll(NULL, 0, milliseconds); }
 
 int os_process_id(void) { return (int)getpid(); }
+
+void os_end_with_parent(void) {
+#ifdef __linux__
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+#endif
+}
 
 const char *os_home_folder(Arena *arena) {
     char strings[4096];

@@ -36,6 +36,8 @@ void os_sleep(int milliseconds) { Sleep((DWORD)milliseconds); }
 
 int os_process_id(void) { return (int)GetCurrentProcessId(); }
 
+void os_end_with_parent(void) {}
+
 const char *os_glibc_version(void) { return NULL; }
 
 const char *os_home_folder(Arena *arena) {

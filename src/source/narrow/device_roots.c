@@ -142,7 +142,7 @@ static bool decides_emission(const Outline *outline, const Decl *decl) {
 
 // A definition need not repeat `__device__`: <cmath> defines what CUDA's headers declared. The user may
 // declare it in a class or a body too, which are not parsed.
-static bool *find_device_names(const Outline *outline) {
+bool *find_device_names(const Outline *outline) {
     const TokenList *tokens = outline->tokens;
     bool *is_device_name = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     EACH(i, outline->decls) {

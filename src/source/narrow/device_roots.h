@@ -14,6 +14,8 @@
 // variables.
 bool select_device_code(const Reach *whole, bool keeps_user_code, Selection *selection);
 bool has_device_code(const TokenList *tokens, const Decl *decl);
+// By symbol: something of that name is declared as device code, and may be defined without saying so.
+bool *find_device_names(const Outline *outline);
 bool is_only_for_device(const Decl *decl);
 bool device_code_has_file(const Reach *reach, const bool *hollow);
 

@@ -8,18 +8,6 @@
 #include "os/files.h"
 #include "os/system.h"
 
-// The cuweld executable that belongs with this code, or NULL.
-static const char *own_executable(Arena *arena) {
-    const char *binary = os_own_binary(arena);
-    if (!binary) return NULL;
-    for (const char *const *place = LIST("cuweld" EXE, "../bin/cuweld" EXE, "bin/cuweld" EXE); *place;
-         place++) {
-        const char *path = path_join(arena, path_parent(arena, binary), *place);
-        if (os_file_info(path).executable) return os_real_path(arena, path);
-    }
-    return NULL;
-}
-
 static Facts look_at_driver(Arena *arena, const Machine *machine, const void *subject) {
     (void)subject;
     const char *executable = own_executable(arena);

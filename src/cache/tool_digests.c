@@ -1,4 +1,4 @@
-#include "compile/tool_digests.h"
+#include "cache/tool_digests.h"
 
 #include "base/pack.h"
 #include "os/threads.h"
