@@ -116,13 +116,12 @@ static void say_why_whole(UnitBuild *unit) {
     bool is_cuda = unit->unit->kind == UNIT_NVCC || path_is_cu(unit->unit->source);
     if (!unit->build->plan->lazy || !is_cuda || outcome->is_lazy) return;
     if (!outcome->whole) outcome->whole = outcome->fallback ? outcome->fallback : "it gets the stock command";
-    emit(run->machine->events, EVENT_NOTE,
-         str_format(run->arena, "%s is built whole: %s", unit->name, outcome->whole));
+    const char *note = str_format(run->arena, "%s is built whole: %s", unit->name, outcome->whole);
+    if (map_add(run->arena, &run->shown, note)) emit(run->machine->events, EVENT_NOTE, note);
 }
 
 static void complete(UnitBuild *unit) {
     if (attach_hooks(unit)) return;
-    say_why_whole(unit);
     if (unit->build->run->options->list_headers) list_files_read(unit);
     EACH(i, unit->steps) unit->outcome->narrowed |= unit->steps.items[i]->result->notes.narrowed;
     costs_remember(unit);
@@ -179,6 +178,7 @@ static void start_stock(UnitBuild *unit) {
     Arena *arena = build->run->arena;
     Strs command = unit->unit->command;
     Step *step = unit_new_step(unit, STEP_STOCK, path_name(command.items[0]), NULL, command);
+    say_why_whole(unit);
     step->uncached = unit->effects.uncached != NULL;
     unit_track_sources(unit, step);
     if (build->plan->keep_dir) keep_intermediates(unit, step);
@@ -341,7 +341,11 @@ static void step_failed(UnitBuild *unit, const Step *step) {
 
 // Adds the steps that follow from one that is done. NULL, or why the unit must leave the tuned path.
 static const char *follow_up(UnitBuild *unit, const Step *step) {
-    if (step->kind == STEP_DRYRUN) return nvcc_steps_add(unit, step);
+    if (step->kind == STEP_DRYRUN) {
+        const char *problem = nvcc_steps_add(unit, step);
+        if (!problem) say_why_whole(unit);
+        return problem;
+    }
     if (step->kind == STEP_PREPROCESS_CXX || step->kind == STEP_PREPROCESS_HOST) add_core_step(unit);
     bool is_doubtful =
         step->kind != STEP_STOCK && unit->unit->kind != UNIT_NVCC && has_doubtful_warning(step);

@@ -59,8 +59,49 @@ typedef struct {
     Arena *arena;
     const Outline *outline;
     const TokenList *tokens;
+    const bool *is_unused; // by token
     KernelTies ties;
 } Search;
+
+// Nothing can use it without writing its name.
+static bool is_used_only_by_name(const Outline *outline, const Decl *decl) {
+    if (!(decl->flags & IS_USER) || !is_name(decl->name) || decl->outside ||
+        (decl->flags & (IS_KERNEL | IS_OPERATOR | IS_SPECIAL | IS_SPECIALISATION | IS_COMPOUND | IS_ROOT)))
+        return false;
+    return decl->kind == DECL_CLASS ||
+           (decl->kind == DECL_FUNCTION && (decl->flags & (IS_TEMPLATE | IS_INLINE | IS_STATIC)) &&
+            !has_role(outline->tokens, decl->name, ROLE_IMPLICIT_CALL));
+}
+
+// Narrowing keeps all of the user's code, which may be a whole library of headers.
+static bool *find_unused_tokens(const Outline *outline) {
+    const TokenList *tokens = outline->tokens;
+    Arena *arena = outline->arena;
+    bool *is_unused = NEW_ARRAY(arena, bool, tokens->tokens.count);
+    bool *is_named = NEW_ARRAY(arena, bool, tokens->spellings.count);
+    VEC(Range) pending = {0};
+    for (DeclIndex i = 1; i < outline->decls.count; i++) {
+        const Decl *decl = &outline->decls.items[i];
+        if (is_used_only_by_name(outline, decl))
+            memset(is_unused + decl->range.begin, true, decl->range.end - decl->range.begin);
+        else if (!decl->parent)
+            PUSH(arena, &pending, decl->range);
+    }
+    while (pending.count) {
+        Range range = pending.items[--pending.count];
+        memset(is_unused + range.begin, false, range.end - range.begin);
+        for (TokenIndex at = range.begin; at < range.end; at++) {
+            Symbol name = symbol_at(tokens, at);
+            if (!is_name(name) || is_named[name]) continue;
+            is_named[name] = true;
+            EACH_ENTRY(entry, outline, outline->names[name].entries) {
+                const Decl *decl = &outline->decls.items[entry->decl];
+                if (is_unused[decl->range.begin]) PUSH(arena, &pending, decl->range);
+            }
+        }
+    }
+    return is_unused;
+}
 
 static const char *name_text(const Search *self, Symbol name) {
     Bytes spelling = self->tokens->spellings.items[name];
@@ -85,7 +126,8 @@ static void look_at_variables(Search *self) {
     const TokenList *tokens = self->tokens;
     uint32_t *mentions = NEW_ARRAY(outline->arena, uint32_t, tokens->spellings.count);
     bool *is_mutable_class = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
-    for (TokenIndex at = FIRST_TOKEN; at < tokens->end; at++) mentions[symbol_at(tokens, at)]++;
+    for (TokenIndex at = FIRST_TOKEN; at < tokens->end; at++)
+        mentions[symbol_at(tokens, at)] += !self->is_unused[at];
     for (DeclIndex i = 1; i < outline->decls.count; i++) {
         const Decl *decl = &outline->decls.items[i];
         if (decl->kind == DECL_CLASS && is_name(decl->name) && has_mutable_member(tokens, decl))
@@ -125,6 +167,7 @@ static void look_at_bodies(Search *self, const bool *is_kernel, const bool *open
     TokenIndex place_ends = 0;
     for (TokenIndex at = FIRST_TOKEN; at < tokens->end; at++) {
         Symbol symbol = symbol_at(tokens, at);
+        if (self->is_unused[at]) continue;
         if (place && at == place_ends) {
             // A constructor's initialisers may have braces too.
             next =
@@ -149,7 +192,7 @@ static void look_at_bodies(Search *self, const bool *is_kernel, const bool *open
 
 KernelTies find_kernel_ties(Arena *arena, const Outline *outline) {
     const TokenList *tokens = outline->tokens;
-    Search self = {arena, outline, tokens, {0}};
+    Search self = {arena, outline, tokens, find_unused_tokens(outline), {0}};
     const bool *is_device_name = find_device_names(outline);
     bool *is_kernel = NEW_ARRAY(outline->arena, bool, tokens->spellings.count);
     bool *opens_device_code = NEW_ARRAY(outline->arena, bool, tokens->tokens.count);

@@ -175,6 +175,17 @@ static bool is_member_of_users_class(const Outline *outline, const Decl *decl) {
     return decl->owner_path && outline->names[symbol_at(outline->tokens, decl->owner_path)].is_users_type;
 }
 
+// Later declarations cannot be read without knowing that `A::B<` opens arguments.
+static void note_member_templates(Outline *outline, const Decl *decl) {
+    const TokenList *tokens = outline->tokens;
+    for (TokenIndex at = decl->body + 1; at < tokens->closer[decl->body]; at = step_over(tokens, at)) {
+        bool has_head = symbol_at(tokens, at) == SYM_TEMPLATE && symbol_at(tokens, at + 1) == '<';
+        TokenIndex key = has_head ? skip_angles(outline, at + 1) : 0;
+        if (key && (is_class_key(symbol_at(tokens, key)) || symbol_at(tokens, key) == SYM_USING))
+            outline->names[symbol_at(tokens, key + 1)].is_template |= is_name(symbol_at(tokens, key + 1));
+    }
+}
+
 static TokenIndex parse_declaration(Parser *parser, Range rest, Enclosure place) {
     Outline *outline = parser->outline;
     const TokenList *tokens = parser->tokens;
@@ -213,7 +224,9 @@ static TokenIndex parse_declaration(Parser *parser, Range rest, Enclosure place)
             decl.kind != DECL_FUNCTION && decl.body && info->is_class && !(decl.flags & IS_SPECIALISATION);
     }
     if (named) list_names(parser, index, decl.parent || decl.outside);
-    if (decl.kind == DECL_CLASS && !(decl.flags & IS_USER))
+    if (decl.kind == DECL_CLASS && (decl.flags & IS_USER))
+        note_member_templates(outline, &decl);
+    else if (decl.kind == DECL_CLASS)
         parse_range(parser, (Range){decl.body + 1, tokens->closer[decl.body]},
                     (Enclosure){decl.scope, index});
     outline->decls.items[index].members_end = (DeclIndex)outline->decls.count;
