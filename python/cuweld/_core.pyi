@@ -64,6 +64,9 @@ def survey(request: dict[str, object], /) -> dict[str, bool]:
 def run_commands(request: dict[str, object], lines: list[str], has_ninja: bool, verbose: bool, /) -> bool:
     """Run the lines in the request's flags_dir, or else the build.ninja there. False if ninja should."""
 
+def note_left_to_torch(name: str, /) -> None:
+    """Tells a recording that is being made that it lacks this extension."""
+
 def copy_for_reload(binary: str, others: list[str], serial: int, /) -> str:
     """A copy in the cache that shares statics with `others`, but not with its own earlier builds."""
 

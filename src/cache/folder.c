@@ -132,3 +132,11 @@ bool cache_open_spare(Arena *arena, Strs env, const char *cwd, Cache *cache) {
     *cache = spare;
     return true;
 }
+
+bool cache_open_any(Arena *arena, Strs env, const char *cwd, Cache *cache, Error *error) {
+    bool opened = cache_open(arena, env, cwd, cache, error);
+    if (opened ? os_is_folder(cache->entries) : error->code == ERR_USAGE) return opened;
+    *error = (Error){.arena = error->arena};
+    if (!cache_open_spare(arena, env, cwd, cache) && !opened) place(arena, cache, "/dev/null");
+    return true;
+}

@@ -12,6 +12,8 @@ bool cache_open(Arena *arena, Strs env, const char *cwd, Cache *cache, Error *er
 bool cache_make(Arena *arena, const Cache *cache);
 // Replaces a cache that cannot be written by a private one among the temporary files.
 bool cache_open_spare(Arena *arena, Strs env, const char *cwd, Cache *cache);
+// For work that may need none: where the user's cannot be had, the spare one, or else one that stays empty.
+bool cache_open_any(Arena *arena, Strs env, const char *cwd, Cache *cache, Error *error);
 
 // Changes when entries are removed, by eviction or with the whole folder. A failure across such a change may
 // be due to it.

@@ -59,6 +59,15 @@ static void remark(Arena *arena, Strs command, Facts journal, int status) {
         (void)fputs("note: the command compiled nothing through cuweld\n", stderr);
 }
 
+// An image that lacks a module must not seem to have been built well.
+static bool check_recorded(Arena *arena, Facts journal, Error *error) {
+    Strs missing = fact_all(arena, journal, "unrecorded");
+    if (!missing.count) return true;
+    fail(error, ERR_UNSUPPORTED, "the recording lacks something that the command loaded");
+    EACH(i, missing) strs_add_new(arena, &error->causes, missing.items[i]);
+    return error_hint(error, "build that ahead of time, as a wheel or with `cuweld build`");
+}
+
 static bool run_command_in(CliCall *call, Strs env, Completed *done, Error *error) {
     const char *program = call->operands.items[0];
     if (os_run_in_foreground(call->arena, &(Foreground){.argv = call->operands, .env = env}, done))
@@ -75,7 +84,8 @@ static bool apply_options(const CliCall *call, Strs *env, Error *error) {
     const char *prebuilt = env_get(*env, PREBUILT_VARIABLE);
     if (!cwd) cwd = "/";
     if (cli_value(call, "lazy")) *env = env_with(arena, *env, LAZY_VARIABLE, "1");
-    if (prebuilt) *env = env_with(arena, *env, PREBUILT_VARIABLE, path_absolute(arena, cwd, prebuilt));
+    if (prebuilt && *prebuilt != '~')
+        *env = env_with(arena, *env, PREBUILT_VARIABLE, path_absolute(arena, cwd, prebuilt));
     if (!record) return true;
     if (!*record) return fail(error, ERR_USAGE, "--record needs a folder");
     *env = env_with(arena, *env, RECORD_VARIABLE, path_absolute(arena, cwd, record));
@@ -103,11 +113,12 @@ static bool run(CliCall *call, Error *error) {
     const char *journal = folder ? path_join(arena, folder, "journal") : NULL;
     Completed done;
     bool ran = hook_environment(arena, journal, &env, error) && run_command_in(call, env, &done, error);
-    if (ran && journal) remark(arena, command, journal_read(arena, journal, &(size_t){0}), done.status);
+    Facts facts = journal ? journal_read(arena, journal, &(size_t){0}) : (Facts){0};
+    if (ran && journal) remark(arena, command, facts, done.status);
     if (folder) os_remove_tree(arena, folder);
     if (ran && done.signal) os_end_like(&done);
     if (ran) call->status = done.status;
-    return ran;
+    return ran && (done.status || check_recorded(arena, facts, error));
 }
 
 static const CliOption options[] = {

@@ -43,6 +43,17 @@ bool manifest_names_file(Arena *arena, const char *root, Bytes manifest, const c
     return false;
 }
 
+Strs manifest_files(Arena *arena, const char *root, Bytes manifest) {
+    Strs files = {0};
+    Map seen = {0};
+    ManifestEntry entry;
+    for (Unpacker in = {.rest = manifest}; in.rest.size && manifest_unpack_entry(&in, &entry, &(Names){0});) {
+        const char *path = root ? path_join(arena, root, entry.path) : entry.path;
+        if (map_add(arena, &seen, path) && os_is_file(path)) strs_add(arena, &files, path);
+    }
+    return files;
+}
+
 bool refuse_to_overwrite(const char *path, Error *error) {
     fail(error, ERR_OUTPUT_IS_INPUT, "%s would be overwritten, and the build reads it", path);
     return error_hint(error, "%s", error_code_remedy(ERR_OUTPUT_IS_INPUT));

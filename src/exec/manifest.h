@@ -39,6 +39,8 @@ typedef struct {
 Bytes manifest_add(ManifestUnion *all, Bytes manifest);
 // Whether the step read the file at `path`, under any name.
 bool manifest_names_file(Arena *arena, const char *root, Bytes manifest, const char *path);
+// The files that it names, each once.
+Strs manifest_files(Arena *arena, const char *root, Bytes manifest);
 bool refuse_to_overwrite(const char *path, Error *error);
 
 // NULL if it holds, else what changed. `seen` may be NULL, or remembers stamps from one call to the next.

@@ -1,6 +1,8 @@
 #include "host/job.h"
 
+#include "base/env.h"
 #include "cache/folder.h"
+#include "cache/recording.h"
 #include "host/journal.h"
 #include "os/files.h"
 #include "os/system.h"
@@ -95,7 +97,10 @@ bool job_run(Arena *arena, Listener listener, JobWork work, void *context, Error
     job.machine.env = os_environment(arena);
     job.machine.cwd = os_current_folder(arena);
     if (!job.machine.cwd) job.machine.cwd = "/"; // it was removed; absolute paths still work
-    if (!cache_open(arena, job.machine.env, job.machine.cwd, &job.machine.cache, error)) return false;
+    bool may_be_served = env_get(job.machine.env, PREBUILT_VARIABLE);
+    if (!(may_be_served ? cache_open_any : cache_open)(arena, job.machine.env, job.machine.cwd,
+                                                       &job.machine.cache, error))
+        return false;
     job.machine.events = (Events){enqueue, &job};
     job.machine.processes = os_group_new();
     job.monitor = os_monitor_new();

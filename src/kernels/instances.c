@@ -88,7 +88,7 @@ static bool is_plain_text(const char *arguments) {
     return !strpbrk(arguments, ";#{}\"\\\r\n") && !strstr(arguments, "//") && !strstr(arguments, "/*");
 }
 
-static const char *name_of(Arena *arena, const Program *program, const Instance *instance) {
+const char *instance_name(Arena *arena, const Program *program, const Instance *instance) {
     return str_format(arena, "%s<%s>", instance->name,
                       instance_arguments(arena, program->sources, instance->arguments));
 }
@@ -97,7 +97,7 @@ bool program_add_instance(Arena *arena, Program *program, const Instance *instan
     if (!is_plain_text(instance->arguments))
         return fail(error, ERR_USAGE, "'%s' cannot be the template arguments of %s", instance->arguments,
                     instance->name);
-    const char *name = name_of(arena, program, instance),
+    const char *name = instance_name(arena, program, instance),
                *text = instance_arguments(arena, program->sources, instance->arguments);
     EACH(i, program->entries) {
         if (str_equal(program->entries.items[i].name, name)) return true;
@@ -162,12 +162,13 @@ bool program_check_instances(const Program *program, Error *error) {
 }
 
 const ProgramEntry *program_find_instance(Arena *arena, const Program *program, const Instance *instance) {
-    return is_plain_text(instance->arguments) ? find_built(arena, program, name_of(arena, program, instance))
-                                              : NULL;
+    return is_plain_text(instance->arguments)
+               ? find_built(arena, program, instance_name(arena, program, instance))
+               : NULL;
 }
 
 bool program_refuse_instance(Arena *arena, const Program *program, const Instance *instance, Error *error) {
-    const char *name = name_of(arena, program, instance);
+    const char *name = instance_name(arena, program, instance);
     Strs built = {0};
     EACH(i, program->entries) {
         const ProgramEntry *entry = &program->entries.items[i];

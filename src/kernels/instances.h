@@ -7,6 +7,7 @@
 bool is_dtype_name(const char *name);
 // As C++, with one spelling for the usual ways to write the same arguments.
 const char *instance_arguments(Arena *arena, const KernelSources *sources, const char *text);
+const char *instance_name(Arena *arena, const Program *program, const Instance *instance); // "fill<float>"
 
 // An entry for each template of that name that may take the arguments.
 bool program_add_instance(Arena *arena, Program *program, const Instance *instance, Error *error);

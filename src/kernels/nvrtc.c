@@ -6,6 +6,7 @@
 #include "base/shell.h"
 #include "cache/evict.h"
 #include "cache/lock.h"
+#include "cache/recording.h"
 #include "exec/trace.h"
 #include "kernels/glue.h"
 #include "kernels/grid_sync.h"
@@ -49,6 +50,8 @@ const char *nvrtc_obstacle(Arena *arena, const KernelSources *sources) {
         return "the build needs a linker";
     if (request->cflags.count || request->host_compiler) return "the host compiler or its flags were given";
     if (sources->inputs.needs.uses_torch) return "torch's headers need the C++ library";
+    if (sources->hides_includes && env_get(sources->env, RECORD_VARIABLE))
+        return "a macro hides an include, and a recording must know every header";
     if (request->keep_dir) return "intermediate files were asked for";
     if (request->plain || env_flag(sources->env, "CUWELD_PLAIN")) return "the stock commands were asked for";
     return NULL;
@@ -332,6 +335,7 @@ bool nvrtc_build(Arena *arena, const Machine *machine, KernelJob *job, Error *er
         if (!build_source(&self, i, compilation, &identity)) return false;
     }
     program->identity = hash_end(&identity);
+    program->nvrtc_include_dirs = self.nvrtc.include_dirs;
     program->cuda = release_text(arena, self.nvrtc.version);
     EACH(i, self.nvrtc.archs)
         strs_add_new(arena, &program->archs, arch_name(arena, self.nvrtc.archs.items[i]));

@@ -32,6 +32,8 @@ typedef struct {
 
 typedef VEC(DeviceCode) DeviceCodes;
 
+typedef struct KernelOrigin KernelOrigin; // see kernels/kernel_load.c
+
 typedef struct {
     const KernelSources *sources;
     Builder builder;
@@ -46,6 +48,8 @@ typedef struct {
     int steps_run;
     const char *output; // what the compiler printed, now or when it ran; may be NULL
     const char *file;   // that it was read from, with no sources to build more; or NULL
+    Strs nvrtc_include_dirs;
+    const KernelOrigin *origin; // or NULL if no recording is made or used
 } Program;
 
 // A template with its arguments.

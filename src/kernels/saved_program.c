@@ -151,14 +151,11 @@ static bool names_each_symbol(const Program *program) {
     return true;
 }
 
-bool program_restore(Arena *arena, const char *path, Program *program, Error *error) {
-    Bytes file;
+bool program_unpack(Arena *arena, Bytes file, const char *path, Program *program, Error *error) {
     KernelFile parts;
-    if (!os_read_file(arena, path, &file))
-        return fail(error, ERR_SOURCE_NOT_FOUND, "cannot read %s: %s", path, os_last_error(arena));
     if (!kernel_file_read(file, path, &parts, error)) return false;
     KernelSources *sources = NEW(arena, KernelSources);
-    *program = (Program){.sources = sources, .identity = digest_of(file), .file = path};
+    *program = (Program){.sources = sources, .identity = digest_of(file)};
     Unpacker in = {.rest = parts.description};
     sources->inputs.name = unpack_name(&in);
     const char *library = unpack_str(&in);
@@ -183,4 +180,13 @@ bool program_restore(Arena *arena, const char *path, Program *program, Error *er
     for (size_t left = unpack_count(&in); left && !in.failed; left--) restore_entry(arena, &in, program);
     return (!in.failed && names_each_symbol(program)) ||
            binary_damaged(error, path, "its parts do not agree");
+}
+
+bool program_restore(Arena *arena, const char *path, Program *program, Error *error) {
+    Bytes file;
+    if (!os_read_file(arena, path, &file))
+        return fail(error, ERR_SOURCE_NOT_FOUND, "cannot read %s: %s", path, os_last_error(arena));
+    if (!program_unpack(arena, file, path, program, error)) return false;
+    program->file = path;
+    return true;
 }

@@ -50,7 +50,7 @@ bool os_make_folders(Arena *arena, const char *path);
 bool os_make_private_folder(Arena *arena, const char *path); // its parents are made as usual
 // Whoever may write to its parent, which exists, may write to it.
 bool os_make_folder_like_parent(Arena *arena, const char *path);
-// What other users, administrators aside, may do in a folder. Its owner can always write.
+// What other users, administrators aside, may do with a folder or a file. Its owner can always write.
 typedef enum { OTHERS_NOTHING, OTHERS_READ, OTHERS_WRITE } OthersAccess;
 OthersAccess os_others_access(Arena *arena, const char *path); // OTHERS_NOTHING if it is missing
 // A new folder in `parent`, or NULL.

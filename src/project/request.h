@@ -1,4 +1,5 @@
 // What the user asked to build. Every front end fills it through the same named options.
+// One that changes a loaded binary must also be named in driver/recorded/load.c.
 #pragma once
 
 #include "base/error.h"
@@ -88,6 +89,7 @@ typedef struct {
     int jobs;
     bool verbose;
     const char *trace_file, *compile_commands;
+    const char *module_suffix; // of the Python that is about to load the result, or NULL
 } BuildOptions;
 
 bool build_options_set(Arena *arena, BuildOptions *options, const char *key, const char *value, Error *error);

@@ -1,8 +1,11 @@
 // cuweld._core: the C library as Python calls it. python/cuweld/_core.pyi describes the functions.
 #include "python/core.h"
 
+#include "base/env.h"
+#include "cache/recording.h"
 #include "driver/build.h"
 #include "driver/progress.h"
+#include "driver/recorded/entries.h"
 #include "driver/reload.h"
 #include "driver/torch/commands.h"
 #include "driver/torch/compiler_variables.h"
@@ -166,7 +169,7 @@ static PyObject *describe_built(Arena *arena, const Built *built) {
                          path_list(built->plan.dll_dirs), "name", PyUnicode_DecodeFSDefault(built->plan.name),
                          "binary", PyUnicode_DecodeFSDefault(built->outcome.binary), "path",
                          PyUnicode_DecodeFSDefault(built->path), "uses_torch",
-                         PyBool_FromLong(built->toolchain.torch != NULL), "uses_nanobind",
+                         PyBool_FromLong(built->inputs.needs.uses_torch), "uses_nanobind",
                          PyBool_FromLong(built->inputs.needs.binding == BINDING_NANOBIND), "registers_ops",
                          PyBool_FromLong(built->outcome.registers_ops), "op_namespaces",
                          path_list(built->outcome.op_namespaces));
@@ -186,9 +189,17 @@ static bool read_build_job(Arena *arena, PyObject *arguments, BuildJob *job, Err
     return true;
 }
 
+static const char *module_suffix(Arena *arena, Error *error) {
+    PyObject *suffixes = call_python("_imp", "extension_suffixes", PyTuple_New(0));
+    PyObject *first = suffixes ? PyList_GetItem(suffixes, 0) : NULL;
+    const char *suffix = first ? option_text(arena, "a suffix", first, error) : NULL;
+    Py_XDECREF(suffixes);
+    return suffix;
+}
+
 PyObject *build_in(Arena *arena, PyObject *arguments, Error *error) {
-    BuildJob job = {0};
-    if (!read_build_job(arena, arguments, &job, error) ||
+    BuildJob job = {.options.module_suffix = module_suffix(arena, error)};
+    if (!job.options.module_suffix || !read_build_job(arena, arguments, &job, error) ||
         !run_job(arena, true, torch_aware_build_job, &job, error))
         return NULL;
     PyObject *results = PyList_New(0);
@@ -232,6 +243,21 @@ PyObject *run_commands_in(Arena *arena, PyObject *arguments, Error *error) {
         !run_job(arena, true, commands_job, &job, error))
         return NULL;
     return PyBool_FromLong(!job.left_to_ninja);
+}
+
+static bool warn_if_recording(Arena *arena, const Machine *machine, void *name, Error *error) {
+    (void)error;
+    if (env_get(machine->env, RECORD_VARIABLE))
+        warn_unrecorded(arena, machine, name,
+                        "torch's own builder makes its commands, and needs the compilers for that");
+    return true;
+}
+
+PyObject *note_left_to_torch_in(Arena *arena, PyObject *arguments, Error *error) {
+    char *name;
+    if (!PyArg_ParseTuple(arguments, "s", &name) || !run_job(arena, false, warn_if_recording, name, error))
+        return NULL;
+    Py_RETURN_NONE;
 }
 
 PyObject *copy_for_reload_in(Arena *arena, PyObject *arguments, Error *error) {

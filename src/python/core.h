@@ -29,7 +29,7 @@ bool run_on_request(Arena *arena, PyObject *arguments, Request *request, JobWork
 // clang-format off
 #define CORE_FUNCTIONS(X) \
     X(build) X(build_extensions) X(survey) X(run_commands) X(copy_for_reload) X(error) X(trial_load) X(terminal_width) \
-    X(toolkit_for_torch) X(is_torch_cuda_source) X(has_wrapped_nvcc) \
+    X(toolkit_for_torch) X(is_torch_cuda_source) X(has_wrapped_nvcc) X(note_left_to_torch) \
     X(read_project) X(included_files) X(binary_file_name) X(describe_wheel) X(explain_import) X(load_dlls) \
     X(read_variable) X(write_variable)
 // clang-format on

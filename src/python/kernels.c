@@ -1,8 +1,8 @@
 // The functions of cuweld._core that load bare kernels and reach their variables.
 #include "base/path.h"
 #include "binary/kernel_file.h"
-#include "kernels/builders.h"
 #include "kernels/instances.h"
+#include "kernels/kernel_load.h"
 #include "kernels/saved_program.h"
 #include "os/files.h"
 #include "python/functions.h"
@@ -76,7 +76,7 @@ static PyObject *give_up(Arena *arena, const Error *error) {
 static bool make_program(Arena *arena, KernelJob *job, Error *error) {
     Strs sources = job->request->sources;
     if (sources.count != 1 || !str_ends(sources.items[0], KERNEL_FILE_SUFFIX))
-        return run_job(arena, true, kernel_job, job, error);
+        return run_job(arena, true, kernel_load_job, job, error);
     const char *cwd = os_current_folder(arena);
     return program_restore(arena, path_absolute(arena, cwd ? cwd : "/", sources.items[0]), &job->program,
                            error);
@@ -127,7 +127,8 @@ static PyObject *instantiate(PyObject *module, PyObject *arguments) {
         return function_new(part, built->name, Py_None);
     }
     if (base->program.file) program_refuse_instance(arena, &base->program, &job.instance, &error);
-    if (base->program.file || !run_job(arena, true, kernel_job, &job, &error)) return give_up(arena, &error);
+    if (base->program.file || !run_job(arena, true, kernel_load_job, &job, &error))
+        return give_up(arena, &error);
     Part *part = part_load(arena, &job.program, base->module, &error);
     if (!part) return give_up(arena, &error);
     return function_new(part, LAST(job.program.entries).name, Py_None);

@@ -180,7 +180,9 @@ static bool copy_values(const Device *device, void *to, const void *from, size_t
 static LoadedSymbol *same_variable(Part *part, const LoadedSymbol *variable) {
     EACH(i, part->program.entries) {
         const ProgramEntry *entry = &part->program.entries.items[i];
-        if (entry->offer == variable->entry->offer && is_shared_variable(entry)) return &part->symbols[i];
+        if (entry->source == variable->entry->source && str_equal(entry->name, variable->entry->name) &&
+            is_shared_variable(entry))
+            return &part->symbols[i];
     }
     return NULL;
 }

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch.utils import cpp_extension
 
-from .. import _loading
+from .. import _core, _loading
 from . import (
     _build_ext,
     _changes,
@@ -48,6 +48,7 @@ def _jit_compile(*positional: Any, **keywords: Any) -> Any:
         or _is_for_torch(given["sources"])
         or _needs_torchs_commands(given)
     ):
+        _core.note_left_to_torch(given["name"])
         with _numbered_with_ours(given["name"]), _commands.named(given["name"]):
             return stock(*positional, **keywords)
     return _load(given, {"source": list(given["sources"])})

@@ -3,7 +3,7 @@
 #include "base/env.h"
 #include "base/path.h"
 #include "base/shell.h"
-#include "driver/build.h"
+#include "driver/recorded/module_load.h"
 #include "driver/torch/compiler_variables.h"
 #include "driver/torch/ninja.h"
 #include "flags/effects.h"
@@ -137,7 +137,7 @@ static bool expand_request(Arena *arena, const Machine *machine, Request *reques
 bool torch_aware_build_job(Arena *arena, const Machine *machine, void *context, Error *error) {
     BuildJob *job = context, expanded = *job;
     if (!job->count || !request_builder(job->requests)->of_framework)
-        return build_job(arena, machine, job, error);
+        return load_or_build(arena, machine, job, error);
     Request *requests = NEW_ARRAY(arena, Request, job->count);
     for (size_t i = 0; i < job->count; i++) {
         requests[i] = job->requests[i];
@@ -145,7 +145,7 @@ bool torch_aware_build_job(Arena *arena, const Machine *machine, void *context, 
     }
     expanded.requests = requests;
     Machine adjusted = torch_machine(arena, machine);
-    bool succeeded = build_job(arena, &adjusted, &expanded, error);
+    bool succeeded = load_or_build(arena, &adjusted, &expanded, error);
     job->built = expanded.built;
     return succeeded;
 }

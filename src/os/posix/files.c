@@ -205,7 +205,8 @@ static bool is_own_group(Arena *arena, gid_t id) {
 
 OthersAccess os_others_access(Arena *arena, const char *path) {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) return OTHERS_NOTHING;
+    if (stat(path, &status) != 0 || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+        return OTHERS_NOTHING;
     if ((status.st_uid && status.st_uid != geteuid()) || (status.st_mode & S_IWOTH) ||
         ((status.st_mode & S_IWGRP) && !is_own_group(arena, status.st_gid)))
         return OTHERS_WRITE;

@@ -30,9 +30,7 @@ static void add_torch_flags(Arena *arena, const Request *request, FrameworkSetti
     if (request->torch.has_nvcc_flags)
         strs_extend(arena, &settings->nvcc_flags, request->torch.nvcc_flags);
     else
-        STRS_ADD(arena, &settings->nvcc_flags, "-D__CUDA_NO_HALF_OPERATORS__",
-                 "-D__CUDA_NO_HALF_CONVERSIONS__", "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
-                 "-D__CUDA_NO_HALF2_OPERATORS__", "--expt-relaxed-constexpr");
+        strs_add_list(arena, &settings->nvcc_flags, TORCH_NVCC_FLAGS);
     STRS_ADD(arena, &settings->msvc_flags, "/wd4819", "/wd4251", "/wd4244", "/wd4267", "/wd4275", "/wd4018",
              "/wd4190", "/wd4624", "/wd4067", "/wd4068");
     for (const char *const *warning =

@@ -3,6 +3,11 @@
 
 #include "plan/inputs.h"
 
+// Its COMMON_NVCC_FLAGS.
+#define TORCH_NVCC_FLAGS                                                                                     \
+    LIST("-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",                                   \
+         "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__", "--expt-relaxed-constexpr")
+
 // All zero without a framework.
 typedef struct {
     int standard; // 17 for C++17

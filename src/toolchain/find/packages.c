@@ -102,6 +102,17 @@ const Torch *torch_from_facts(Arena *arena, const char *root, Facts facts) {
     return torch;
 }
 
+const char *torch_build_name(Arena *arena, const Torch *torch) {
+    const char *text =
+        str_format(arena, "\n%s", file_text(arena, path_join(arena, torch->root, "version.py")));
+    const char *version = assigned_text(arena, text, "__version__"),
+               *commit = assigned_text(arena, text, "git_version");
+    if (!version) version = "";
+    const char *name = str_slice(arena, version, strcspn(version, "'\""));
+    if (torch->cuda.major) name = str_format(arena, "%s for CUDA %s", name, release_text(arena, torch->cuda));
+    return commit ? str_format(arena, "%s, commit %.12s", name, commit) : name;
+}
+
 static Facts package_facts(Arena *arena, const Machine *machine, const char *root,
                            Facts (*look)(Arena *, const Machine *, const void *)) {
     Hasher key = cache_key("package");

@@ -12,6 +12,7 @@ const char *package_version(Arena *arena, const char *folder, const char *distri
 // NULL if it is not installed.
 const Torch *torch_find(Arena *arena, const Machine *machine, const Python *python);
 const Torch *torch_from_facts(Arena *arena, const char *root, Facts facts);
+const char *torch_build_name(Arena *arena, const Torch *torch); // its version, CUDA and commit
 
 typedef struct {
     const char *root;

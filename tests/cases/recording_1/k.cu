@@ -1,0 +1,2 @@
+#include <sizes.h>
+__global__ void one(int *x) { *x = EXTRA + N; }
