@@ -149,7 +149,7 @@ static Strs without_warnings(Arena *arena, Strs cicc) {
     Strs quiet = {0};
     EACH(i, cicc) {
         if (i == 1) strs_add(arena, &quiet, "-w");
-        if (!str_equal(cicc.items[i], "--promote_warnings")) strs_add(arena, &quiet, cicc.items[i]);
+        if (!str_in(cicc.items[i], LIST("-w", "--promote_warnings"))) strs_add(arena, &quiet, cicc.items[i]);
     }
     return quiet;
 }
@@ -190,6 +190,19 @@ static bool describe_commands(Arena *arena, Recipe *recipe, Steps steps, Steps *
         }
     }
     return recipe->images.count;
+}
+
+// As the text names them.
+static LibraryDirs libraries_as_named(const UnitBuild *unit) {
+    Arena *arena = unit->build->run->arena;
+    const Plan *plan = unit->build->plan;
+    LibraryDirs named = {0};
+    EACH(i, plan->narrowable_dirs) {
+        LibraryDir dir = plan->narrowable_dirs.items[i];
+        dir.folder = path_absolute(arena, plan->cwd, relocated_name(arena, unit, dir.folder));
+        PUSH(arena, &named, dir);
+    }
+    return named;
 }
 
 static Digest digest_of_recipe(Arena *arena, const Recipe *recipe) {
@@ -233,7 +246,7 @@ const char *lazy_steps_replace(UnitBuild *unit, Steps *steps, Artifact *stub, St
     *unit->lazy = (LazyBuild){{unit->name, unit->module_id, version_text(arena, plan->repairs.cuda),
                                10 * plan->repairs.cuda.major + plan->repairs.cuda.minor,
                                device_compilers(arena, plan->programs), .cwd = plan->cwd,
-                               .library_dirs = recipe_library_dirs(arena, plan->narrowable_dirs)},
+                               .library_dirs = recipe_library_dirs(arena, libraries_as_named(unit))},
                               symbol};
     Steps front_ends = {0};
     const Step *cicc = maker_of(*steps, stub);

@@ -54,9 +54,7 @@ static bool is_known_library(Arena *arena, const char *folder) {
 }
 
 static void add_named_libraries(Arena *arena, const Unit *unit, Plan *plan) {
-    Flags flags = unit_command_flags(arena, unit);
-    Strs folders = flags_values(arena, flags, OPTION_INCLUDE_DIR);
-    strs_extend(arena, &folders, flags_values(arena, flags, OPTION_SYSTEM_INCLUDE_DIR));
+    Strs folders = unit_include_dirs(arena, unit);
     EACH(i, folders) {
         const char *folder = path_absolute(arena, plan->cwd, folders.items[i]);
         if (is_known_library(arena, folder)) library_dirs_add(arena, &plan->narrowable_dirs, folder);

@@ -30,6 +30,14 @@ static inline Flags unit_command_flags(Arena *arena, const Unit *unit) {
     return flags_parse(arena, unit->command, unit->kind == UNIT_NVCC ? DIALECT_NVCC : DIALECT_GCC);
 }
 
+// As they are written.
+static inline Strs unit_include_dirs(Arena *arena, const Unit *unit) {
+    Flags flags = unit_command_flags(arena, unit);
+    Strs folders = flags_values(arena, flags, OPTION_INCLUDE_DIR);
+    strs_extend(arena, &folders, flags_values(arena, flags, OPTION_SYSTEM_INCLUDE_DIR));
+    return folders;
+}
+
 static inline Unit unit_with_flags(Arena *arena, Unit unit, Strs flags) {
     unit.command = strs_copy(arena, unit.command);
     strs_extend(arena, &unit.command, flags);

@@ -49,6 +49,14 @@ static void add_msvc_environment(Arena *arena, Strs env, const Toolchain *tools,
     plan->tools = hash_end(&hasher);
 }
 
+static void add_bundled_libraries(Arena *arena, Plan *plan) {
+    Strs folders = {0};
+    EACH(i, plan->units) add_new(arena, &folders, unit_include_dirs(arena, &plan->units.items[i]));
+    EACH(i, folders)
+        library_dirs_add_bundled(arena, &plan->narrowable_dirs,
+                                 path_absolute(arena, plan->cwd, folders.items[i]));
+}
+
 void plan_describe_tools(Arena *arena, Strs env, const Toolchain *tools, Plan *plan) {
     plan->platform = tools->platform;
     plan->abilities = abilities_of(tools);
@@ -93,5 +101,6 @@ void plan_describe_tools(Arena *arena, Strs env, const Toolchain *tools, Plan *p
     add_with_real_paths(arena, &folders, tools->binding.include_dirs);
     if (tools->torch) add_with_real_paths(arena, &folders, tools->torch->include_dirs);
     EACH(i, folders) library_dirs_add(arena, &plan->narrowable_dirs, folders.items[i]);
+    add_bundled_libraries(arena, plan);
     if (tools->host->family == COMPILER_MSVC) add_msvc_environment(arena, env, tools, plan);
 }

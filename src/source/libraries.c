@@ -38,6 +38,7 @@ static const char *const python[] = {"*.h", "cpython/*", "internal/*", NULL};
 static const char *const pybind11[] = {"pybind11/*", NULL};
 static const char *const nanobind[] = {"nanobind/*", NULL};
 static const char *const torch[] = {"ATen/*", "c10/*", "caffe2/*", "torch/*", NULL};
+static const char *const cutlass[] = {"cute/*", "cutlass/*", NULL};
 
 static const ListedLibrary libraries[] = {
     {"cstddef", everything},                // libstdc++ or libc++
@@ -59,6 +60,8 @@ static const ListedLibrary libraries[] = {
     {NULL, pybind11},
     {"nanobind/nanobind.h", nanobind},
     {"ATen/ATen.h", torch}};
+// Projects bring their own copies of these.
+static const ListedLibrary bundled[] = {{"cutlass/cutlass.h", cutlass}};
 // clang-format on
 
 static bool has_dir(LibraryDirs dirs, LibraryDir dir) {
@@ -68,13 +71,18 @@ static bool has_dir(LibraryDirs dirs, LibraryDir dir) {
     return false;
 }
 
+static void add_if_there(Arena *arena, LibraryDirs *dirs, const char *folder, ListedLibrary library) {
+    LibraryDir dir = {path_without_dot_dots(arena, folder), library.headers};
+    if (!has_dir(*dirs, dir) && (!library.landmark || os_is_file(path_join(arena, folder, library.landmark))))
+        PUSH(arena, dirs, dir);
+}
+
 void library_dirs_add(Arena *arena, LibraryDirs *dirs, const char *folder) {
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        LibraryDir dir = {path_without_dot_dots(arena, folder), libraries[i].headers};
-        if (!has_dir(*dirs, dir) &&
-            (!libraries[i].landmark || os_is_file(path_join(arena, folder, libraries[i].landmark))))
-            PUSH(arena, dirs, dir);
-    }
+    for (size_t i = 0; i < COUNT_OF(libraries); i++) add_if_there(arena, dirs, folder, libraries[i]);
+}
+
+void library_dirs_add_bundled(Arena *arena, LibraryDirs *dirs, const char *folder) {
+    for (size_t i = 0; i < COUNT_OF(bundled); i++) add_if_there(arena, dirs, folder, bundled[i]);
 }
 
 static bool matches(const char *name, const char *pattern) {

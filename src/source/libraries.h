@@ -16,5 +16,7 @@ typedef VEC(LibraryDir) LibraryDirs;
 
 // Adds the listed libraries that an include folder holds. It may hold others too, as /usr/include does.
 void library_dirs_add(Arena *arena, LibraryDirs *dirs, const char *folder);
+// The same for one of the project's own folders, which may hold only the libraries that projects bundle.
+void library_dirs_add_bundled(Arena *arena, LibraryDirs *dirs, const char *folder);
 // `path` is absolute.
 bool is_library_header(Arena *arena, LibraryDirs dirs, const char *path);
