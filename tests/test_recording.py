@@ -523,3 +523,21 @@ def test_a_tensorflow_op(app):
     assert app.record(load) == ["recorded"]
     app.move()
     assert app.serve(load) == ["recorded"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not IS_ROOT, reason="needs root")
+def test_a_header_in_usr_local_counts_where_it_is_present(app):
+    (local := app.root / "local").mkdir()
+    app.write("m.c", module("LOCAL", before="#include <local.h>"))
+
+    def with_header(value, *command):
+        (local / "local.h").write_text(f"#define LOCAL {value}\n")
+        script = 'mount -t overlay -o "lowerdir=$0:/usr/local/include" none /usr/local/include && exec "$@"'
+        load = [sys.executable, "app.py", "cuweld.load('m.c').value()"]
+        return app.run(*UNSHARE, "sh", "-c", script, local, *command, *load)
+
+    assert results(with_header(1, CUWELD, "run", "--record", "prebuilt")) == [1]
+    assert app.serve("cuweld.load('m.c').value()") == [1]
+    done = with_header(2, "env", "CUWELD_PREBUILT=prebuilt")
+    assert results(done) == [2] and "local.h has changed" in done.stderr

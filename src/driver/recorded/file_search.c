@@ -7,6 +7,8 @@
 #include "source/lookups.h"
 
 #define NO_PLACE SIZE_MAX
+// The compilers search it, but people keep their own headers there. Python's may lie below it.
+#define LOCAL_HEADERS "/usr/local/include"
 
 // A folder in which a file's own includes are looked for first.
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
     const Load *load;
     const BuildTraces *traces;
     UserFiles *files;
+    Strs tool_dirs;
     Map names, lookups, scanned, covered, guessed;
     size_t names_done, lookups_done;
     // A macro may hide a name. Then all that looks like one in a directive is tried where that happens.
@@ -39,12 +42,11 @@ static bool is_binary(const char *path) {
 static PlaceOwner owner_of(const FileSearch *self, const char *given) {
     const Machine *machine = self->load->machine;
     const char *path = path_without_dot_dots(self->arena, given), *real = os_real_path(self->arena, given);
-    Strs tool_dirs = self->traces->tool_dirs;
-    if (path_below(path, "/usr/local/include")) return OWNER_PACKAGE;
+    Strs tool_dirs = self->tool_dirs;
     if (path_below(path, machine->cache.entries) || path_below_any(path, tool_dirs) ||
         (real && path_below_any(real, tool_dirs)))
         return OWNER_TOOL;
-    if (path_is_installed(path, (Strs){0})) return OWNER_PACKAGE;
+    if (path_is_installed(path, (Strs){0}) || path_below(path, LOCAL_HEADERS)) return OWNER_PACKAGE;
     bool in_project = (self->traces->root && path_below(path, self->traces->root)) ||
                       (!str_equal(machine->cwd, "/") && path_below(path, machine->cwd));
     return in_project ? OWNER_PROJECT : OWNER_OUTSIDE;
@@ -247,6 +249,10 @@ bool find_user_files(Arena *arena, const Load *load, const BuildTraces *traces, 
                      const char **reason) {
     FileSearch self = {.arena = arena, .load = load, .traces = traces, .files = files};
     *files = (UserFiles){0};
+    EACH(i, traces->tool_dirs) {
+        if (!str_equal(traces->tool_dirs.items[i], LOCAL_HEADERS))
+            strs_add(arena, &self.tool_dirs, traces->tool_dirs.items[i]);
+    }
     start_from_places(&self);
     follow(&self);
     Strs others = {0};
