@@ -183,6 +183,13 @@ def test_other_options_are_not_served(copy):
     assert "cpu_flags in cuweld.conf" in copy.serve("demo()")[0]
 
 
+def test_a_module_is_not_served_to_another_python(copy):
+    # Stands in for a second interpreter, which a machine may not have.
+    other = "setattr(__import__('_imp'), 'extension_suffixes', lambda: ['.cpython-399-other.so'])"
+    message = copy.serve(other, "demo()")[1]
+    assert f"Python: the recording has `{sysconfig.get_config_var('EXT_SUFFIX')}`" in message
+
+
 def test_what_leaves_the_binary_alone_does_not_count(copy):
     copy.write("include/unused.h", "#error\n")
     copy.write("cuweld.conf", "version = 1\ncuda = /opt/gone\n")
@@ -260,7 +267,8 @@ def test_bare_kernels_and_their_instances_are_matched_by_the_gpu(app):
 def test_the_first_format_is_still_read(app):
     app.copy_case("recording_1")
     load = "cuweld.load('k.cu', arch='75+PTX', cuda_flags=['-I' + here + '/include', '-DN=1']).one.name"
-    assert app.serve(load, env={"CUDA_VISIBLE_DEVICES": ""}) == ["one"]
+    # A checkout's permissions follow its user's umask.
+    assert app.serve(load, env={"CUDA_VISIBLE_DEVICES": "", "CUWELD_CACHE_SHARED": "1"}) == ["one"]
 
 
 @pytest.mark.slow

@@ -151,7 +151,8 @@ static void add_keywords(Arena *arena, Load *load) {
 // Those that only say where tools are do not count, since an image without the tools lacks them too.
 static void add_settings(Arena *arena, Load *load) {
     const Machine *machine = load->machine;
-    for (const char *const *name = LIST("CUDAFE_FLAGS", "PTXAS_FLAGS", "CCC_OVERRIDE_OPTIONS", "CL", "_CL_");
+    for (const char *const *name = LIST("CUDAFE_FLAGS", "PTXAS_FLAGS", "CCC_OVERRIDE_OPTIONS", "INCLUDES",
+                                        "SYSTEM_INCLUDES", "LIBRARIES", "CL", "_CL_", "LINK", "_LINK_");
          *name; name++)
         add_option(arena, load, *name, env_get(machine->env, *name));
     if (!request_builder(load->request)->takes_features) return;
