@@ -184,10 +184,14 @@ def test_other_options_are_not_served(copy):
 
 
 def test_a_module_is_not_served_to_another_python(copy):
-    # Stands in for a second interpreter, which a machine may not have.
-    other = "setattr(__import__('_imp'), 'extension_suffixes', lambda: ['.cpython-399-other.so'])"
-    message = copy.serve(other, "demo()")[1]
-    assert f"Python: the recording has `{sysconfig.get_config_var('EXT_SUFFIX')}`" in message
+    installed = [*Path(sys.base_prefix).parent.glob("*/bin/python3.1?"), *Path("/usr/bin").glob("python3.1?")]
+    other = next((path for path in installed if path.name != f"python3.{sys.version_info.minor}"), None)
+    if not other:
+        pytest.skip("needs a second Python")
+    done = copy.run(other, "app.py", "demo()", env={"CUWELD_PREBUILT": copy.recording})
+    assert (
+        f"Python: the recording has `{sysconfig.get_config_var('EXT_SUFFIX')}`" in done.stdout + done.stderr
+    )
 
 
 def test_what_leaves_the_binary_alone_does_not_count(copy):

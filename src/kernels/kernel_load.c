@@ -2,7 +2,8 @@
 
 #include "base/env.h"
 #include "cache/recording.h"
-#include "driver/recorded/entries.h"
+#include "driver/recorded/recorder.h"
+#include "driver/recorded/serving.h"
 #include "kernels/builders.h"
 #include "kernels/instances.h"
 #include "kernels/saved_program.h"

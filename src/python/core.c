@@ -5,7 +5,7 @@
 #include "cache/recording.h"
 #include "driver/build.h"
 #include "driver/progress.h"
-#include "driver/recorded/entries.h"
+#include "driver/recorded/recorder.h"
 #include "driver/reload.h"
 #include "driver/torch/commands.h"
 #include "driver/torch/compiler_variables.h"

@@ -4,17 +4,10 @@
 // while it has its default.
 #pragma once
 
-#include "base/pack.h"
+#include "driver/recorded/load_options.h"
 #include "host/machine.h"
 #include "project/request.h"
 #include "toolchain/find/driver.h"
-
-typedef struct {
-    const char *name, *value;
-    const char *movable; // the value with numbers for its places, which are compared by what they hold
-} LoadOption;
-
-typedef VEC(LoadOption) LoadOptions;
 
 // Recordings hold the numbers.
 typedef enum {
@@ -66,10 +59,3 @@ const char *load_abi(Arena *arena, const Load *load, const char *name);
 const char *load_arch_list(Arena *arena, const Load *load, ArchRequest *request);
 // The folder of the installed package, or NULL.
 const char *load_package(Arena *arena, const Load *load, const char *name);
-
-void load_options_pack(Buf *out, LoadOptions options);
-LoadOptions load_options_unpack(Arena *arena, Unpacker *in);
-// Adds a sentence for each option that differs.
-void load_options_compare(Arena *arena, LoadOptions recorded, LoadOptions now, Strs *differences);
-// The same for one value. Either may be NULL.
-const char *difference_text(Arena *arena, const char *name, const char *recorded, const char *now);

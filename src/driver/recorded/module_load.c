@@ -3,7 +3,8 @@
 #include "base/env.h"
 #include "cache/recording.h"
 #include "driver/deliver.h"
-#include "driver/recorded/entries.h"
+#include "driver/recorded/recorder.h"
+#include "driver/recorded/serving.h"
 
 static bool record(Arena *arena, const Load *load, const Built *built, Error *error) {
     RecordedLoad entry = {0};
