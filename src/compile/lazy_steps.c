@@ -243,11 +243,11 @@ const char *lazy_steps_replace(UnitBuild *unit, Steps *steps, Artifact *stub, St
     const Plan *plan = unit->build->plan;
     Graph *graph = unit->build->graph;
     unit->lazy = NEW(arena, LazyBuild);
-    *unit->lazy = (LazyBuild){{unit->name, unit->module_id, version_text(arena, plan->repairs.cuda),
-                               10 * plan->repairs.cuda.major + plan->repairs.cuda.minor,
-                               device_compilers(arena, plan->programs), .cwd = plan->cwd,
-                               .library_dirs = recipe_library_dirs(arena, libraries_as_named(unit))},
-                              symbol};
+    *unit->lazy = (LazyBuild){
+        {path_name(unit->name), unit->module_id, version_text(arena, plan->repairs.cuda),
+         10 * plan->repairs.cuda.major + plan->repairs.cuda.minor, device_compilers(arena, plan->programs),
+         .cwd = plan->cwd, .library_dirs = recipe_library_dirs(arena, libraries_as_named(unit))},
+        symbol};
     Steps front_ends = {0};
     const Step *cicc = maker_of(*steps, stub);
     if (!describe_commands(arena, &unit->lazy->recipe, *steps, &front_ends))

@@ -59,6 +59,26 @@ PROJECTS = {
     ]
 }
 
+# Only for lazy builds: all but causal-conv1d take too long otherwise.
+HEAVY_PROJECTS = {
+    project.name: project
+    for project in [
+        Project(
+            "flash-attn",
+            "2.8.3.post2",
+            "d0f9f0b08a986cdeadbffcf5ec8b3a8f514366c68ad1853d3ab061bc83cc340b",
+            {"FLASH_ATTENTION_FORCE_BUILD": "TRUE"},
+        ),
+        PROJECTS["causal-conv1d"],
+        Project(
+            "mamba-ssm",
+            "2.3.2.post1",
+            "104cc47e9101e5401a675fa2b784f2952b9b037f3b1dd83b5ac544394e95d028",
+            {"MAMBA_FORCE_BUILD": "TRUE"},
+        ),
+    ]
+}
+
 
 def download(project):
     """The path of the source package."""

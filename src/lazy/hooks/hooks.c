@@ -48,16 +48,16 @@ typedef struct {
 typedef struct Kernel Kernel;
 
 // Its address is the handle that nvcc's code gets.
-typedef struct Unit {
+typedef struct UnitHandle {
     const LazyUnit *content;
     Kernel *kernels;
-    struct Unit *next;
-} Unit;
+    struct UnitHandle *next;
+} UnitHandle;
 
 struct Kernel {
     const void *address;
     const char *name;
-    Unit *unit;
+    UnitHandle *unit;
     Kernel *next_in_bucket, *next_in_unit;
     pthread_mutex_t compiling;
     atomic_bool is_registered;
@@ -82,7 +82,7 @@ extern const LazyPiece cuweld_lazy_program __attribute__((visibility("hidden")))
 // Launches read the buckets without the lock, so a kernel is never freed.
 static Kernel *_Atomic buckets[1 << BUCKET_BITS];
 static pthread_mutex_t registering = PTHREAD_MUTEX_INITIALIZER;
-static Unit *_Atomic units;
+static UnitHandle *_Atomic units;
 static Module *modules;
 
 static Kernel *_Atomic *bucket_of(const void *address) {
@@ -95,8 +95,8 @@ static Kernel *kernel_at(const void *address) {
     return kernel;
 }
 
-static Unit *unit_of(void **handle) {
-    Unit *unit = units;
+static UnitHandle *unit_of(void **handle) {
+    UnitHandle *unit = units;
     while (unit && (void *)unit != (void *)handle) unit = unit->next;
     return unit;
 }
@@ -109,8 +109,8 @@ static void *allocate(size_t size) {
 
 HOOK(void **, __cudaRegisterFatBinary, (const void *wrapper)) {
     if (((const LazyUnit *)wrapper)->magic != LAZY_UNIT_MAGIC) return __real___cudaRegisterFatBinary(wrapper);
-    Unit *unit = allocate(sizeof *unit);
-    *unit = (Unit){.content = wrapper, .next = units};
+    UnitHandle *unit = allocate(sizeof *unit);
+    *unit = (UnitHandle){.content = wrapper, .next = units};
     units = unit;
     return (void **)unit;
 }
@@ -118,7 +118,7 @@ HOOK(void **, __cudaRegisterFatBinary, (const void *wrapper)) {
 HOOK(void, __cudaRegisterFunction,
      (void **handle, const void *address, const char *device_name, const char *name, int limit, void *thread,
       void *block, void *block_size, void *grid_size, void *warp_size)) {
-    Unit *unit = unit_of(handle);
+    UnitHandle *unit = unit_of(handle);
     if (!unit) {
         __real___cudaRegisterFunction(handle, address, device_name, name, limit, thread, block, block_size,
                                       grid_size, warp_size);
