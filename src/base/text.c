@@ -159,6 +159,12 @@ const char *bytes_find(Bytes bytes, const char *needle) {
     return NULL;
 }
 
+uint32_t count_line_breaks(Bytes text) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < text.size; i++) count += text.data[i] == '\n';
+    return count;
+}
+
 char *buf_reserve(Buf *buf, size_t size) {
     if (buf->size + size >= buf->capacity) {
         size_t capacity = buf->capacity * 2 + size + 64;

@@ -59,6 +59,7 @@ const char *str_nearest(const char *word, Strs candidates);
 
 Bytes bytes_of(const char *text);
 const char *bytes_find(Bytes bytes, const char *needle);
+uint32_t count_line_breaks(Bytes text);
 
 // Start with `Buf buf = {.arena = arena}`.
 typedef struct {

@@ -4,8 +4,9 @@
 #include "base/path.h"
 #include "host/probe.h"
 #include "os/files.h"
+#include "os/system.h"
 
-enum { WORTH_REMEMBERING_MS = 500, NANOSECONDS_PER_MS = 1000 * 1000 };
+enum { WORTH_REMEMBERING_MS = 500 };
 
 // Measured on torch extensions. Only their order of size matters.
 static const double SECONDS_PER_BINDING = 0.25, SECONDS_PER_SOURCE_BYTE = 1e-4, OPTIMISER_FACTOR = 2;

@@ -1,105 +1,223 @@
 #include "compile/preamble_step.h"
 
-#include "base/pack.h"
 #include "base/path.h"
+#include "compile/preamble_result.h"
 #include "compile/unit_step.h"
 #include "exec/runner.h"
 #include "exec/step_key.h"
 #include "os/files.h"
 #include "source/code_digest.h"
-#include "source/depfile.h"
 #include "source/line_markers.h"
 #include "source/lookups.h"
-#include "source/macro_state.h"
 #include "source/preamble.h"
 
 #include <stdlib.h>
 
-// The two parts' files. Output that shows these names outside its line markers is not what the source gives.
-#define PREAMBLE_NAME "cuweld-preamble.cpp"
 #define BODY_NAME "cuweld-body.cpp"
-#define SOURCE_ALIAS "<source>"
-#define RESULT_NAME "preamble" // empty if it cannot be used
+#define EMPTY_HEADER_NAME "cuweld-empty.h"
+#define RESULT_NAME "preamble"        // empty if it cannot be used
+#define FIRST_RESULT_NAME "preamble0" // that which it goes on from
 #define OUTPUT_NAME "preamble.ii"
+#define NAME_MAP "header.gcc" // with -remap, it gives other files for the names in its folder
+#define START "cuweld_end_of_macros"
 #define SEAM "cuweld_end_of_preamble"
+#define ENDING "\n" SEAM " __COUNTER__\n"
 #define NAME_MACRO "TORCH_EXTENSION_NAME"
 
-bool is_part_of_source(const char *file) { return str_in(path_name(file), LIST(PREAMBLE_NAME, BODY_NAME)); }
+bool is_part_of_source(const char *file) {
+    return str_in(path_name(file), LIST(PREAMBLE_NAME, BODY_NAME, EMPTY_HEADER_NAME));
+}
 
-static bool read_preamble(Arena *arena, const UnitBuild *unit, Preamble *preamble, Digest *digest) {
+static bool read_preamble(Arena *arena, const UnitBuild *unit, Preamble *preamble) {
     const char *path = unit->unit->source;
     Bytes source;
-    if (!os_read_file(arena, path, &source) ||
-        !preamble_find(arena, source, path_parent(arena, path), preamble))
-        return false;
+    return os_read_file(arena, path, &source) &&
+           preamble_find(arena, source, path_parent(arena, path), preamble);
+}
+
+static Digest lines_digest(Arena *arena, const UnitBuild *unit, Bytes own_text, const char *found_beside) {
     Hasher hasher = hash_begin();
-    const char *folder = strchr(preamble->found_beside.data, 'y') ? path_parent(arena, path) : "";
-    hash_digest(&hasher, "text",
-                unit->relocatable ? code_digest(preamble->own_text) : digest_of(preamble->own_text));
-    hash_field(&hasher, "beside", preamble->found_beside);
+    const char *folder = strchr(found_beside, 'y') ? path_parent(arena, unit->unit->source) : "";
+    hash_digest(&hasher, "text", unit->relocatable ? code_digest(own_text) : digest_of(own_text));
+    hash_str(&hasher, "beside", found_beside);
     hash_str(&hasher, "folder", unit->relocatable ? alias_root(arena, &unit->build->site, folder) : folder);
-    *digest = hash_end(&hasher);
+    return hash_end(&hasher);
+}
+
+// `folder` is what stands before a name beside the source.
+static const char *first_directive(Arena *arena, const FirstInclude *first, const char *folder) {
+    return first->quoted
+               ? str_format(arena, "#include \"%s%s\"\n", first->is_beside ? folder : "", first->name)
+               : str_format(arena, "#include <%s>\n", first->name);
+}
+
+static Digest first_digest(Arena *arena, const UnitBuild *unit, const FirstInclude *first) {
+    return lines_digest(arena, unit, bytes_of(first_directive(arena, first, "")),
+                        first->is_beside ? "y" : "n");
+}
+
+static Digest whole_digest(Arena *arena, const UnitBuild *unit, const Preamble *preamble) {
+    if (preamble->is_first_alone) return first_digest(arena, unit, &preamble->first);
+    Hasher hasher = hash_begin();
+    hash_digest(&hasher, "lines", lines_digest(arena, unit, preamble->own_text, preamble->found_beside.data));
+    hash_str(&hasher, "first", preamble->first.name);
+    EACH(i, preamble->first.openers) hash_number(&hasher, "opener", preamble->first.openers.items[i].line);
+    return hash_end(&hasher);
+}
+
+// False if the source has changed since `digest` was taken.
+static bool read_same_preamble(StepTask *task, Digest digest, Preamble *preamble) {
+    const UnitBuild *unit = task->step->context;
+    return read_preamble(task->scratch, unit, preamble) &&
+           digest_equal(whole_digest(task->scratch, unit, preamble), digest);
+}
+
+// Going on from a result
+
+// Starts a file that takes gcc to the state after `result`.
+static Buf resumed_text(Arena *arena, const PreambleResult *result, const char *more) {
+    Buf text = {.arena = arena};
+    buf_add(&text, result->macros.directives.data, result->macros.directives.size);
+    buf_add_str(&text, more);
+    for (uint64_t i = 0; i < result->counter; i++) buf_add_str(&text, "#if __COUNTER__\n#endif\n");
+    buf_add_str(&text, "# 1 \"<seam>\"\n" START "\n");
+    return text;
+}
+
+static Strs resumed_command(Arena *arena, const Step *step, const char *source, const char *name) {
+    Strs argv = flags_without(arena, flags_parse(arena, step->argv, DIALECT_GCC), OPTION_FORCED_INCLUDE);
+    EACH(i, argv) {
+        if (str_equal(argv.items[i], source)) argv.items[i] = step_path(arena, step, name);
+    }
+    return argv;
+}
+
+// Fills in the output, the messages, and where the output goes on after that of resumed_text.
+static bool run_resumed(StepTask *task, Strs argv, const char *output_name, SecondRun *run) {
+    Error ignored = {.arena = task->scratch};
+    Completed completed;
+    if (!task_spawn(task, argv, &completed, &ignored) || completed.status || completed.signal ||
+        !step_read(task->scratch, task->step, output_name, &run->output, &ignored))
+        return false;
+    run->messages = completed.err.data;
+    const char *found = strstr(run->output.data, "\n" START "\n");
+    if (found) run->start = (size_t)(found - run->output.data) + strlen("\n" START "\n");
+    return found && strlen(run->output.data) == run->output.size;
+}
+
+// The `headers` steps
+
+// Takes ENDING off the output.
+static bool read_ending(Bytes *output, uint64_t *counter) {
+    const char *seam = bytes_find(*output, "\n" SEAM " ");
+    if (!seam) return false;
+    *counter = strtoul(seam + strlen("\n" SEAM " "), NULL, 10);
+    output->size = (size_t)(seam + 1 - output->data);
     return true;
 }
 
-static const char *name_for_any_source(Arena *arena, const char *file, void *context) {
-    const Step *step = context;
-    const UnitBuild *unit = step->context;
-    if (str_ends(file, "/" PREAMBLE_NAME)) return SOURCE_ALIAS;
-    return step->relocatable ? relocated_name(arena, unit, file) : file;
+static bool write_result(StepTask *task, Bytes packed, Completed *completed, Error *error) {
+    os_remove_tree(task->scratch, step_path(task->scratch, task->step, OUTPUT_NAME));
+    *completed = (Completed){.out = {"", 0}, .err = {"", 0}};
+    return step_write(task->scratch, task->step, RESULT_NAME, packed, error);
 }
 
-static PushedMacros find_pushed_macros(Arena *arena, const Step *step) {
-    PushedMacros pushed = {0};
-    Bytes depfile = {"", 0};
-    pushed.any = !os_read_file(arena, step_path(arena, step, DEPFILE_NAME), &depfile);
-    Strs files = depfile_prerequisites(arena, depfile.data);
-    EACH(i, files) {
-        Arena *scratch = arena_new();
-        Bytes header;
-        if (os_read_file(scratch, path_join(scratch, step->site->cwd, files.items[i]), &header))
-            add_pushed_macros(arena, header, &pushed);
-        else
-            pushed.any = true;
-        arena_free(scratch);
-    }
-    return pushed;
-}
-
-static void pack_result(Arena *arena, const Step *step, Bytes output, const char *messages, Buf *result) {
-    const char *seam = bytes_find(output, "\n" SEAM " ");
-    if (!seam) return;
-    PushedMacros pushed = find_pushed_macros(arena, step);
-    MacroState state =
-        macro_state_read(arena, (Bytes){output.data, (size_t)(seam + 1 - output.data)}, &pushed);
-    Bytes text = rename_marked_files(arena, state.text, name_for_any_source, (void *)step);
-    if (bytes_find(text, PREAMBLE_NAME) || bytes_find(text, UNKNOWN_WORD)) return;
-    messages = str_replace(arena, messages, step_path(arena, step, PREAMBLE_NAME), PREAMBLE_NAME);
-    pack_digest(result, step->inputs.items[0].artifact->digest);
-    pack_number(result, strtoul(seam + strlen("\n" SEAM " "), NULL, 10));
-    pack_str(result, alias_root(arena, step->site, messages));
-    pack_strs(result, state.unknown);
-    pack_bytes(result, state.directives);
-    pack_bytes(result, text);
-    buf_add_char(result, '\0'); // for readers of the mapped file
-}
-
-static bool preprocess_preamble(StepTask *task, Completed *completed, Error *error) {
+static bool preprocess_from_start(StepTask *task, Completed *completed, Error *error) {
     const Step *step = task->step;
     Arena *scratch = task->scratch;
+    const Plan *plan = ((const UnitBuild *)step->context)->build->plan;
     if (!task_spawn(task, step->argv, completed, error)) return false;
     if (completed->signal) return true;
-    graph_take_turn(task);
-    Buf result = {.arena = scratch};
-    Bytes output;
-    const char *path = step_path(scratch, step, OUTPUT_NAME);
-    if (!completed->status && os_read_file(scratch, path, &output))
-        pack_result(scratch, step, output, completed->err.data, &result);
-    os_remove_tree(scratch, path);
     // Any error is left for the whole source to report.
     if (completed->status) os_remove_tree(scratch, step_path(scratch, step, DEPFILE_NAME));
-    *completed = (Completed){.out = {"", 0}, .err = {"", 0}};
-    return step_write(scratch, step, RESULT_NAME, buf_bytes(&result), error);
+    graph_take_turn(task);
+    PreambleResult result = {step->inputs.items[0].artifact->digest, .messages = completed->err.data};
+    Bytes output;
+    if (completed->status || !os_read_file(scratch, step_path(scratch, step, OUTPUT_NAME), &output) ||
+        !read_ending(&output, &result.counter))
+        return write_result(task, bytes_of(""), completed, error);
+    result.headers = header_state_read(scratch, output, step->site->cwd, plan->narrowable_dirs);
+    result.macros = macro_state_read(scratch, output, &result.headers.pushed);
+    return write_result(task, preamble_result_pack(scratch, step, result), completed, error);
+}
+
+// Has gcc find one empty file for the names of headers that it must not read again. That spares it nearly
+// all repeats; those that a name in quotes leads to are cut later.
+static bool skip_once_headers(Arena *arena, const Step *step, Strs names, Strs *argv) {
+    Buf map = {.arena = arena};
+    EACH(i, names) buf_format(&map, "%s " EMPTY_HEADER_NAME "\n", names.items[i]);
+    const char *folder = step_path(arena, step, "once");
+    Flags flags = flags_parse(arena, *argv, DIALECT_GCC);
+    bool added = false;
+    *argv = (Strs){0};
+    EACH(i, flags) {
+        if (!added && (i + 1 == flags.count || (flags.items[i].traits & TRAIT_INCLUDE_DIR))) {
+            STRS_ADD(arena, argv, "-remap", "-I", folder);
+            added = true;
+        }
+        strs_extend(arena, argv, flags.items[i].words);
+    }
+    EACH(i, step->effects->include_dirs) {
+        const char *searched = path_absolute(arena, step->site->cwd, step->effects->include_dirs.items[i]);
+        if (os_is_file(path_join(arena, searched, NAME_MAP))) return false;
+    }
+    return os_make_folders(arena, folder) &&
+           os_write_file(path_join(arena, folder, NAME_MAP), buf_bytes(&map)) &&
+           os_write_file(path_join(arena, folder, EMPTY_HEADER_NAME), bytes_of("#pragma once\n"));
+}
+
+// The first #include was read before the headers that lead to it, and not within them.
+static bool holds_within_openers(const PreambleResult *first, const FirstInclude *include) {
+    EACH(i, include->openers) {
+        const char *guard = include->openers.items[i].guard;
+        if (guard && (bytes_find(first->macros.text, guard) || bytes_find(first->macros.directives, guard)))
+            return false;
+    }
+    return include->openers.count == 1 || !*first->messages;
+}
+
+// Reads the whole preamble, in which the first #include then gives nothing.
+static bool preprocess_after_first(StepTask *task, const PreambleResult *first, Bytes *packed) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
+    Error ignored = {.arena = scratch};
+    PreambleResult result = {step->inputs.items[0].artifact->digest, .messages = "", .continues = true};
+    Preamble preamble;
+    Bytes output;
+    if (!first->headers.can_resume || !read_same_preamble(task, result.digest, &preamble) ||
+        !holds_within_openers(first, &preamble.first) ||
+        names_any_of(scratch, preamble.text, first->macros.unknown))
+        return false;
+    Buf text = resumed_text(scratch, first, "#include <" EMPTY_HEADER_NAME ">\n");
+    const char *after_mark = str_after(preamble.text, "\xEF\xBB\xBF");
+    buf_format(&text, "# 1 \"/" PREAMBLE_NAME "\"\n%s" ENDING, after_mark ? after_mark : preamble.text);
+    Strs argv = resumed_command(scratch, step, step_path(scratch, step, PREAMBLE_NAME), BODY_NAME);
+    SecondRun run = {.cwd = step->site->cwd, .unknown = first->macros.unknown, .first = &preamble.first};
+    HeaderState headers = first->headers;
+    if (!step_write(scratch, step, BODY_NAME, buf_bytes(&text), &ignored) ||
+        !skip_once_headers(scratch, step, headers.once_names, &argv) ||
+        !run_resumed(task, argv, OUTPUT_NAME, &run) || !read_ending(&run.output, &result.counter))
+        return false;
+    run.used_counter = result.counter != first->counter;
+    if (!header_state_resume(scratch, &headers, &run, &output)) return false;
+    result.macros = macro_state_read(scratch, output, &headers.pushed);
+    result.macros.text = bytes_of(strstr(result.macros.text.data, "\n" START "\n") + strlen("\n" START "\n"));
+    if (bytes_find(result.macros.text, BODY_NAME)) return false;
+    *packed = preamble_result_pack(scratch, step, result);
+    return packed->size;
+}
+
+static bool preprocess_rest(StepTask *task, Completed *completed, Error *error) {
+    const Step *step = task->step;
+    Bytes mapped = {"", 0}, packed;
+    os_map_file(step_path(task->scratch, step, FIRST_RESULT_NAME), &mapped);
+    PreambleResult first;
+    bool resumed = preamble_result_unpack(task->scratch, step, mapped, true, &first) &&
+                   preprocess_after_first(task, &first, &packed);
+    os_unmap_file(mapped);
+    if (!resumed) return preprocess_from_start(task, completed, error);
+    step->result->method = "resumed";
+    return write_result(task, packed, completed, error);
 }
 
 // Forced includes are read once, with the preamble, so none may be hidden.
@@ -114,132 +232,131 @@ static bool has_plain_flags(Flags flags) {
     return true;
 }
 
+static Artifact *add_lines(const PlanBuild *build, const char *text, Digest digest) {
+    Artifact *lines = graph_add_text(build->graph, str_format(build->run->arena, "%s" ENDING, text));
+    lines->digest = digest;
+    return lines;
+}
+
+// With the command of `last`, the step that it leads to.
+static Step *new_headers_step(UnitBuild *unit, StepKind kind, const Step *last, const char *detail,
+                              const Preamble *preamble, Bytes own_text, Artifact *lines) {
+    Arena *arena = unit->build->run->arena;
+    Step *step = unit_new_step(unit, kind, "headers", detail, last->argv);
+    Flags flags = flags_parse(arena, step->argv, DIALECT_GCC);
+    EACH(i, flags) {
+        const Flag *flag = &flags.items[i];
+        const char **word = &LAST(flag->words);
+        if (str_equal(*word, unit->unit->source)) *word = step_path(arena, step, PREAMBLE_NAME);
+        // Extensions that differ in name alone can then share the result.
+        if (flag->option == OPTION_DEFINE && str_starts(flag->value, NAME_MACRO "=") &&
+            !strstr(preamble->text, NAME_MACRO))
+            *word = str_format(arena, "%.*s" NAME_MACRO "=" UNKNOWN_VALUE, (int)(flag->value - *word), *word);
+    }
+    unit_track_sources(unit, step);
+    STRS_ADD(arena, &step->argv, "-dD", "-dI", "-o", step_path(arena, step, OUTPUT_NAME));
+    step->source = NULL;
+    add_included_names(arena, own_text, &step->looked_for);
+    step->shows_root = unit->relocatable && bytes_find(own_text, unit->build->site.root);
+    step->env = last->env;
+    step->priority = last->priority;
+    step->relocatable = last->relocatable;
+    step->shared = true;
+    step->perform = kind == STEP_PREAMBLE ? preprocess_from_start : preprocess_rest;
+    graph_add_input(unit->build->graph, step, PREAMBLE_NAME, lines);
+    return step;
+}
+
+static Artifact *submit(UnitBuild *unit, Step *step) {
+    Artifact *result = graph_add_output(unit->build->graph, step, RESULT_NAME);
+    graph_submit(unit->build->graph, step);
+    return result;
+}
+
 void add_preamble_step(UnitBuild *unit, Step *step, const char *detail) {
     PlanBuild *build = unit->build;
+    Graph *graph = build->graph;
     Arena *arena = build->run->arena;
     Preamble preamble;
-    Digest digest;
     Flags wrapped = flags_parse(arena, build->wrapping.flags, DIALECT_GCC);
     if (!build->plan->abilities.resumes_preprocessing || !has_plain_flags(wrapped) ||
         flags_find(wrapped, OPTION_FORCED_INCLUDE) ||
         !has_plain_flags(flags_parse(arena, step->argv, DIALECT_GCC)) ||
-        !read_preamble(arena, unit, &preamble, &digest))
+        !read_preamble(arena, unit, &preamble))
         return;
-    Artifact *text =
-        graph_add_text(build->graph, str_format(arena, "%s\n" SEAM " __COUNTER__\n", preamble.text));
-    if (!text->ready) return;
-    text->digest = digest;
-
-    Step *first = unit_new_step(unit, STEP_PREAMBLE, "headers", detail, step->argv);
-    Flags flags = flags_parse(arena, first->argv, DIALECT_GCC);
-    EACH(i, flags) {
-        const Flag *flag = &flags.items[i];
-        const char **word = &LAST(flag->words);
-        if (str_equal(*word, unit->unit->source)) *word = step_path(arena, first, PREAMBLE_NAME);
-        // Extensions that differ in name alone can then share the result.
-        if (flag->option == OPTION_DEFINE && str_starts(flag->value, NAME_MACRO "=") &&
-            !strstr(preamble.text, NAME_MACRO))
-            *word = str_format(arena, "%.*s" NAME_MACRO "=" UNKNOWN_VALUE, (int)(flag->value - *word), *word);
+    Artifact *first = NULL;
+    if (preamble.first.openers.count) {
+        const char *folder = str_format(arena, "%s/", path_parent(arena, unit->unit->source));
+        Artifact *line = add_lines(build, first_directive(arena, &preamble.first, folder),
+                                   first_digest(arena, unit, &preamble.first));
+        if (!line->ready) return;
+        first = submit(unit, new_headers_step(unit, STEP_PREAMBLE, step, detail, &preamble,
+                                              bytes_of(first_directive(arena, &preamble.first, "")), line));
+        graph_add_input(graph, step, preamble.is_first_alone ? RESULT_NAME : FIRST_RESULT_NAME, first);
+        if (preamble.is_first_alone) return;
     }
-    unit_track_sources(unit, first);
-    STRS_ADD(arena, &first->argv, "-dD", "-o", step_path(arena, first, OUTPUT_NAME));
-    first->source = NULL;
-    add_included_names(arena, preamble.own_text, &first->looked_for);
-    first->shows_root = unit->relocatable && bytes_find(preamble.own_text, build->site.root);
-    first->env = step->env;
-    first->priority = step->priority;
-    first->relocatable = step->relocatable;
-    first->shared = true;
-    first->perform = preprocess_preamble;
-    graph_add_input(build->graph, first, PREAMBLE_NAME, text);
-    graph_add_input(build->graph, step, RESULT_NAME, graph_add_output(build->graph, first, RESULT_NAME));
-    graph_submit(build->graph, first);
+    Artifact *lines = add_lines(build, preamble.text, whole_digest(arena, unit, &preamble));
+    if (!lines->ready) return;
+    Step *whole = new_headers_step(unit, first ? STEP_PREAMBLE_REST : STEP_PREAMBLE, step, detail, &preamble,
+                                   preamble.own_text, lines);
+    if (first) graph_add_input(graph, whole, FIRST_RESULT_NAME, first);
+    graph_add_input(graph, step, RESULT_NAME, submit(unit, whole));
 }
 
-static const char *name_for_this_source(Arena *arena, const char *file, void *context) {
-    const UnitBuild *unit = context;
-    if (str_equal(file, SOURCE_ALIAS)) return unit->unit->source;
-    const char *below = path_below(file, ROOT_ALIAS);
-    return below && unit->relocatable ? path_join(arena, unit->build->site.root, below) : file;
-}
-
-static Strs body_command(Arena *arena, const Step *step) {
-    Strs argv = flags_without(arena, flags_parse(arena, step->argv, DIALECT_GCC), OPTION_FORCED_INCLUDE);
-    EACH(i, argv) {
-        if (str_equal(argv.items[i], step->source)) argv.items[i] = step_path(arena, step, BODY_NAME);
-    }
-    return argv;
-}
-
-static Bytes body_text(Arena *arena, const Step *step, Bytes macros, uint64_t counter,
-                       const Preamble *preamble) {
-    Buf text = {.arena = arena};
-    buf_add(&text, macros.data, macros.size);
-    while (counter--) buf_add_str(&text, "#if __COUNTER__\n#endif\n");
-    buf_add_str(&text, "# 1 \"<seam>\"\n" SEAM "\n");
-    add_line_marker(&text, preamble->lines + 1, step->source);
-    buf_add(&text, preamble->body.data, preamble->body.size);
-    return buf_bytes(&text);
-}
-
-static bool names_any_of(Arena *arena, const char *text, Strs names) {
-    Map wanted = {0};
-    EACH(i, names) map_add(arena, &wanted, names.items[i]);
-    for (const char *at = text; names.count && *at;) {
-        const char *start = at;
-        while (is_word_char(*at)) at++;
-        if (at == start)
-            at++;
-        else if (map_get(&wanted, str_slice(arena, start, (size_t)(at - start))))
-            return true;
-    }
-    return false;
-}
+// The rest of the source
 
 static bool enters_a_file(const char *output) { return strstr(output, "\" 1\n") || strstr(output, "\" 1 3"); }
 
-static bool preprocess_body(StepTask *task, Bytes result, Bytes *text, Completed *completed) {
+static bool preprocess_body(StepTask *task, const Preamble *preamble, const PreambleResult *result,
+                            Bytes *body) {
     const Step *step = task->step;
     Arena *scratch = task->scratch;
+    Strs unknown = strs_copy(scratch, result->macros.unknown), bound = result->macros.bound;
+    strs_extend(scratch, &unknown, bound);
+    if (names_any_of(scratch, preamble->body.data, unknown)) return false;
+    Buf unbind = {.arena = scratch};
+    EACH(i, bound)
+        buf_format(&unbind, "#undef %s\n#define %s " UNKNOWN_VALUE "\n", bound.items[i], bound.items[i]);
+    Buf text = resumed_text(scratch, result, buf_str(&unbind));
+    add_line_marker(&text, preamble->lines + 1, step->source);
+    buf_add(&text, preamble->body.data, preamble->body.size);
+    SecondRun run;
+    if (!step_write(scratch, step, BODY_NAME, buf_bytes(&text), &(Error){.arena = scratch}) ||
+        !run_resumed(task, resumed_command(scratch, step, step->source, BODY_NAME), WHOLE_TEXT_NAME, &run))
+        return false;
+    *body = (Bytes){run.output.data + run.start, run.output.size - run.start};
+    return !*run.messages && !enters_a_file(body->data) && !strstr(body->data, UNKNOWN_WORD) &&
+           !strstr(body->data, BODY_NAME);
+}
 
-    UnitBuild *unit = step->context;
-    Unpacker in = {.rest = result};
+static bool join_parts(StepTask *task, Bytes packed_first, Bytes packed, Bytes *text, Completed *completed) {
+    const Step *step = task->step;
+    Arena *scratch = task->scratch;
     Preamble preamble;
-    Digest digest;
-    if (!read_preamble(scratch, unit, &preamble, &digest) || !digest_equal(digest, unpack_digest(&in)))
-        return false;
-    uint64_t counter = unpack_number(&in);
-    const char *messages = str_copy(scratch, unpack_str(&in)); // outlives the mapping
-    Strs unknown = unpack_strs(scratch, &in);
-    Bytes macros = unpack_bytes(&in), head = unpack_bytes(&in), body;
-    if (names_any_of(scratch, preamble.body.data, unknown)) return false;
-    Error ignored = {.arena = scratch};
-    if (in.failed ||
-        !step_write(scratch, step, BODY_NAME, body_text(scratch, step, macros, counter, &preamble),
-                    &ignored) ||
-        !task_spawn(task, body_command(scratch, step), completed, &ignored) || completed->status ||
-        completed->err.size || !step_read(scratch, step, WHOLE_TEXT_NAME, &body, &ignored))
-        return false;
-    const char *rest = strstr(body.data, "\n" SEAM "\n");
-    if (!rest || strlen(body.data) != body.size || enters_a_file(rest) || strstr(rest, UNKNOWN_WORD) ||
-        strstr(rest, BODY_NAME))
+    PreambleResult first, last;
+    Bytes body;
+    if (!preamble_result_unpack(scratch, step, packed, false, &last) ||
+        !read_same_preamble(task, last.digest, &preamble) ||
+        (last.continues && !preamble_result_unpack(scratch, step, packed_first, false, &first)) ||
+        !preprocess_body(task, &preamble, &last, &body))
         return false;
 
     graph_take_turn(task);
     Buf whole = {.arena = scratch};
-    buf_reserve(&whole, 2 * head.size + body.size);
-    add_with_renamed_files(&whole, head, name_for_this_source, unit);
-    buf_add_str(&whole, rest + strlen("\n" SEAM "\n"));
+    buf_reserve(&whole, 2 * (packed_first.size + packed.size) + body.size);
+    const char *messages = preamble_results_join(&whole, step, &preamble, &first, &last);
+    buf_add(&whole, body.data, body.size);
     *text = buf_bytes(&whole);
-    completed->err = bytes_of(str_replace(scratch, messages, PREAMBLE_NAME, step->source));
+    *completed = (Completed){.out = {"", 0}, .err = bytes_of(messages)};
     return true;
 }
 
 bool preprocess_after_preamble(StepTask *task, Bytes *text, Completed *completed) {
-    Bytes result;
-    if (!task->step->inputs.count || !os_map_file(step_path(task->scratch, task->step, RESULT_NAME), &result))
-        return false;
-    bool done = preprocess_body(task, result, text, completed);
-    os_unmap_file(result);
+    Bytes first = {"", 0}, last = {"", 0};
+    os_map_file(step_path(task->scratch, task->step, FIRST_RESULT_NAME), &first);
+    os_map_file(step_path(task->scratch, task->step, RESULT_NAME), &last);
+    bool done = join_parts(task, first, last, text, completed);
+    os_unmap_file(first);
+    os_unmap_file(last);
     return done;
 }

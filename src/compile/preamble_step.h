@@ -1,5 +1,6 @@
 // Preprocesses a unit's preamble (source/preamble.h) as a step of its own. Its result, the text and the
 // macros at its end, serves every edit of the rest and every other source that starts the same way.
+// Far more sources agree in their first #include alone, so that has a step before, from which gcc goes on.
 //
 // It applies to gcc and C++. Wherever the rest needs more state than that, or draws any message, the whole
 // source is preprocessed as usual.

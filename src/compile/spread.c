@@ -14,8 +14,7 @@ enum {
     KERNELS_TO_RESTART = 16,  // but only for so many,
     RESTART_WITHIN_MS = 4000, // and before much is lost
     LEAST_PATIENCE_MS = 300,
-    HEAVY_PTX_BYTES = 300 * 1000,
-    NANOSECONDS_PER_MS = 1000 * 1000
+    HEAVY_PTX_BYTES = 300 * 1000
 };
 
 typedef struct {

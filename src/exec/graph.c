@@ -18,6 +18,7 @@ typedef struct {
     size_t inputs_missing;
     uint64_t usual_memory, memory; // for its kind and size; and what is set aside while it runs
     double path;                   // seconds, from its start to the end of all that waits for it
+    const char *result_name;       // if it is shared
     bool may_travel;               // to the cluster
     int memory_kills;
     bool runs_alone; // on this machine
@@ -31,6 +32,7 @@ struct Graph {
     GraphOptions options;
     Steps steps;
     VEC(Node *) ready, lanes; // a lane has a running node, or NULL
+    Map pioneers;             // the first node to start, by result_name
     int jobs, running;        // on this machine
     int away;                 // steps on the cluster
     int tokens, texts;
@@ -119,6 +121,7 @@ static void queue_if_ready(Graph *graph, Node *node) {
     if (!node->usual_memory)
         node->usual_memory = BASE_MEMORY + (step->traits->compiles ? MEMORY_PER_INPUT_BYTE : 4) * size;
     node->may_travel = runner->cluster && !step->stays_here && runner->cluster_suits(step);
+    if (step->shared) node->result_name = runner->result_name(graph->arena, step);
     PUSH(graph->arena, &graph->ready, node);
 }
 
@@ -259,6 +262,12 @@ static bool comes_before(const Node *node, const Node *other, bool feeds_cluster
     return node->path > other->path;
 }
 
+// It would only hold a core while another makes its result.
+static bool awaits_twin(const Graph *graph, const Node *node) {
+    const Node *pioneer = node->result_name ? map_get(&graph->pioneers, node->result_name) : NULL;
+    return pioneer && pioneer->result.state == STEP_RUNNING;
+}
+
 // The step that should start next: on the cluster, or here if it fits in memory. NULL if there is none.
 static Node *choose(Graph *graph, bool for_cluster, uint64_t lent_memory) {
     Node *best = NULL;
@@ -270,7 +279,7 @@ static Node *choose(Graph *graph, bool for_cluster, uint64_t lent_memory) {
         if (node->path <= 0) node->path = path_from(&node->step); // only now has it all its readers
         bool fits_here = !graph->running || graph->memory_in_use + lent_memory + memory_for(graph, node) <=
                                                 graph->options.memory;
-        if ((for_cluster ? node->may_travel : fits_here) &&
+        if ((for_cluster ? node->may_travel : fits_here) && !awaits_twin(graph, node) &&
             (!best || comes_before(node, best, feeds_cluster)))
             best = node;
         graph->ready.items[kept++] = node;
@@ -301,6 +310,8 @@ static void start(Graph *graph, Node *node, bool travels) {
     node->task = (StepTask){&node->step, graph, graph->machine, .cluster = graph->options.runner.cluster,
                             .travels = travels};
     node->ended = false;
+    if (node->result_name && !map_get(&graph->pioneers, node->result_name))
+        map_put(graph->arena, &graph->pioneers, node->result_name, node);
     node->memory = memory_for(graph, node);
     node->runs_alone = graph->jobs == 1 && !graph->running;
     ++*(travels ? &graph->away : &graph->running);
@@ -313,7 +324,10 @@ static void start(Graph *graph, Node *node, bool travels) {
 static void offer_spare_cores(Graph *graph) {
     const GraphOptions *options = &graph->options;
     bool lends = !options->shares_cores && !options->take_token;
-    EACH(i, graph->ready) lends &= graph->ready.items[i]->result.state != STEP_WAITING;
+    EACH(i, graph->ready) {
+        const Node *node = graph->ready.items[i];
+        lends &= node->result.state != STEP_WAITING || awaits_twin(graph, node);
+    }
     os_monitor_enter(graph->monitor);
     uint64_t used = graph->memory_in_use + graph->lent.memory;
     int idle = graph->jobs - graph->running - graph->lent.cores;

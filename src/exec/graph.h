@@ -14,6 +14,8 @@ typedef struct {
     Cluster *cluster;            // or NULL, and then the next two are not called
     int (*cluster_slots)(Cluster *cluster);
     bool (*cluster_suits)(const Step *step);
+    // For a shared step whose inputs are ready. Of those with one name, one runs before the others start.
+    const char *(*result_name)(Arena *arena, const Step *step);
 } StepRunner;
 
 typedef struct {

@@ -267,6 +267,13 @@ static bool run_task(StepTask *task) {
     return done;
 }
 
+static const char *result_name(Arena *arena, const Step *step) {
+    Arena scratch = {0};
+    Digest key = step_key(&scratch, step).whole;
+    arena_clear(&scratch);
+    return digest_hex(arena, key);
+}
+
 StepRunner command_runner(Cluster *cluster) {
-    return (StepRunner){run_task, cluster, cluster_slots, cluster_suits};
+    return (StepRunner){run_task, cluster, cluster_slots, cluster_suits, result_name};
 }

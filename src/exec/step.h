@@ -44,7 +44,7 @@ typedef struct {
     bool ran;           // and did not come from the cache
     bool uncached;      // as the step says, or as it turned out
     const char *worker; // of the cluster that ran it, or NULL
-    const char *method; // "shards", "threads" or "reuse", if not one plain run of the tool
+    const char *method; // "shards", "threads", "reuse" or "resumed", if not one plain run of the tool
     int status;
     const char *output; // what the tool printed
     StepNotes notes;

@@ -7,6 +7,7 @@
 const StepTraits STEP_TRAITS[] = {
     [STEP_STOCK] = {.cost = {.seconds = 30}, READS_SOURCES, STOCK_MEMORY},
     [STEP_PREAMBLE] = {.cost = {.seconds = 1.5}, READS_SOURCES, PREPROCESS_MEMORY},
+    [STEP_PREAMBLE_REST] = {.cost = {.seconds = 0.3}, READS_SOURCES, PREPROCESS_MEMORY},
     [STEP_PREPROCESS_C] = {.cost = {.seconds = 0.1}, READS_SOURCES, PREPROCESS_MEMORY},
     [STEP_PREPROCESS_CXX] = {.cost = {.seconds = 0.5}, READS_SOURCES, PREPROCESS_MEMORY},
     [STEP_PREPROCESS_HOST] = {.cost = {.seconds = 0.5}, READS_SOURCES, PREPROCESS_MEMORY},

@@ -5,8 +5,9 @@
 #include <stdint.h>
 
 typedef enum {
-    STEP_STOCK,    // a unit's own command, from source to object
-    STEP_PREAMBLE, // preprocesses the includes that a source starts with
+    STEP_STOCK,         // a unit's own command, from source to object
+    STEP_PREAMBLE,      // preprocesses the includes that a source starts with, or the first of them
+    STEP_PREAMBLE_REST, // the others
     STEP_PREPROCESS_C,
     STEP_PREPROCESS_CXX,
     STEP_PREPROCESS_HOST, // nvcc's pass for the host

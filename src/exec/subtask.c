@@ -18,6 +18,8 @@ Subtask *subtask_new(StepTask *parent, const char *name, Strs argv) {
     if (!name) return self;
     self->step.folder = step_path(arena, parent->step, name);
     os_make_folders(arena, self->step.folder);
+    const char *root = self->step.site->root;
+    if (root) os_symlink(root, step_path(arena, &self->step, ROOT_ALIAS));
     // If that fails, so does the program.
     EACH(i, self->step.inputs) {
         const Port *input = &self->step.inputs.items[i];

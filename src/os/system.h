@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { NANOSECONDS_PER_SECOND = 1000000000 };
+enum { NANOSECONDS_PER_MS = 1000000, NANOSECONDS_PER_SECOND = 1000000000 };
 
 Strs os_environment(Arena *arena);
 int64_t os_monotonic_time(void); // nanoseconds

@@ -1,5 +1,7 @@
 #include "source/line_markers.h"
 
+#include "source/tokens.h"
+
 bool read_line_marker(const char *at, LineMarker *marker) {
     if (at[0] != '#' || at[1] != ' ' || !is_digit(at[2])) return false;
     *marker = (LineMarker){.file = {"", 0}, .system_flags = ""};
@@ -14,6 +16,16 @@ bool read_line_marker(const char *at, LineMarker *marker) {
     for (; *at && *at != '\n'; at++) marker->system |= *at == '3';
     if (marker->system) marker->system_flags = at[-1] == '4' ? " 3 4" : " 3";
     return true;
+}
+
+const char *end_of_output_line(const char *line, const char *end) {
+    const char *next = memchr(line, '\n', (size_t)(end - line));
+    if (!next) next = end;
+    if (!memchr(line, '"', (size_t)(next - line)) || !bytes_find((Bytes){line, (size_t)(next - line)}, "R\""))
+        return next;
+    Tokens tokens = {.at = line, .end = end, .in_directive = true};
+    tokens_skip_directive(&tokens);
+    return tokens.at;
 }
 
 const char *unescape_marker_file(Arena *arena, Bytes file) {
@@ -50,7 +62,8 @@ void add_with_renamed_files(Buf *out, Bytes text, RenameFile rename, void *conte
     Bytes last = {"", 0};
     const char *file = "", *renamed = file;
     const char *copied = text.data, *end = text.data + text.size;
-    for (const char *at = text.data; at; at = memchr(at, '\n', (size_t)(end - at)), at = at ? at + 1 : NULL) {
+    for (const char *at = text.data; at && at < end;
+         at = memchr(at, '\n', (size_t)(end - at)), at = at ? at + 1 : NULL) {
         LineMarker marker;
         if (!read_line_marker(at, &marker) || !marker.file.size) continue;
         if (marker.file.size != last.size || memcmp(marker.file.data, last.data, last.size) != 0) {

@@ -13,6 +13,8 @@ typedef struct {
 
 // Reads the line that starts at `at`, which ends in a newline or a NUL.
 bool read_line_marker(const char *at, LineMarker *marker);
+// The line break that ends a line of such output, or `end`. A raw string may hold lines of any look.
+const char *end_of_output_line(const char *line, const char *end);
 const char *unescape_marker_file(Arena *arena, Bytes file);
 
 void add_line_marker(Buf *out, uint32_t line, const char *file);

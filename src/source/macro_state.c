@@ -1,20 +1,22 @@
 #include "source/macro_state.h"
 
 #include "source/line_markers.h"
-#include "source/tokens.h"
 
-void add_pushed_macros(Arena *arena, Bytes header, PushedMacros *pushed) {
+bool add_pushed_macros(Arena *arena, Bytes header, PushedMacros *pushed) {
+    bool pushes = false;
     for (const char *at; (at = bytes_find(header, "push_macro"));) {
         at += strlen("push_macro");
         header = (Bytes){at, (size_t)(header.data + header.size - at)};
         at += strspn(at, " \t");
         if (*at != '(') continue;
         at += strspn(at, "( \t\\");
+        pushes = true;
         if (*at == '"')
             map_add(arena, &pushed->names, str_slice(arena, at + 1, strcspn(at + 1, "\"\\\n")));
         else
             pushed->any = true;
     }
+    return pushes;
 }
 
 typedef struct {
@@ -33,22 +35,16 @@ typedef struct {
     bool in_predefined;
 } Reader;
 
-// A raw string may hold line breaks, and lines that look like directives.
-static const char *end_of_line(const char *line, const char *end) {
-    const char *next = memchr(line, '\n', (size_t)(end - line));
-    if (!next) next = end;
-    if (!memchr(line, '"', (size_t)(next - line)) || !bytes_find((Bytes){line, (size_t)(next - line)}, "R\""))
-        return next;
-    Tokens tokens = {.at = line, .end = end, .in_directive = true};
-    tokens_skip_directive(&tokens);
-    return tokens.at;
+const char *changed_macro(Arena *arena, const char *line) {
+    const char *at = str_after(line, "#define ");
+    if (!at) at = str_after(line, "#undef ");
+    return at ? str_slice(arena, at, strcspn(at, " (\n")) : NULL;
 }
 
 static bool read_change(Reader *reader, Bytes line) {
-    const char *defined = str_after(line.data, "#define "),
-               *at = defined ? defined : str_after(line.data, "#undef ");
-    if (!at) return false;
-    const char *name = str_slice(reader->arena, at, strcspn(at, " (\n"));
+    const char *name = changed_macro(reader->arena, line.data);
+    if (!name) return false;
+    bool defined = str_starts(line.data, "#define");
     MacroHistory *macro = map_get(&reader->by_name, name);
     if (!macro) {
         macro = NEW(reader->arena, MacroHistory);
@@ -58,14 +54,13 @@ static bool read_change(Reader *reader, Bytes line) {
     }
     macro->definition = defined ? line : (Bytes){0};
     macro->flags = reader->flags;
-    macro->was_defined |= defined != NULL;
+    macro->was_defined |= defined;
     macro->predefined |= reader->in_predefined;
     macro->changed |= !reader->in_predefined;
     return true;
 }
 
-// The rest of the source is read from another file, and without the macros that were pushed.
-static bool needs_whole_source(Bytes definition) {
+static bool is_bound(Bytes definition) {
     for (const char *const *word = LIST("pop_macro", "has_include", "__TIMESTAMP__");
          definition.size && *word; word++)
         if (bytes_find(definition, *word)) return true;
@@ -77,17 +72,20 @@ static void write_directives(const Reader *reader, const PushedMacros *pushed, M
     const char *flags = NULL;
     EACH(i, reader->macros) {
         const MacroHistory *macro = reader->macros.items[i];
-        bool unusable = needs_whole_source(macro->definition);
-        if (!macro->changed && !unusable) continue;
-        if (!str_equal(macro->flags, flags)) buf_format(&out, "# 1 \"<macros>\"%s\n", flags = macro->flags);
+        if (is_bound(macro->definition)) strs_add(reader->arena, &state->bound, macro->name);
+        if (!macro->changed) continue;
+        if (!str_equal(macro->flags, flags))
+            buf_format(&out, "# 1 \"" MACROS_FILE "\"%s\n", flags = macro->flags);
         // Those such as __COUNTER__ are predefined without being printed.
         if (macro->predefined || !macro->definition.size) buf_format(&out, "#undef %s\n", macro->name);
-        if (macro->definition.size && !unusable) {
+        if (macro->definition.size) {
+            // From an earlier run that this one went on from.
+            if (bytes_find(macro->definition, UNKNOWN_WORD))
+                strs_add(reader->arena, &state->unknown, macro->name);
             buf_add(&out, macro->definition.data, macro->definition.size);
             // The comment keeps a last backslash from joining the next line.
             buf_add_str(&out, macro->definition.data[macro->definition.size - 1] == '\\' ? "/**/\n" : "\n");
-        } else if (unusable ||
-                   (macro->was_defined && (pushed->any || map_get(&pushed->names, macro->name)))) {
+        } else if (macro->was_defined && (pushed->any || map_get(&pushed->names, macro->name))) {
             buf_format(&out, "#define %s " UNKNOWN_VALUE "\n", macro->name);
             strs_add(reader->arena, &state->unknown, macro->name);
         }
@@ -101,7 +99,7 @@ MacroState macro_state_read(Arena *arena, Bytes output, const PushedMacros *push
     buf_reserve(&text, output.size);
     const char *copied = output.data, *end = output.data + output.size;
     for (const char *line = output.data, *next; line < end; line = next + 1) {
-        next = end_of_line(line, end);
+        next = end_of_output_line(line, end);
         if (*line != '#') continue;
         LineMarker marker;
         if (read_line_marker(line, &marker)) {
@@ -109,7 +107,8 @@ MacroState macro_state_read(Arena *arena, Bytes output, const PushedMacros *push
             reader.depth += marker.enters - marker.leaves;
             // In a header, #line may give such a name too.
             reader.in_predefined = !reader.depth && marker.file.data[0] == '<';
-        } else if (read_change(&reader, (Bytes){line, (size_t)(next - line)})) {
+        } else if (read_change(&reader, (Bytes){line, (size_t)(next - line)}) ||
+                   str_starts_any(line, LIST("#include", "#import"))) {
             buf_add(&text, copied, (size_t)(line - copied));
             copied = next;
         }
@@ -118,4 +117,18 @@ MacroState macro_state_read(Arena *arena, Bytes output, const PushedMacros *push
     MacroState state = {.text = buf_bytes(&text)};
     write_directives(&reader, pushed, &state);
     return state;
+}
+
+bool names_any_of(Arena *arena, const char *text, Strs macros) {
+    Map wanted = {0};
+    EACH(i, macros) map_add(arena, &wanted, macros.items[i]);
+    for (const char *at = text; macros.count && *at;) {
+        const char *start = at;
+        while (is_word_char(*at)) at++;
+        if (at == start)
+            at++;
+        else if (map_get(&wanted, str_slice(arena, start, (size_t)(at - start))))
+            return true;
+    }
+    return false;
 }

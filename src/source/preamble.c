@@ -99,7 +99,11 @@ bool preamble_find(Arena *arena, Bytes source, const char *source_folder, Preamb
     *preamble = (Preamble){.text = buf_str(&text),
                            .own_text = {str_slice(arena, source.data, size), size},
                            .found_beside = buf_bytes(&found_beside),
+                           .lines = count_line_breaks((Bytes){source.data, size}),
                            .body = {source.data + size, source.size - size}};
-    for (size_t i = 0; i < size; i++) preamble->lines += source.data[i] == '\n';
+    preamble->first = first_include_find(arena, source, source_folder);
+    size_t end = preamble->first.end;
+    preamble->is_first_alone =
+        preamble->first.openers.count == 1 && end + strspn(source.data + end, "\r\n") >= size;
     return true;
 }

@@ -2,7 +2,7 @@
 // the rest, many sources have the same one, and preprocessing it is nearly all the preprocessor's work.
 #pragma once
 
-#include "base/text.h"
+#include "source/first_include.h"
 
 typedef struct {
     // As a file that can lie anywhere: headers that it takes from the source's folder have their whole path.
@@ -11,6 +11,8 @@ typedef struct {
     Bytes found_beside; // for each quoted name, whether it is in the source's folder
     uint32_t lines;
     Bytes body; // the rest of the source
+    FirstInclude first;
+    bool is_first_alone; // the preamble has nothing else, and names that header itself
 } Preamble;
 
 // False if there is none, or if the two parts could mean something else apart than together.

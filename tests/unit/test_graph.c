@@ -422,7 +422,7 @@ static bool can_travel(const Step *step) { return step->traits->compiles; }
 
 static void join_cluster(Bench *bench, int slots) {
     bench->cluster.slots = slots;
-    bench->options.runner = (StepRunner){act, &bench->cluster, slots_of, can_travel};
+    bench->options.runner = (StepRunner){act, &bench->cluster, slots_of, can_travel, NULL};
 }
 
 static void a_cluster_adds_its_slots_to_the_cores(void **state) {
