@@ -14,6 +14,8 @@ enum {
     KERNELS_TO_RESTART = 16,  // but only for so many,
     RESTART_WITHIN_MS = 4000, // and before much is lost
     LEAST_PATIENCE_MS = 300,
+    MS_PER_KERNEL = 50, // in cicc, which seldom takes less
+    KERNELS_PER_THREAD = 4,
     HEAVY_PTX_BYTES = 300 * 1000
 };
 
@@ -22,7 +24,7 @@ typedef struct {
     Subtask *stock;
     int64_t began, front_end_ms; // the second is 0 while cicc's front end runs
     size_t kernels;
-    bool tried_shards, tried_threads;
+    bool is_slow, tried_shards, tried_threads;
     bool is_done; // by the second way
 } Race;
 
@@ -85,6 +87,15 @@ static bool race_threads(Race *race, int cores, Completed *completed) {
     return won;
 }
 
+// A run that has outlasted its estimate is taken to be half done.
+static int64_t ms_left(const Race *race) {
+    const Step *step = race->task->step;
+    int64_t spent = elapsed_ms(race) - race->front_end_ms,
+            expected = step->kind == STEP_CICC ? (int64_t)race->kernels * MS_PER_KERNEL
+                                               : (int64_t)(step_seconds(step) * 1000);
+    return expected > 2 * spent ? expected - spent : spent;
+}
+
 // cicc writes most of the stub when its front end is through. A second way must repeat that much.
 static bool has_proved_slow(Race *race) {
     const Step *step = race->task->step;
@@ -95,17 +106,20 @@ static bool has_proved_slow(Race *race) {
         arena_clear(&scratch);
         return false;
     }
-    int64_t optimising = elapsed_ms(race) - race->front_end_ms;
-    if (optimising < LEAST_PATIENCE_MS || optimising < race->front_end_ms / 2) return false;
+    if (elapsed_ms(race) - race->front_end_ms < LEAST_PATIENCE_MS) return false;
     Bytes stub = {"", 0};
     if (!race->kernels &&
         os_read_file(race->task->scratch, step_path(race->task->scratch, step, STUB_NAME), &stub))
         race->kernels = stub_count_kernels(stub) + 1; // the last is seldom written yet
-    return race->kernels >= FEWEST_KERNELS;
+    return race->kernels >= FEWEST_KERNELS && ms_left(race) >= race->front_end_ms / 2;
 }
 
-static int cores_to_ask(const Race *race) {
-    return race->kernels < INT16_MAX ? (int)race->kernels : INT16_MAX;
+// Threads keep their cores until the longest kernel is done, and among few kernels that is most of the work.
+static int cores_to_ask(size_t kernels, bool for_threads) {
+    size_t cores = for_threads && kernels > RACING_CORES
+                       ? RACING_CORES + (kernels - RACING_CORES) / KERNELS_PER_THREAD
+                       : kernels;
+    return cores < INT16_MAX ? (int)cores : INT16_MAX;
 }
 
 // The number of threads to start again with, or 0.
@@ -115,9 +129,9 @@ static int try_second_way(Race *race, Shards *shards, Completed *completed) {
          may_thread = !race->tried_threads && may_use_threads(task);
     bool may_restart = may_thread && race->kernels >= KERNELS_TO_RESTART &&
                        elapsed_ms(race) - race->front_end_ms < RESTART_WITHIN_MS;
-    int cores = may_shard || may_thread
-                    ? graph_borrow_cores(task, may_restart ? 1 : RACING_CORES, cores_to_ask(race))
-                    : 0;
+    CoreWish wish = {may_restart ? 1 : RACING_CORES, cores_to_ask(race->kernels, !may_shard),
+                     (double)ms_left(race) / 1000};
+    int cores = may_shard || may_thread ? graph_borrow_cores(task, wish) : 0;
     if (!cores) return 0;
     if (cores < RACING_CORES) return cores + 1;
     if (may_shard) {
@@ -139,7 +153,8 @@ static bool run_race(StepTask *task, Shards *shards, size_t kernels, Completed *
     int threads = 0;
     subtask_start(race.stock);
     while (!race.stock->ended && !race.is_done && !threads && subtask_pause(task))
-        if (has_proved_slow(&race)) threads = try_second_way(&race, shards, completed);
+        if ((race.is_slow = race.is_slow || has_proved_slow(&race)))
+            threads = try_second_way(&race, shards, completed);
     subtask_stop(task, race.stock);
     bool ran = race.is_done || race.stock->ran;
     const Error *trouble = &race.stock->result.error;
@@ -172,7 +187,7 @@ bool spread_ptxas(StepTask *task, Completed *completed, Error *error) {
         os_read_file(task->scratch, step->inputs.items[0].artifact->path, &ptx);
     size_t kernels = ptx_count_kernels(ptx);
     if (kernels < 2) return task_spawn(task, step->argv, completed, error);
-    int cores = graph_borrow_cores(task, 1, kernels < INT16_MAX ? (int)kernels - 1 : INT16_MAX);
+    int cores = graph_borrow_cores(task, (CoreWish){1, .most = cores_to_ask(kernels - 1, true)});
     return cores ? run_with_threads(task, cores + 1, completed, error)
                  : run_race(task, NULL, kernels, completed, error);
 }

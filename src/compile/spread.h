@@ -1,4 +1,4 @@
-// Spreads one file's kernels over the cores that no step wants, in cicc and in ptxas.
+// Spreads one file's kernels over the cores that the scheduler lends, in cicc and in ptxas.
 //
 // Nothing tells beforehand how long they take. So the stock command always starts, and only once it proves
 // slow does a second way start beside it: shards (compile/shards.h), or else the tool's own threads.

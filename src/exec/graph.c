@@ -23,7 +23,11 @@ typedef struct {
     int memory_kills;
     bool runs_alone; // on this machine
     Thread *thread;
-    bool ended, succeeded; // under the monitor
+    // Under the monitor.
+    bool ended, succeeded;
+    CoreWish wish;   // that was not met
+    int claim;       // cores that are kept for it
+    bool is_granted; // they are all free
 } Node;
 
 struct Graph {
@@ -187,18 +191,27 @@ void graph_take_turn(StepTask *task) {
     task->has_turn = true;
 }
 
-int graph_borrow_cores(StepTask *task, int least, int most) {
-    Graph *graph = task->graph;
-    uint64_t each = ((const Node *)task->step)->memory;
-    os_monitor_enter(graph->monitor);
+static int share_of_spare(const Graph *graph, CoreWish wish, uint64_t memory_each) {
     int rivals = graph->may_borrow > 1 ? graph->may_borrow : 1,
         count = (graph->spare.cores + rivals - 1) / rivals;
-    if (count < least && graph->spare.cores >= least) count = least;
-    if (count > most) count = most;
-    if ((uint64_t)count > graph->spare.memory / each) count = (int)(graph->spare.memory / each);
-    if (count < least) count = 0;
-    graph->spare.cores -= count;
-    graph->spare.memory -= (uint64_t)count * each;
+    if (count < wish.least && graph->spare.cores >= wish.least) count = wish.least;
+    if (count > wish.most) count = wish.most;
+    if ((uint64_t)count > graph->spare.memory / memory_each) count = (int)(graph->spare.memory / memory_each);
+    return count < wish.least ? 0 : count;
+}
+
+int graph_borrow_cores(StepTask *task, CoreWish wish) {
+    Graph *graph = task->graph;
+    Node *node = node_of((Step *)task->step);
+    uint64_t each = node->memory;
+    os_monitor_enter(graph->monitor);
+    int count = node->is_granted ? node->claim : share_of_spare(graph, wish, each);
+    node->wish = count ? (CoreWish){0} : wish;
+    if (!node->is_granted) {
+        graph->spare.cores -= count;
+        graph->spare.memory -= (uint64_t)count * each;
+    }
+    node->is_granted = false;
     graph->lent.cores += count;
     graph->lent.memory += (uint64_t)count * each;
     graph->may_borrow -= count && !task->borrowed;
@@ -310,6 +323,7 @@ static void start(Graph *graph, Node *node, bool travels) {
     node->task = (StepTask){&node->step, graph, graph->machine, .cluster = graph->options.runner.cluster,
                             .travels = travels};
     node->ended = false;
+    node->wish = (CoreWish){0};
     if (node->result_name && !map_get(&graph->pioneers, node->result_name))
         map_put(graph->arena, &graph->pioneers, node->result_name, node);
     node->memory = memory_for(graph, node);
@@ -320,10 +334,14 @@ static void start(Graph *graph, Node *node, bool travels) {
     if (!node->thread) run_node(node);
 }
 
+static bool may_lend(const Graph *graph) {
+    return !graph->options.shares_cores && !graph->options.take_token;
+}
+
 // A step that waits for memory keeps the cores from being lent, since their borrower would take memory too.
 static void offer_spare_cores(Graph *graph) {
     const GraphOptions *options = &graph->options;
-    bool lends = !options->shares_cores && !options->take_token;
+    bool lends = may_lend(graph);
     EACH(i, graph->ready) {
         const Node *node = graph->ready.items[i];
         lends &= node->result.state != STEP_WAITING || awaits_twin(graph, node);
@@ -331,20 +349,70 @@ static void offer_spare_cores(Graph *graph) {
     os_monitor_enter(graph->monitor);
     uint64_t used = graph->memory_in_use + graph->lent.memory;
     int idle = graph->jobs - graph->running - graph->lent.cores;
-    graph->spare.cores = lends && idle > 0 ? idle : 0;
-    graph->spare.memory = used < options->memory ? options->memory - used : 0;
     graph->may_borrow = 0;
     EACH(i, graph->lanes) {
-        const Node *node = graph->lanes.items[i];
-        graph->may_borrow += node && node->step.traits->spreads && !node->task.borrowed;
+        Node *node = graph->lanes.items[i];
+        if (!node) continue;
+        graph->may_borrow += node->step.traits->spreads && !node->task.borrowed;
+        uint64_t memory = (uint64_t)node->claim * node->memory;
+        node->is_granted = !lends && node->claim && node->claim <= idle && used + memory <= options->memory;
+        if (!node->is_granted) continue;
+        idle -= node->claim;
+        used += memory;
     }
+    graph->spare.cores = lends && idle > 0 ? idle : 0;
+    graph->spare.memory = used < options->memory ? options->memory - used : 0;
     os_monitor_leave(graph->monitor);
+}
+
+// How long the steps that have not started would keep all cores busy.
+static double seconds_of_waiting_work(const Graph *graph) {
+    double seconds = 0;
+    EACH(i, graph->steps) {
+        if (graph->steps.items[i]->result->state == STEP_WAITING)
+            seconds += step_seconds(graph->steps.items[i]);
+    }
+    return seconds / graph->jobs;
+}
+
+// A step holds up the build if it takes half as long as all that waits, since others must follow it. It then
+// claims the cores to end in a quarter of that time. Spreading wastes some work, so all claims together
+// get at most half the cores, and none gets any where many steps are that slow. Returns their sum.
+static int claim_cores(Graph *graph) {
+    const GraphOptions *options = &graph->options;
+    double waiting = -1;
+    int slow = 0, claimed = 0;
+    EACH(i, graph->lanes) {
+        Node *node = graph->lanes.items[i];
+        if (!node) continue;
+        if (node->wish.least && waiting < 0) waiting = seconds_of_waiting_work(graph);
+        node->is_granted = false;
+        node->claim = node->wish.least && may_lend(graph) && waiting > 0 && node->wish.seconds > waiting / 2;
+        slow += node->claim || node->task.borrowed;
+    }
+    uint64_t used = graph->memory_in_use + graph->lent.memory;
+    EACH(i, graph->lanes) {
+        Node *node = graph->lanes.items[i];
+        if (!node || !node->claim) continue;
+        int most = graph->jobs / 2 / slow;
+        if (most > node->wish.most) most = node->wish.most;
+        double wanted = 4 * node->wish.seconds / waiting + 1;
+        node->claim = wanted < most ? (int)wanted : most;
+        uint64_t memory = (uint64_t)node->claim * node->memory;
+        if (node->claim < node->wish.least || used + memory > options->memory) {
+            node->claim = 0;
+            continue;
+        }
+        used += memory;
+        claimed += node->claim;
+    }
+    return claimed;
 }
 
 static void start_steps(Graph *graph) {
     os_monitor_enter(graph->monitor);
     graph->spare.cores = 0;
-    int lent = graph->lent.cores;
+    int lent = graph->lent.cores + claim_cores(graph);
     uint64_t lent_memory = graph->lent.memory;
     os_monitor_leave(graph->monitor);
     Node *node;

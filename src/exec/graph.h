@@ -60,7 +60,15 @@ void graph_announce(const StepTask *task, const char *why);
 // On a task's thread: waits for one of TURN_COUNT turns, which the task keeps to its end. Rewriting a unit's
 // whole text takes 100 MB or more inside this process, so only a few steps do it at once.
 void graph_take_turn(StepTask *task);
+
+typedef struct {
+    int least, most;
+    double seconds; // that the step is expected to go on for without them
+} CoreWish;
+
 // On a task's thread: takes its share of the cores that no step waits for, with memory for a step like it on
-// each. 0 if that is fewer than `least`. The task has them until it gives them back, or ends.
-int graph_borrow_cores(StepTask *task, int least, int most);
+// each. 0 if that is too few. The task has them until it gives them back, or ends.
+//
+// If the step would hold up the build's end, cores are kept from waiting steps until it asks again.
+int graph_borrow_cores(StepTask *task, CoreWish wish);
 void graph_return_cores(StepTask *task, int count);

@@ -28,7 +28,8 @@ typedef struct {
     Arena *log_arena;
     Strs started, events;
     Gauge here, away, turns;
-    int meeting; // steps wait until so many have run at once
+    int meeting;        // steps wait until so many have run at once
+    int wishes_to_come; // and until so many more have asked for cores
     bool warned, timed_out;
 } Bench;
 
@@ -36,7 +37,8 @@ typedef struct {
     Bench *bench;
     uint64_t size; // of its output
     int memory_kills;
-    int borrows; // at least so many cores
+    int borrows;         // at least so many cores
+    double seconds_left; // without them
     bool fails, hangs, outlasts_warning, takes_turn, is_handed_back, stops_job;
     void (*then)(Bench *bench, Step *step); // once it has finished
     Step *other;                            // for `then`
@@ -50,6 +52,7 @@ static void raise_gauge(Gauge *gauge) {
 
 static bool may_end(Bench *bench, StepTask *task) {
     if (script_of(task->step)->hangs) return os_was_killed(bench->machine.processes, &task->kill_switch);
+    if (bench->wishes_to_come > 0) return false;
     if (script_of(task->step)->outlasts_warning) return bench->warned;
     return (task->has_turn ? bench->turns.most : bench->here.most + bench->away.most) >= bench->meeting;
 }
@@ -64,8 +67,12 @@ static bool act(StepTask *task) {
     if (script->stops_job) os_group_stop(bench->machine.processes);
 
     int borrowed = 0;
-    for (int waited = 0; script->borrows && !borrowed && waited < PATIENCE_MS; waited++, os_sleep(1))
-        borrowed = graph_borrow_cores(task, script->borrows, INT16_MAX);
+    for (int waited = 0; script->borrows && !borrowed && waited < PATIENCE_MS; waited++, os_sleep(1)) {
+        borrowed = graph_borrow_cores(task, (CoreWish){script->borrows, INT16_MAX, script->seconds_left});
+        os_monitor_enter(bench->monitor);
+        bench->wishes_to_come -= !waited;
+        os_monitor_leave(bench->monitor);
+    }
 
     os_monitor_enter(bench->monitor);
     place->now += borrowed;
@@ -222,6 +229,47 @@ static void only_cores_that_no_step_waits_for_are_lent(void **state) {
     run(bench);
     assert_string_equal(LAST(bench->finished), "borrower");
     assert_int_equal(bench->here.most, 4);
+}
+
+// How many steps had started before the first borrower had its cores.
+static size_t start_of_borrowers(Bench *bench, int count) {
+    bench->options.jobs = 8;
+    bench->wishes_to_come = count;
+    for (int i = 0; i < count; i++) {
+        Step *step = new_step(bench, STEP_CICC, "borrower", (Script){.borrows = 3, .seconds_left = 1000});
+        step->priority = PRIORITY_FIRST;
+        graph_submit(bench->graph, step);
+    }
+    add_many(bench, STEP_COMPILE, 80, PLAIN);
+    run(bench);
+    assert_in_range(bench->here.most, 0, 8);
+    size_t at = 0;
+    while (!str_equal(bench->started.items[at], "borrower")) at++;
+    return at;
+}
+
+static void a_step_that_holds_up_the_build_gets_cores_before_those_that_wait(void **state) {
+    assert_in_range(start_of_borrowers(*state, 1), 0, 50);
+}
+
+static void many_slow_steps_take_no_cores_from_those_that_wait(void **state) {
+    assert_in_range(start_of_borrowers(*state, 3), 72, 80);
+}
+
+static const char *name_by_subject(Arena *arena, const Step *step) { return str_copy(arena, step->subject); }
+
+static void a_step_holds_no_core_while_another_makes_its_result(void **state) {
+    Bench *bench = *state;
+    bench->options.jobs = bench->meeting = 2;
+    bench->options.runner.result_name = name_by_subject;
+    for (const char *const *name = LIST("same", "same", "same", "other"); *name; name++) {
+        Step *step = new_step(bench, STEP_PREAMBLE, *name, PLAIN);
+        step->shared = true;
+        graph_submit(bench->graph, step);
+    }
+    run(bench);
+    assert_true(strs_contain((Strs){bench->started.items, 2, 2}, "other"));
+    assert_int_equal(bench->finished.count, 4);
 }
 
 static void a_borrowed_core_needs_memory_too(void **state) {
@@ -475,6 +523,9 @@ int main(void) {
         BENCH(the_longest_path_starts_first),
         BENCH(sizes_are_learnt_first_and_then_the_larger_starts),
         BENCH(only_cores_that_no_step_waits_for_are_lent),
+        BENCH(a_step_that_holds_up_the_build_gets_cores_before_those_that_wait),
+        BENCH(many_slow_steps_take_no_cores_from_those_that_wait),
+        BENCH(a_step_holds_no_core_while_another_makes_its_result),
         BENCH(a_borrowed_core_needs_memory_too),
         BENCH(every_core_is_used_and_no_more),
         BENCH(memory_bounds_the_steps_at_once),
