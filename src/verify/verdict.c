@@ -20,6 +20,7 @@ const char *undecided_reason(MatchGrade match) {
     case MATCH_UNUSED: return "a weak symbol may be library code that nothing uses";
     case MATCH_FOLDER: return "the folder in a path may be that of __FILE__, or part of an ordinary string";
     case MATCH_ALIGNMENT: return "the alignment may be that of a variable that nothing uses";
+    case MATCH_HANDLERS: return "the compiler may have seen for only one copy that a call cannot throw";
     case MATCH_OPTIMISER: return "inlining may explain the difference";
     case MATCH_OTHER_COPY: return "the linker may have kept another file's copy of a library's code";
     case MATCH_STRIPPED: return "only one of the binaries has symbols";

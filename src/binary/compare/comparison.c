@@ -35,6 +35,11 @@ static bool has_varying_text(const Comparer *self, const Part *a, const Part *b)
 // instruction, register and call as it was and change only a number, a string or where a switch leads.
 static MatchGrade code_match(const Comparer *self, const Part *first, const Part *second) {
     const CodeOutline *a = first->code, *b = second->code;
+    // gcc drops the handlers of calls that it has seen cannot throw, so copies of an inline function vary.
+    if (!a->is_global && !digest_equal(a->shape, b->shape) &&
+        digest_equal(a->without_handlers, b->without_handlers) &&
+        literals_of_parts_match(self, first, second) != MATCH_NONE)
+        return MATCH_HANDLERS;
     bool is_edit = digest_equal(a->shape, b->shape) && a->inlinable_callees == b->inlinable_callees &&
                    (a->operands != b->operands || a->fixed_callees != b->fixed_callees) &&
                    !a->has_loose_operands && !b->has_loose_operands && !has_varying_text(self, first, second);
@@ -171,6 +176,7 @@ Comparison fingerprints_compare(Arena *arena, const Fingerprint *first, const Fi
     bool optimiser_explains = inlining == INLINING_UNKNOWN ? self.saw_inlining : inlining == INLINING_DIFFERS;
     EACH(i, comparison.differences) {
         MatchGrade *match = &comparison.differences.items[i].match;
+        if (*match == MATCH_HANDLERS && inlining != INLINING_UNKNOWN) *match = MATCH_OPTIMISER;
         if (*match == MATCH_OPTIMISER && !optimiser_explains) *match = MATCH_NONE;
     }
     strs_extend(arena, &comparison.gaps, first->gaps);

@@ -21,6 +21,8 @@ typedef struct {
     Strs callees; // in order
     // The optimiser has a say in its operands too, as in a clone that it made for a constant argument.
     bool has_loose_operands;
+    Digest without_handlers; // of all but where its calls' exceptions land
+    bool is_global;
 } CodeOutline;
 
 typedef struct {

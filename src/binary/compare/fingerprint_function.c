@@ -8,7 +8,7 @@ typedef struct {
     const ElfSymbol *function;
     Listing listing;
     Meaning whole; // all but the shape
-    Hasher shape;
+    Hasher shape, landings;
     CodeOutline *outline;
 } Reading;
 
@@ -87,7 +87,10 @@ static void add_instruction(Reading *self, size_t index) {
 // `site` is NULL where a throw terminates the program.
 static void add_handlers(Reading *self, const CallSite *site) {
     if (site && !site->landing_pad) return;
-    hash_number(&self->shape, "lands", site ? listing_place(&self->listing, site->landing_pad) : UINT64_MAX);
+    Hasher so_far = self->shape; // says which call it is
+    hash_digest(&self->landings, "call", hash_end(&so_far));
+    hash_number(&self->landings, "lands",
+                site ? listing_place(&self->listing, site->landing_pad) : UINT64_MAX);
     for (size_t i = 0; site && i < site->caught.count; i++) {
         hash_number(&self->whole.hasher, "catches", i);
         if (site->caught.items[i])
@@ -104,6 +107,7 @@ Part *fingerprint_function(Fingerprint *fingerprint, const Layout *layout, Excep
                     .listing = listing_read(scratch, elf_symbol_content(function)),
                     .whole = meaning_begin(layout->arena),
                     .shape = hash_begin(),
+                    .landings = hash_begin(),
                     .outline = NEW(layout->arena, CodeOutline)};
     self.layout.arena = scratch;
     self.outline->has_loose_operands = strchr(function->name, '.');
@@ -120,6 +124,11 @@ Part *fingerprint_function(Fingerprint *fingerprint, const Layout *layout, Excep
                      site < sites.count && sites.items[site].start <= last_byte ? &sites.items[site] : NULL);
     }
     arena_free(scratch);
+    Hasher instructions = self.shape, without_handlers = self.whole.hasher;
+    hash_digest(&without_handlers, "shape", hash_end(&instructions));
+    self.outline->without_handlers = hash_end(&without_handlers);
+    self.outline->is_global = function->binding == SYMBOL_GLOBAL;
+    hash_digest(&self.shape, "landings", hash_end(&self.landings));
     self.outline->shape = hash_end(&self.shape);
     hash_digest(&self.whole.hasher, "shape", self.outline->shape);
     Part *part = fingerprint_add(fingerprint, PART_FUNCTION, function->name, NULL, &self.whole);

@@ -14,6 +14,7 @@ typedef enum {
     MATCH_UNUSED,     // only one program exports this weak symbol
     MATCH_FOLDER,     // of a source file, which may be __FILE__ or an ordinary string
     MATCH_ALIGNMENT,
+    MATCH_HANDLERS, // the same instructions, with exception handlers for other calls
     MATCH_OPTIMISER,
     MATCH_OTHER_COPY, // of an inline function that units compile in different ways
     MATCH_STRIPPED,   // only one program has names for what it refers to
