@@ -59,7 +59,7 @@ def timed(load, check):
 class Session:
     def __init__(self, arguments):
         self.tool, self.folder, self.gpu = arguments.tool, arguments.folder, arguments.gpu
-        self.only_cold, self.rows = arguments.only_cold, {}
+        self.most_rows, self.rows = arguments.rows, {}
         self.sources = self.folder / self.tool
         self.device = "cuda" if self.gpu else "cpu"
 
@@ -80,7 +80,7 @@ class Session:
     def measure(self, label, load, check):
         self.rows[label] = in_new_process(lambda: timed(load, check))
         (self.folder / f"{self.tool}.json").write_text(json.dumps(self.rows))
-        if self.only_cold:
+        if len(self.rows) == self.most_rows:
             sys.exit()
 
 
@@ -247,7 +247,7 @@ def main():
     parser.add_argument("tool", choices=suite.TOOLS)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--gpu", action="store_true")
-    parser.add_argument("--only-cold", action="store_true")
+    parser.add_argument("--rows", type=int, default=0, help="stop after so many")
     arguments = parser.parse_args()
     if arguments.case in PROJECTS:
         project(Session(arguments), arguments.case)

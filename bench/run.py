@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -21,18 +22,19 @@ from projects.catalogue import PROJECTS, download, helpers  # noqa: E402
 class Work(NamedTuple):
     name: str
     cores: int
-    only_cold: bool = False
+    rows: int = 0  # only the first so many, which start with the cold build; or all
 
 
-# In the order of starting, which leaves few of 16 cores idle.
+# In the order of starting. After the first, they keep four groups of 16 cores busy for about equal times.
 WORK = [
-    Work("many_kernels", 16, only_cold=True),
-    Work("gsplat", 16),
-    *(Work(name, 4) for name in ("basicsr", "torchsort", "bias_act")),
+    Work("many_kernels", 16, rows=1),
+    Work("gsplat", 8),
     Work("inline", 2),
+    Work("inline", 4, rows=3),
     Work("many_kernels", 2),
-    Work("bias_act", 2, only_cold=True),
+    Work("bias_act", 4),
     Work("vector_add", 2),
+    Work("bias_act", 2, rows=1),
 ]
 
 
@@ -44,6 +46,7 @@ def measure(work, tool, cores, folder, gpu):
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         "PYTHONPATH": os.pathsep.join([str(suite.STAGE), str(ROOT / "tests")]),
         "CUWELD_CACHE_DIR": str(folder / "cache"),
+        "CUWELD_TRACE": str(folder / "trace.json"),
         "TORCH_EXTENSIONS_DIR": str(folder / f"{tool}_extensions"),
         "TORCH_NO_COMPILER_WRAPPER": "1",
         "TORCH_CUDA_ARCH_LIST": arch,
@@ -57,7 +60,7 @@ def measure(work, tool, cores, folder, gpu):
         sys.executable,
         Path(__file__).with_name("cases.py"),
     ]
-    command += [work.name, tool, folder, *["--gpu"] * bool(gpu), *["--only-cold"] * work.only_cold]
+    command += [work.name, tool, folder, *["--gpu"] * bool(gpu), f"--rows={work.rows}"]
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{work.name} failed with {tool}:\n{done.stderr[-3000:]}")
@@ -102,6 +105,9 @@ def run_side_by_side(chosen, perform):
     def perform_and_release(work, cores):
         try:
             return perform(work, cores)
+        except Exception as error:
+            print(f"FAILED on {len(cores)} cores: {error}", file=sys.stderr, flush=True)
+            raise
         finally:
             with changed:
                 free[:] = sorted(free + cores)
@@ -131,12 +137,14 @@ def main():
         download(PROJECTS[name])
         helpers()
     gpu = suite.gpu_architecture()
+    started = time.monotonic()
     futures = run_side_by_side(
         chosen, lambda work, cores: compare(work, cores, arguments.work / f"{work.name}-{work.cores}", gpu)
     )
     print("| Work | Cores | Stock | cuweld | Ratio | Memory, stock / cuweld |\n|---|--:|--:|--:|--:|--:|")
     for future in futures:
         print(future.exception() or "\n".join(future.result()))
+    print(f"It took {time.monotonic() - started:.0f} s.", file=sys.stderr)
     return any(future.exception() for future in futures)
 
 
