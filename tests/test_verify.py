@@ -147,7 +147,7 @@ HOST_DOUBTS = r"""
 const char *header() { return PICK("/srv/1/rules.h", "/srv/2/rules.h"); } // function header()
 const char *label() { return PICK("T g() [with T = char]", "T g() [with T = bool]"); } // function label()
 alignas(PICK(8, 256)) char arena[512]; // data section .bss
-__attribute__((used)) inline void shut() PICK(, noexcept) { one(); puts("d"); } // function shut()
+__attribute__((used)) inline void shut() PICK(, noexcept) { one(); asm(""); } // function shut()
 PICK(, __attribute__((weak)) void spare() {}) // export spare()
 """
 
