@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 
 import pytest
 from same_program import output, stock_output
@@ -10,7 +11,6 @@ pytestmark = pytest.mark.sanitized
 
 # A program shows which lines of its headers were read, in their order.
 PRINT = """extern "C" int printf(const char *, ...);
-#define JOIN(a, b) a##b
 #define NOTE(name, value) static int name = printf("%s=%d ", #name, value);
 """
 ONCE = "#pragma once\n"
@@ -24,10 +24,10 @@ def includes(*names):
     return "".join(f"#include {name}\n" for name in names)
 
 
-def headers_steps(box, source):
+def headers_steps(box, source, start=""):
     """How each `headers` step went, once the program has been compared with the stock one."""
     trace = box.root / "trace.json"
-    flags = ["-I", box.path / "include", "-include", box.write("print.h", PRINT)]
+    flags = ["-I", box.path / "include", "-include", box.write("print.h", PRINT + start)]
     printed = output(box, source, "--cflags=" + " ".join(map(str, flags)), "--trace", trace)
     assert printed == stock_output(box, "g++", *flags, source)
     events = [
@@ -175,3 +175,40 @@ def test_a_warning_names_the_headers_that_lead_to_it(box):
     box.write("main.cpp", '// One\n#include "opener.h"\nint main() {}\n')
     command = ["g++", "-Iinclude", "-c", box.path / "main.cpp"]
     assert box.cuweld("compile", *command).stderr == box.run(*command).stderr
+
+
+def random_header(choose, number, count):
+    """It adds to the string that the program prints. Only one with a guard may include an earlier header."""
+    guard = choose.choice(["once", "once", "guard", "guard", None])
+    others = [n for n in range(count) if n > number or (guard and choose.random() < 0.3)]
+    lines = []
+    for at in range(choose.randrange(1, 6)):
+        macro, other = f"M{choose.randrange(4)}", choose.choice(others or [None])
+        include = choose.choice([f"#include <lib/h{other}.h>", f'#include "h{other}.h"']) * bool(others)
+        text = f'"{number}:" QUOTE(__LINE__ {macro})'
+        choices = [include, include, text, f"#undef {macro}\n#define {macro} {number}", f"#undef {macro}"]
+        choices += [f"#ifdef {choose.choice([macro, f'G{other}'])}\n{choose.choice([include, text])}\n#endif"]
+        rare = ["QUOTE(__COUNTER__)", f'#pragma push_macro("{macro}")', f'#pragma pop_macro("{macro}")']
+        lines.append(choose.choice(rare if choose.random() < 0.04 else choices + [include] * 6 * (not at)))
+    text = "\n".join(lines) + "\n"
+    return ONCE + text if guard == "once" else guarded(f"G{number}", text) if guard else text
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(15), pytest.param(range(15, 400), marks=pytest.mark.slow)], ids=["few", "many"]
+)
+def test_random_headers(warm_box, seeds):
+    ways = set()
+    for seed in seeds:
+        choose, count = random.Random(seed), 7
+        for number in range(count):
+            warm_box.write(f"include/lib/h{number}.h", random_header(choose, number, count))
+        names = [
+            choose.choice([f"<lib/h{n}.h>", f'"include/lib/h{n}.h"'])
+            for n in choose.choices(range(count), k=3)
+        ]
+        end = 'QUOTE(M0 M1 M2 M3 __COUNTER__);\nint main() { printf("%s", text); }\n'
+        warm_box.write("main.cpp", includes(*names) + end)
+        start = '#define SPELL(x) #x " "\n#define QUOTE(x) SPELL(x)\nconst char *text =\n'
+        ways.update(headers_steps(warm_box, "main.cpp", start))
+    assert {"resumed", "whole"} <= ways

@@ -3,6 +3,7 @@
 #include "os/files.h"
 #include "source/code_digest.h"
 #include "source/depfile.h"
+#include "source/inclusions.h"
 #include "source/line_markers.h"
 #include "source/lookups.h"
 #include "source/narrow/narrow.h"
@@ -30,6 +31,8 @@ static void read_source(Arena *arena, Bytes text) {
     // An input must not name a file of this machine.
     if (bytes_find(text, "\"/") || bytes_find(text, "</") || bytes_find(text, "..")) return;
     preamble_find(arena, text, os_current_folder(arena), &(Preamble){0});
+    inclusions_read(arena, text);
+    include_guard(arena, text);
     if (os_write_file("input.cu", text)) scan_source(arena, "input.cu", &(ScanOptions){0}, &(Scan){0});
 }
 
