@@ -33,7 +33,8 @@ demo:
 	scripts/set-up.sh demo $(DEMO_VENV)
 	$(DEMO_VENV)/bin/python examples/saxpy/demo.py
 
-test: SELECTION := -m "not slow"
+# Those that have just run under the sanitizers are not run again.
+test: SELECTION := -m "not slow and (unsanitized or not sanitized)"
 test test-all: dev test-sanitized test-threads
 	CUWELD_TEST_STAGE=$(BUILD)/stage $(PYTHON) -m pytest -n $(CORES) --dist loadfile $(SELECTION) $(PYTEST_ARGS)
 
@@ -41,7 +42,7 @@ test test-all: dev test-sanitized test-threads
 test-sanitized: $(READY)
 	@$(call compile,build/sanitized,-DCUWELD_SANITIZERS=address$(COMMA)undefined -DCMAKE_BUILD_TYPE=Debug)
 	ctest --test-dir build/sanitized --output-on-failure -j $(CORES)
-	CUWELD_TEST_STAGE=build/sanitized/stage $(PYTHON) -m pytest -n $(CORES) -m "sanitized and not slow"
+	CUWELD_TEST_STAGE=build/sanitized/stage $(PYTHON) -m pytest -n $(CORES) -m "sanitized and not unsanitized and not slow"
 
 # The scheduler under ThreadSanitizer, which in gcc 12 cannot start where addresses are as random as new kernels make them.
 test-threads: $(READY)

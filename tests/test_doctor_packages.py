@@ -6,7 +6,6 @@ import subprocess
 import sysconfig
 
 import pytest
-from conftest import STAGE
 from machines import TORCH, doctor, explain, make_driver, needs_torch, quoted, real_toolkit, touch
 from samples import KERNEL, module
 from test_install_command import User, write_plain_project
@@ -244,7 +243,7 @@ def test_wrong_usage(bare, arguments):
     assert "error[usage]" in bare.cuweld("doctor", *arguments, status=2).stderr
 
 
-@pytest.mark.skipif("sanitized" in STAGE.parts, reason="Python cannot load the sanitized module")
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("fault", ["never built", pytest.param("another Python", marks=pytest.mark.slow)])
 def test_the_hints_command_mends_the_package(warm_box, fault):
     user = User(warm_box, "uv")

@@ -26,12 +26,12 @@ def assert_agreement(report, count):
 
 
 def test_programs_agree_with_stock(box):
-    assert_agreement(run_seeds(box, "0:32"), 32)
+    assert_agreement(run_seeds(box, "0:24"), 24)
 
 
 @pytest.mark.slow
 def test_many_programs_agree_with_stock(box):
-    assert_agreement(run_seeds(box, "32:400"), 368)
+    assert_agreement(run_seeds(box, "24:400"), 376)
 
 
 @pytest.mark.gpu

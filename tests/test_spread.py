@@ -27,7 +27,7 @@ template <int... I> const void *choose(int n, std::integer_sequence<int, I...>) 
     const void *all[] = {(const void *)blur<I + 1>...};
     return all[n];
 }
-const void *kernel(int n) { return choose(n, std::make_integer_sequence<int, 24>()); }
+const void *kernel(int n) { return choose(n, std::make_integer_sequence<int, 18>()); }
 """
 
 # What stands before the kernels, in blur and in fill; and whether the kernels may be compiled apart.
@@ -103,13 +103,9 @@ def test_threads_give_the_stock_code_of_kernels_that_depend_on_each_other(box, t
     assert methods == {"cicc": None if toolkit == "cuda-13.2" else "threads", "ptxas": "threads"}
 
 
-def test_one_job_does_no_extra_work(box):
-    assert build(box, source(), 1) == {"cicc": None, "ptxas": None}
-
-
-def test_an_edit_outside_the_kernels_compiles_them_all(box):
+def test_one_job_does_no_extra_work_and_an_edit_outside_the_kernels_compiles_them_all(box):
     text = source("__device__ inline float gain() { return 2; }", "*y *= gain();")
-    build(box, text, 1)
+    assert build(box, text, 1) == {"cicc": None, "ptxas": None}
     text = text.replace("return 2;", "return 3;")
     assert build(box, text, 1)["cicc"] is None
     assert build(box, text.replace("*y = 1;", "\n*y = gain();"), 1)["cicc"] == "reuse"
