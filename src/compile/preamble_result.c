@@ -99,7 +99,7 @@ static const char *find_last(Bytes text, const char *needle) {
     return last;
 }
 
-static void add_opener_marker(Buf *out, const char *source, const Opener *opener, uint32_t line,
+static void add_opener_marker(Buf *out, const char *source, const IncludingFile *opener, uint32_t line,
                               const char *flag) {
     Arena *arena = out->arena;
     add_line_marker(out, line,
@@ -119,7 +119,7 @@ static void add_first_text(Buf *out, const Step *step, Bytes text, const FirstIn
     }
     entered = strchr(entered + 1, '\n') + 1;
     add_text(out, step, (Bytes){text.data, (size_t)(entered - text.data)});
-    const Opener *openers = first->openers.items;
+    const IncludingFile *openers = first->openers.items;
     EACH(i, first->openers) {
         if (i) add_opener_marker(out, step->source, &openers[i], 1, " 1");
         add_opener_marker(out, step->source, &openers[i], openers[i].line, "");

@@ -365,14 +365,14 @@ static void offer_spare_cores(Graph *graph) {
     os_monitor_leave(graph->monitor);
 }
 
-// How long the steps that have not started would keep all cores busy.
+// How long the steps that have not started would keep the other cores busy.
 static double seconds_of_waiting_work(const Graph *graph) {
     double seconds = 0;
     EACH(i, graph->steps) {
         if (graph->steps.items[i]->result->state == STEP_WAITING)
             seconds += step_seconds(graph->steps.items[i]);
     }
-    return seconds / graph->jobs;
+    return graph->jobs > 1 ? seconds / (graph->jobs - 1) : 0;
 }
 
 // A step holds up the build if it takes half as long as all that waits, since others must follow it. It then

@@ -30,7 +30,7 @@ const char *include_guard(Arena *arena, Bytes header) {
 }
 
 // Reads the #include that a file starts with. A header may have its guard and `#pragma once` before it.
-static bool read_opening(Arena *arena, Bytes text, Opener *opener, FirstInclude *include) {
+static bool read_opening(Arena *arena, Bytes text, IncludingFile *opener, FirstInclude *include) {
     Tokens tokens = tokens_begin(arena, text);
     if (opener->file) opener->guard = include_guard(arena, text);
     for (int i = 0; opener->guard && i < 2; i++) {
@@ -66,7 +66,7 @@ static bool has_heavy_include(Bytes header) {
 // Fills in `found` and returns true if the file leads to a heavy header. The source's own first header is
 // worth a try in any case.
 static bool follow(Arena *arena, const char *folder, const char *file, Bytes text, FirstInclude *found) {
-    Opener opener = {.file = file};
+    IncludingFile opener = {.file = file};
     FirstInclude own = {.end = found->end};
     if (found->openers.count == MOST_OPENERS || !read_opening(arena, text, &opener, &own)) return false;
     EACH(i, found->openers) PUSH(arena, &own.openers, found->openers.items[i]);

@@ -4,17 +4,18 @@
 
 #include "base/text.h"
 
+// An opener is a file on the way to that #include.
 typedef struct {
     const char *file;  // from the source's folder, as gcc spells it; NULL for the source
     uint32_t line;     // of the #include that it starts with
     const char *guard; // the macro of its include guard, or NULL
-} Opener;
+} IncludingFile;
 
 typedef struct {
     const char *name; // from the source's folder if it is found beside its opener; NULL if there is none
     bool quoted, is_beside;
-    VEC(Opener) openers; // the source, and the headers that lead to it
-    size_t end;          // of the source's own first #include
+    VEC(IncludingFile) openers; // the source, and the headers that lead to it
+    size_t end;                 // of the source's own first #include
 } FirstInclude;
 
 // `source` is followed by a NUL.

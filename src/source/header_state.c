@@ -74,16 +74,16 @@ HeaderState header_state_read(Arena *arena, Bytes output, const char *cwd, Libra
     // A macro that holds the pragma hides it from the headers that use it.
     self.state.can_resume = !find_once(output) && !bytes_find(output, "\n#import");
     Inclusions inclusions = inclusions_read(arena, output);
-    const Inclusion *last = NULL; // of those that no header includes
+    size_t last = 0; // of those that no header includes
     EACH(i, inclusions) {
-        if (!last || inclusions.items[i].output.data > last->output.data + last->output.size)
-            last = &inclusions.items[i];
+        Bytes outer = inclusions.items[last].output;
+        if (inclusions.items[i].output.data > outer.data + outer.size) last = i;
     }
     Map seen = {0};
     EACH(i, inclusions) {
         const Inclusion *inclusion = &inclusions.items[i];
-        if (map_add(arena, &seen, inclusion->file) || inclusion == last)
-            read_header(&self, inclusion, path_absolute(arena, cwd, inclusion->file), inclusion == last);
+        if (map_add(arena, &seen, inclusion->file) || i == last)
+            read_header(&self, inclusion, path_absolute(arena, cwd, inclusion->file), i == last);
     }
     self.state.can_resume &= !self.state.pushed.any;
     self.state.conditions = buf_bytes(&self.conditions);
@@ -100,13 +100,13 @@ typedef struct {
     const char *read_to; // here
 } Resumer;
 
-typedef enum { HEADER_OTHER, HEADER_REPEATED, HEADER_IN_DOUBT } Standing;
+typedef enum { HEADER_OTHER, HEADER_REPEATED, HEADER_IN_DOUBT } Repetition;
 
 static int64_t second_of(const char *path) { return os_file_info(path).modified / NANOSECONDS_PER_SECOND; }
 
 // gcc knows a header by its content and the second of its last change, so a copy may count as the same.
-static Standing standing_of(const Resumer *self, const char *path, Bytes text) {
-    Standing standing = HEADER_OTHER;
+static Repetition repetition_of(const Resumer *self, const char *path, Bytes text) {
+    Repetition repetition = HEADER_OTHER;
     EACH(i, self->state->once) {
         const OnceHeader *header = &self->state->once.items[i];
         if (header->size != text.size) continue;
@@ -115,9 +115,9 @@ static Standing standing_of(const Resumer *self, const char *path, Bytes text) {
         if (!os_read_file(self->arena, other, &content)) return HEADER_IN_DOUBT;
         if (!str_equal(content.data, text.data) || second_of(other) != second_of(path)) continue;
         if (header->is_certain) return HEADER_REPEATED;
-        standing = HEADER_IN_DOUBT;
+        repetition = HEADER_IN_DOUBT;
     }
-    return standing;
+    return repetition;
 }
 
 static void read_changes(Arena *arena, const char *line, const char *end, Map *macros) {
@@ -148,9 +148,9 @@ static bool leaves_macros(Resumer *self, Bytes output) {
 }
 
 // The first run read its header without these before it, so it must not have met them.
-static bool is_untouched(const Resumer *self, const Opener *opener, const Inclusion *inclusion,
-                         Standing standing) {
-    return standing == HEADER_OTHER &&
+static bool is_untouched(const Resumer *self, const IncludingFile *opener, const Inclusion *inclusion,
+                         Repetition repetition) {
+    return repetition == HEADER_OTHER &&
            (!opener->guard || (inclusion->has_effect && !bytes_find(self->state->conditions, opener->guard)));
 }
 
@@ -183,19 +183,19 @@ bool header_state_resume(Arena *arena, HeaderState *state, const SecondRun *run,
         Bytes text;
         if (!os_read_file(arena, path, &text)) return false;
         add_pushed_macros(arena, text, &state->pushed);
-        Standing standing = standing_of(&self, path, text);
+        Repetition repetition = repetition_of(&self, path, text);
         if (i + 1 < run->first->openers.count &&
-            !is_untouched(&self, &run->first->openers.items[i + 1], inclusion, standing))
+            !is_untouched(&self, &run->first->openers.items[i + 1], inclusion, repetition))
             return false;
-        if (standing == HEADER_REPEATED) map_add(arena, &cut, inclusion->file);
+        if (repetition == HEADER_REPEATED) map_add(arena, &cut, inclusion->file);
         if (inclusion->output.data <= copied) {
             // One run would not have come here, and could still read this header later.
-            if (standing != HEADER_REPEATED && find_once(text)) return false;
-        } else if (standing == HEADER_REPEATED) {
+            if (repetition != HEADER_REPEATED && find_once(text)) return false;
+        } else if (repetition == HEADER_REPEATED) {
             if (inclusion->has_effect && !leaves_macros(&self, inclusion->output)) return false;
             buf_add(&kept, copied, (size_t)(inclusion->output.data - copied));
             copied = inclusion->output.data + inclusion->output.size;
-        } else if ((standing == HEADER_IN_DOUBT && inclusion->has_effect) ||
+        } else if ((repetition == HEADER_IN_DOUBT && inclusion->has_effect) ||
                    (names_any_of(arena, text.data, run->unknown) &&
                     (inclusion->has_effect || !include_guard(arena, text)))) {
             return false;
