@@ -37,7 +37,8 @@ int main() {
     for (int round = 0; round < 200; round++) {
         auto start = std::chrono::steady_clock::now();
         for (int i = 0; i < 500; i++) nothing<<<1, 1>>>();
-        best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+        best = std::min(best, spent.count());
         if (cudaDeviceSynchronize()) return 1;
     }
     printf("%f", best / 500 * 1e6);
@@ -115,8 +116,9 @@ def install(folder):
     if compiled(second) or not all(result["error"] < LARGEST_ERROR for result in results):
         sys.exit(f"{folder.name} is wrong, or compiled again: {results}\n{second.stderr}")
     return (
-        f"the first pass compiles {len(compiled(first))} kernels in {results[0]['seconds']:.1f} s, with an error of "
-        f"{results[0]['error']:.1e}; in a second process it takes {results[1]['seconds']:.2f} s"
+        f"the first pass takes {results[0]['seconds']:.1f} s, and in a second process "
+        f"{results[1]['seconds']:.2f} s; its error is {results[0]['error']:.1e}; it compiles "
+        + ", ".join(name.partition("<")[0] for name in compiled(first))
     )
 
 
@@ -133,10 +135,10 @@ def flash_attn_stock(folder):
     hours = sum(times) / len(files) * len(list(tree.glob("csrc/flash_attn/src/*.cu"))) / 3600
     stock = machine_code(b"".join(path.read_bytes() for path in tree.glob("*.o")))
     lazy = recorded_code(folder.with_name("flash-attn") / "recording")
+    same = sum(stock.get(name) == code for name, code in lazy.items())
     return (
-        f"{', '.join(f'{seconds:.0f}' for seconds in times)} s; an estimate for all is {hours:.1f} core-hours for one "
-        f"architecture; {sum(stock.get(name) == code for name, code in lazy.items())} of {len(lazy)} lazy kernels "
-        "have the stock machine code"
+        f"{[round(seconds) for seconds in times]} s, so an estimated {hours:.1f} core-hours for one "
+        f"architecture; {same} of {len(lazy)} lazy kernels have the stock machine code"
     )
 
 

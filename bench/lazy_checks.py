@@ -1,4 +1,4 @@
-"""A first forward and backward pass of one installed project. Prints its seconds and its error against torch."""
+"""A first forward and backward pass of an installed project. Prints its seconds and its error."""
 
 import importlib.util
 import json

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 from conftest import CASES, CUWELD, Sandbox
 from lazy_fixtures import RUNTIMES, STAND_IN, arch_for, compiled, machine_code, recorded_code
 from machines import conda
+from test_narrowing import PROGRAMS, TRAPS
 
 WAYS = CASES / "lazy/ways.cu"
 # What each way leaves in memory on a GPU.
@@ -245,7 +247,7 @@ def test_objects_for_another_link_bring_their_hooks(box, runtime):
         """,
     )
     include = f"-I{Path(shutil.which('nvcc')).resolve().parent.parent}/include"
-    arch = "-arch=sm_90" if runtime else "-arch=native"
+    arch = "-arch=sm_90" if runtime else "-arch=compute_75"
     box.cuweld("run", "--lazy", "--", CUWELD, "compile", "nvcc", arch, "-c", "kernel.cu", "-o", "kernel.o")
     box.cuweld("run", "--lazy", "--", CUWELD, "compile", "g++", include, "-c", "main.cpp", "-o", "main.o")
     box.run(*(["g++", include, *runtime] if runtime else ["nvcc"]), "main.o", "kernel.o", "-o", "program")
@@ -259,6 +261,7 @@ def test_a_lazy_wheel_stays_out_of_the_installers_caches(box):
 
 FILTER_ALL = """
     #include <cstdio>
+    #include <cstdlib>
     #include <cuda_runtime.h>
     #include <thread>
     #include <vector>
@@ -304,3 +307,47 @@ def test_each_of_many_kernels_has_the_stock_machine_code_and_result(box, runtime
     wanted = machine_code(Path(stock).read_bytes())
     assert len(wanted) == len(compiled(done)) == 136
     assert recorded_code(box.path / "recording") == wanted
+
+
+def section(box, binary, name):
+    box.run("objcopy", "-O", "binary", "--only-section", name, binary, "section")
+    return (box.path / "section").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_kernels_of_device_libraries_have_the_stock_machine_code(box, name):
+    arguments = ["--kind=exe", TRAPS / name, *PROGRAMS[name]()]
+    arguments += [] if "--arch=sm_90a" in arguments else ["--arch=sm_90"]
+    wanted = machine_code(Path(box.build(*arguments, env={"CUWELD_PLAIN": "1"})["module"]).read_bytes())
+    report = box.build("--lazy", *arguments)
+    assert report["units"][0]["lazy"], report["units"]
+    recipe, text = (section(box, report["module"], part) for part in (".cuweld_recipes", ".cuweld_text"))
+    got = []
+    for kernel in map(bytes.decode, re.findall(rb"\0(_Z\w+)\0", recipe)):
+        command = [CUWELD, "compile-kernel", kernel, "90"]
+        reply = subprocess.run(
+            command, input=recipe + text, env=box.environment(), capture_output=True, check=True
+        )
+        assert b"all the kernels" not in reply.stderr
+        got.append(machine_code(reply.stdout)[kernel])
+    # Names in unnamed namespaces differ between any two builds.
+    assert sorted(got) == sorted(wanted.values())
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["thrust_cub.cu", "lambdas.cu"])
+def test_device_libraries_compute_the_right_values(box, name):
+    assert compiled(box.run(box.build("--lazy", "--kind=exe", TRAPS / name, *PROGRAMS[name]())["module"]))
+
+
+@pytest.mark.slow
+def test_torchs_loaders_take_the_keyword(box):
+    code = """
+        import cuweld.torch
+        module = cuweld.torch.load_inline(
+            "m", "int one();", "__global__ void k() {} int one() { return 1; }", functions="one", lazy=True
+        )
+        assert module.one() == 1 and b".cuweld_recipes" in open(module.__file__, "rb").read()
+    """
+    box.python(code, env={"TORCH_CUDA_ARCH_LIST": "9.0"})

@@ -24,7 +24,7 @@ __all__ = ["BuildExtension", "CUDAExtension"]
 # Those of cuweld.load that setuptools.Extension does not have itself.
 _LOAD_KEYWORDS = (
     *("arch", "cuda", "cudnn", "host_compiler", "compiler", "defines"),
-    *("cflags", "cuda_flags", "ldflags", "rdc", "debug", "lineinfo", "instances"),
+    *("cflags", "cuda_flags", "ldflags", "rdc", "debug", "lineinfo", "lazy", "instances"),
 )
 _EXTENSION_LISTS = (
     *("include_dirs", "library_dirs", "libraries", "runtime_library_dirs", "extra_objects", "depends"),

@@ -265,3 +265,22 @@ const char *lazy_steps_replace(UnitBuild *unit, Steps *steps, Artifact *stub, St
     PUSH(arena, steps, stand_ins);
     return NULL;
 }
+
+// The macro of CUDA 13.0 has a second argument, which is 0 for all but tile kernels.
+const char *lazy_launch_macro(const UnitBuild *unit) {
+    return str_format(
+        unit->build->run->arena,
+        "static __attribute__((noinline)) void cuweld_launch(const void *kernel, void **values) {\n"
+        "    dim3 grid, block; size_t shared; cudaStream_t stream;\n"
+        "    if (__cudaPopCallConfiguration(&grid, &block, &shared, &stream) != cudaSuccess) return;\n"
+        "#if %d >= 13 && !defined(__NV_LEGACY_LAUNCH)\n"
+        "    (void)__cudaLaunchKernel_helper((cudaKernel_t)kernel, grid, block, values, shared, stream);\n"
+        "#else\n"
+        "    (void)cudaLaunchKernel(kernel, grid, block, values, shared, stream);\n"
+        "#endif\n"
+        "}\n"
+        "#undef __cudaLaunch\n"
+        "#define __cudaLaunch(kernel, ...) static_assert(!(__VA_ARGS__ + 0)); cuweld_launch(kernel, "
+        "__args_arr)\n",
+        unit->build->plan->repairs.cuda.major);
+}

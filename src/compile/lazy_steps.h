@@ -17,3 +17,6 @@ const char *lazy_obstacle(const UnitBuild *unit, const Dryrun *dryrun);
 // command and output, and is to define `symbol`. NULL, or what was not understood.
 const char *lazy_steps_replace(UnitBuild *unit, Steps *steps, Artifact *stub, Step *embed,
                                const char *symbol);
+// Replaces the stub's macro for a launch. nvcc's asks for a kernel's handle only once, so one failure would
+// last; and with its code in each kernel's stub, the host compile takes three times as long.
+const char *lazy_launch_macro(const UnitBuild *unit);

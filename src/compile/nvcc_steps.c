@@ -305,8 +305,8 @@ static void add_host_compile(Wiring *wiring, Strs argv) {
         str_format(arena,
                    "#include \"fatbinary_section.h\"\n"
                    "extern \"C\" __attribute__((visibility(\"hidden\"))) const __fatBinC_Wrapper_t %s;\n"
-                   "#define __fatDeviceText %s\n",
-                   symbol, symbol);
+                   "#define __fatDeviceText %s\n%s",
+                   symbol, symbol, unit->outcome->is_lazy ? lazy_launch_macro(unit) : "");
     graph_add_input(wiring->graph, step, "unit.fatbin.c", add_text(wiring, declaration));
     add_device_object(wiring, argv, stub, symbol);
     if (unit->unit->object) add_merge(wiring, argv);

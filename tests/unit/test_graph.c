@@ -515,6 +515,23 @@ static void notes_come_once_and_progress_leaves_auxiliary_steps_out(void **state
     ASSERT_LIST(events, "a note, 0/2 tool a, 0/2 tool b, 1/2 tool c");
 }
 
+static size_t notes_about_length(Bench *bench, double seconds) {
+    bench->options.if_long = "it takes long";
+    Step *last = NULL;
+    for (int i = 0; i < 6; i++) last = add_costing(bench, "quick", last, (Cost){.seconds = 1}, PLAIN);
+    add_costing(bench, "last", last, (Cost){.seconds = seconds}, PLAIN);
+    run(bench);
+    size_t count = 0;
+    EACH(i, bench->events) count += str_equal(bench->events.items[i], "it takes long");
+    return count;
+}
+
+static void a_long_forecast_is_mentioned_once(void **state) {
+    assert_int_equal(notes_about_length(*state, 1e6), 1);
+}
+
+static void a_short_forecast_is_not(void **state) { assert_int_equal(notes_about_length(*state, 1), 0); }
+
 #define BENCH(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void) {
@@ -545,7 +562,8 @@ int main(void) {
         BENCH(steps_that_cannot_travel_come_first_here),
         BENCH(a_step_that_the_cluster_hands_back_runs_here),
         BENCH(notes_come_once_and_progress_leaves_auxiliary_steps_out),
-
+        BENCH(a_long_forecast_is_mentioned_once),
+        BENCH(a_short_forecast_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -143,7 +143,7 @@ def _called_as_in_torch(function: "Loader") -> "Loader":
     def call(*positional: "Any", **keywords: "Any") -> "Any":
         names = _in_this_release(known)
         given = dict(zip(names, positional, strict=False))
-        regular = len(positional) <= len(names) and all(key in known and key not in given for key in keywords)
+        regular = len(positional) <= len(names) and keywords.keys() <= {*known, "lazy"} - given.keys()
         given.update(keywords)
         if "sources" in given:
             given["sources"] = _loading.as_list(given["sources"])
@@ -174,6 +174,8 @@ def load(
     is_python_module: bool = True,
     is_standalone: bool = False,
     keep_intermediates: bool = True,
+    *,
+    lazy: "bool | None" = None,
 ) -> "Any":
     """Build and import an extension. Without is_python_module, load its ops and return its path."""
     return _load_either_way(locals(), {"source": _loading.as_list(sources)})
@@ -201,6 +203,8 @@ def load_inline(
     use_pch: bool = False,
     no_implicit_headers: bool = False,
     gil_not_used: bool = False,
+    *,
+    lazy: "bool | None" = None,
 ) -> "Any":
     """Like load, from strings. Each name in `functions` is bound to Python."""
     arguments = dict(locals())
@@ -293,6 +297,7 @@ def _load(arguments: "Mapping[str, Any]", sources: "dict[str, object]") -> "Any"
         "ldflags": _loading.as_list(arguments["extra_ldflags"]),
         "include_dir": [path.strip() if isinstance(path, str) else path for path in include_dirs],
         "with_cuda": bool(arguments["with_cuda"]),
+        "lazy": arguments.get("lazy"),
         "flags_dir": folder,
         "output_dir": folder,
         **_edited_settings(),

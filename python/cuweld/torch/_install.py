@@ -63,7 +63,9 @@ def load_through_torch(arguments: Mapping[str, Any], sources: Mapping[str, Any])
         paths.append(os.path.join(folder, file_name))
         cpp_extension._maybe_write(paths[-1], text)
     given = {"is_standalone": False, **arguments, "sources": paths, "build_directory": folder}
-    *positional, last = _in_this_release(inspect.signature(load).parameters)
+    *positional, last = _in_this_release(
+        each for each in inspect.signature(load).parameters if each != "lazy"
+    )
     with switched():
         return cpp_extension._jit_compile(*(given[each] for each in positional), **{last: given[last]})
 

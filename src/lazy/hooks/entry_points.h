@@ -44,5 +44,5 @@
 // Those that nvcc's own code calls, each of which has a hook of its own.
 #define STUB_ENTRY_POINTS \
     "__cudaRegisterFatBinary", "__cudaRegisterFatBinaryEnd", "__cudaUnregisterFatBinary", "__cudaRegisterFunction", \
-    "__cudaRegisterVar", "__cudaGetKernel", "__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"
+    "__cudaRegisterVar", "__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"
 // clang-format on

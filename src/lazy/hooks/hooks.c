@@ -74,6 +74,7 @@ typedef struct Module {
     LazyReply reply[]; // and then the fatbin
 } Module;
 
+__attribute__((weak)) int __cudaGetKernel(const void **handle, const void *address);
 int cudaRuntimeGetVersion(int *version);
 int cudaGetDeviceCount(int *count);
 int cudaDeviceGetAttribute(int *value, int attribute, int device);
@@ -294,14 +295,8 @@ static const void *kernel_of_added_node(const Node *fifth, const Node *sixth) {
     }
 KERNEL_ENTRY_POINTS(WAIT_FOR_KERNEL)
 
-// Since CUDA 13, <<<...>>> asks for a kernel's handle once. A lazy kernel keeps its address for a handle, so
-// that a launch can try again after one that failed.
-HOOK(int, __cudaGetKernel, (const void **handle, const void *address)) {
-    if (!kernel_at(address)) return __real___cudaGetKernel(handle, address);
-    *handle = address;
-    return 0;
-}
-
+// Since CUDA 13, <<<...>>> launches by a handle. A lazy unit gives the address for one
+// (compile/lazy_steps.h).
 #define LAUNCH_BY_HANDLE(name, by_address)                                                                   \
     HOOK(int, name, LAUNCH_PARAMETERS) {                                                                     \
         Kernel *kernel = kernel_at(f);                                                                       \
@@ -312,7 +307,7 @@ HOOK(int, __cudaGetKernel, (const void **handle, const void *address)) {
 
 static const void *handle_of(Kernel *kernel) {
     const void *handle = kernel->handle;
-    if (!handle && prepare(kernel->address) && __real___cudaGetKernel(&handle, kernel->address) == 0)
+    if (!handle && prepare(kernel->address) && __cudaGetKernel(&handle, kernel->address) == 0)
         kernel->handle = handle;
     return handle;
 }
