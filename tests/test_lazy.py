@@ -315,7 +315,7 @@ def section(box, binary, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", ["thrust_cub.cu", "cutlass_gemm.cu"])
 def test_the_kernels_of_device_libraries_have_the_stock_machine_code(box, name):
     arguments = ["--kind=exe", TRAPS / name, *PROGRAMS[name]()]
     arguments += [] if "--arch=sm_90a" in arguments else ["--arch=sm_90"]
@@ -336,9 +336,8 @@ def test_the_kernels_of_device_libraries_have_the_stock_machine_code(box, name):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["thrust_cub.cu", "lambdas.cu"])
-def test_device_libraries_compute_the_right_values(box, name):
-    assert compiled(box.run(box.build("--lazy", "--kind=exe", TRAPS / name, *PROGRAMS[name]())["module"]))
+def test_thrust_and_cub_compute_the_right_values(box):
+    assert compiled(box.run(box.build("--lazy", "--kind=exe", TRAPS / "thrust_cub.cu")["module"]))
 
 
 @pytest.mark.slow

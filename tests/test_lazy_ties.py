@@ -77,6 +77,10 @@ CASES = {
     "unknown entry point": case(
         "", host="if (value) cudaGetExportTable(nullptr, nullptr);", whole="calls cudaGetExportTable"
     ),
+    "entry point by name": case(
+        "#include <dlfcn.h>", host='if (value) dlsym(0, "cudaLaunchKernel");', whole="calls dlsym"
+    ),
+    "other function by name": case("#include <dlfcn.h>", host='if (value) dlsym(0, "cos");'),
     "separate compilation": case("", flags=["--rdc"], whole="-rdc"),
     "debug": case("", flags=["--debug"], whole="-G"),
     "old standard": case("", flags=["--cuda-flags=-std=c++14"], whole="before C++17"),
@@ -88,6 +92,10 @@ CASES = {
         "struct S { __device__ int f() { static int x; return x++; } };\n"
         "template <class U = S> __device__ int g() { return U().f(); }",
         slow=False,
+    ),
+    "static function of a local class": case(
+        "__device__ int f() { struct S { static __device__ int g() { return 7; } }; return S::g(); }",
+        read="*out = f();",
     ),
     "static in a kernel": case("", read="static int calls = 6; *out = ++calls;"),
     "shared memory": case(

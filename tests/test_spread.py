@@ -52,6 +52,18 @@ CASES = {
         "gain() = 3;",
         False,
     ),
+    "static variable in a member function": (
+        "struct Gain { __device__ static float &get() { static float value = 2; return value; } };",
+        "*y *= Gain::get();",
+        "Gain::get() = 3;",
+        False,
+    ),
+    "const among a variable's template arguments": (
+        "template <class> struct Box { float value = 2; };\nstatic __device__ Box<const int> gain;",
+        "*y *= gain.value;",
+        "gain.value = 3;",
+        False,
+    ),
     "shared memory at namespace scope": (
         "__shared__ float tile[32];",
         "*y *= tile[threadIdx.x];",

@@ -1,5 +1,6 @@
 #include "lazy/symbols.h"
 
+#include "binary/bytes.h"
 #include "binary/elf.h"
 #include "lazy/hooks/entry_points.h"
 #include "os/files.h"
@@ -22,9 +23,23 @@ static const char *const harmless[] = {
 
 static bool is_unknown(const char *name) {
     // A later version of a hooked function may lie in a harmless family.
-    if (str_starts_any(name, hooked) || str_in(name, LIST("dlsym", "dlvsym"))) return true;
+    if (str_starts_any(name, hooked)) return true;
     const char *rest = str_after(name + strspn(name, "_"), "cuda");
     return rest && *rest >= 'A' && *rest <= 'Z' && !str_starts_any(name, harmless);
+}
+
+// As dlsym would take it.
+static bool has_hooked_name(const Elf *elf) {
+    EACH(i, elf->sections) {
+        const ElfSection *section = &elf->sections.items[i];
+        for (const char *const *name = hooked; str_starts(section->name, ".rodata") && *name; name++)
+            for (Bytes rest = section->content; (rest.data = bytes_find(rest, *name));) {
+                rest =
+                    bytes_from(section->content, (size_t)(rest.data - section->content.data) + strlen(*name));
+                if (rest.size && !*rest.data) return true;
+            }
+    }
+    return false;
 }
 
 CudaCalls cuda_calls_of(Arena *arena, const char *object) {
@@ -43,7 +58,7 @@ CudaCalls cuda_calls_of(Arena *arena, const char *object) {
         if (!symbols.items[i].undefined) continue;
         if (str_in(name, hooked))
             calls.takes_kernels = true;
-        else if (is_unknown(name))
+        else if (is_unknown(name) || (str_in(name, LIST("dlsym", "dlvsym")) && has_hooked_name(&elf)))
             calls.unknown = str_copy(arena, name);
         else if (str_starts(name, "cuda") && strstr(name, "Symbol"))
             calls.by_symbol = str_copy(arena, name);

@@ -62,6 +62,7 @@ static bool act(StepTask *task) {
     Script *script = script_of(step);
     Bench *bench = script->bench;
     Gauge *place = task->travels ? &bench->away : &bench->here;
+    step->result->ran = true;
     graph_announce(task, "the test says so");
     if (script->takes_turn) graph_take_turn(task);
     if (script->stops_job) os_group_stop(bench->machine.processes);

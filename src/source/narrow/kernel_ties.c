@@ -150,6 +150,17 @@ static Symbol declared_after(const TokenList *tokens, TokenIndex at) {
     return name;
 }
 
+// A class inside a function can have static members, but only functions that it defines.
+static bool defines_function(const TokenList *tokens, TokenIndex at) {
+    bool follows_parameters = false;
+    Symbol symbol;
+    for (; !ends_statement(symbol = symbol_at(tokens, at)) && symbol != '='; at = step_over(tokens, at)) {
+        if (is_name(symbol)) follows_parameters = false;
+        follows_parameters |= symbol == '(' && is_name(symbol_at(tokens, at - 1));
+    }
+    return symbol == '{' && follows_parameters;
+}
+
 static bool is_address(const Outline *outline, TokenIndex at) {
     const TokenList *tokens = outline->tokens;
     const NameInfo *name = &outline->names[symbol_at(tokens, at)];
@@ -182,7 +193,7 @@ static void look_at_bodies(Search *self, const bool *is_kernel, const bool *open
         } else if (is_kernel[symbol] && is_address(self->outline, at)) {
             tie(self, "device code takes the address of the kernel", symbol);
         } else if (symbol == SYM_STATIC && place == IN_DEVICE_CODE && !declares_constant(tokens, at) &&
-                   !declares_shared(tokens, at)) {
+                   !declares_shared(tokens, at) && !defines_function(tokens, at)) {
             self->ties.has_static_variable = true;
             tie(self, "its kernels may share a device function's static variable",
                 declared_after(tokens, at));
