@@ -350,3 +350,30 @@ def test_torchs_loaders_take_the_keyword(box):
         assert module.one() == 1 and b".cuweld_recipes" in open(module.__file__, "rb").read()
     """
     box.python(code, env={"TORCH_CUDA_ARCH_LIST": "9.0"})
+
+
+@pytest.mark.gpu
+def test_a_torch_extensions_first_launch_is_inside_a_capture(box):
+    box.write(
+        "main.py",
+        """
+        import cuweld.torch, torch
+        source = '''
+        #include <c10/cuda/CUDAStream.h>
+        template <class T> __global__ void twice(T *x) { x[threadIdx.x] *= 2; }
+        void run(torch::Tensor x) {
+            AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "run", [&] {
+                twice<<<1, x.numel(), 0, c10::cuda::getCurrentCUDAStream()>>>(x.data_ptr<scalar_t>());
+            });
+        }'''
+        module = cuweld.torch.load_inline("m", "void run(torch::Tensor);", source, functions="run")
+        x, graph = torch.ones(4, device="cuda"), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            module.run(x)
+        graph.replay()
+        graph.replay()
+        print(x.tolist())
+        """,
+    )
+    done = box.cuweld("run", "--lazy", "--", sys.executable, "main.py")
+    assert (done.stdout, compiled(done)) == ("[4.0, 4.0, 4.0, 4.0]\n", ["void twice<float>(float*)"])
