@@ -130,14 +130,16 @@ def flash_attn_stock(folder):
     flags = [*FLASH_FLAGS, *(f"-I{path}" for path in include_paths()), f"-arch=sm_{ARCH}", "-c"]
     kinds = "fwd", "bwd", "fwd_split"
     files = [f"csrc/flash_attn/src/flash_{kind}_hdim64_fp16_sm80.cu" for kind in kinds]
+    before = sum(os.times()[2:4])
     with ThreadPoolExecutor() as threads:
-        times = list(threads.map(lambda file: run(tree, "nvcc", *flags, file).seconds, files))
-    hours = sum(times) / len(files) * len(list(tree.glob("csrc/flash_attn/src/*.cu"))) / 3600
+        list(threads.map(lambda file: run(tree, "nvcc", *flags, file), files))
+    seconds = sum(os.times()[2:4]) - before
+    hours = seconds / len(files) * len(list(tree.glob("csrc/flash_attn/src/*.cu"))) / 3600
     stock = machine_code(b"".join(path.read_bytes() for path in tree.glob("*.o")))
     lazy = recorded_code(folder.with_name("flash-attn") / "recording")
     same = sum(stock.get(name) == code for name, code in lazy.items())
     return (
-        f"{[round(seconds) for seconds in times]} s, so an estimated {hours:.1f} core-hours for one "
+        f"{seconds:.0f} core-seconds, so an estimated {hours:.1f} core-hours for one "
         f"architecture; {same} of {len(lazy)} lazy kernels have the stock machine code"
     )
 

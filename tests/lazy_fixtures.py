@@ -37,5 +37,5 @@ def machine_code(data):
 
 
 def recorded_code(folder):
-    files = (path for path in (folder / "lazy-kernels").rglob("*") if path.is_file())
+    files = (path for path in folder.glob("*/lazy-kernels/**/*") if path.is_file())
     return machine_code(b"".join(path.read_bytes() for path in files))

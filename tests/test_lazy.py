@@ -198,6 +198,14 @@ def test_a_kernel_that_does_not_compile_fails_its_launch(warm_box):
 
 
 @pytest.mark.slow
+def test_a_long_name_is_cut_and_the_line_is_not(warm_box):
+    name, file = "k" * 300, "f" * 100 + ".cu"
+    warm_box.write(file, SMALL.replace("put<", f"{name}<").replace("put(", f"{name}(") % "")
+    program = warm_box.build("--lazy", "--kind=exe", "--name=long", "--arch=9.0", file, STAND_IN)["module"]
+    assert warm_box.run(program).stderr == f"cuweld: compiling void {name[:195]}... of {file} for sm_90\n"
+
+
+@pytest.mark.slow
 def test_only_the_very_same_compilers_will_do(box):
     toolkit = box.root / "toolkit"
     shutil.copytree(conda("cuda-12.9"), toolkit, symlinks=True, copy_function=shutil.copy)
@@ -306,7 +314,8 @@ def test_each_of_many_kernels_has_the_stock_machine_code_and_result(box, runtime
     assert done.stdout == box.run(stock).stdout
     wanted = machine_code(Path(stock).read_bytes())
     assert len(wanted) == len(compiled(done)) == 136
-    assert recorded_code(box.path / "recording") == wanted
+    got = recorded_code(box.path / "recording")
+    assert [name for name in wanted if got.get(name) != wanted[name]] == []
 
 
 def section(box, binary, name):

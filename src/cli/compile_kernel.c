@@ -8,9 +8,12 @@
 
 enum { READ_SIZE = 1 << 20 };
 
-// In plain lines, since they land among those of the user's program.
+// In whole lines, since they land among those of the user's program.
 static bool say(void *context, Event event) {
-    (void)fputs(progress_text(context, event), stderr);
+    if (event.kind == EVENT_PROGRESS)
+        (void)fprintf(stderr, "cuweld: %s\n", event.text);
+    else
+        (void)fputs(progress_text(context, event), stderr);
     return true;
 }
 
