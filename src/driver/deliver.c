@@ -61,8 +61,9 @@ static Bytes wheel_copy(Arena *arena, const Machine *machine, const Built *built
             !bytes_find(copy, str_format(arena, "%s/", folders.items[i])))
             continue;
         emit(machine->events, EVENT_WARNING,
-             str_format(arena, "%s holds this machine's path %s, from debug information or a macro",
-                        built->plan.file_name, folders.items[i]));
+             str_format(
+                 arena, "%s holds this machine's path %s, from %s", built->plan.file_name, folders.items[i],
+                 built->plan.lazy ? "the sources of its lazy kernels" : "debug information or a macro"));
         break;
     }
     return copy;

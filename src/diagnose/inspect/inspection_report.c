@@ -64,9 +64,10 @@ static void add_subject_text(Buf *text, const Subject *subject) {
     add_line(text, "CUDA", cuda_text(arena, contents));
     if (contents->lazy_kernels)
         add_line(text, "lazy",
-                 str_format(arena,
-                            "%zu kernels are compiled at their first use, which needs the toolkit of CUDA %s",
-                            contents->lazy_kernels, contents->lazy_toolkit));
+                 str_format(
+                     arena,
+                     "compiles each kernel (%zu in all) at its first use, which needs the toolkit of CUDA %s",
+                     contents->lazy_kernels, contents->lazy_toolkit));
     if (!contents->images.count) add_line(text, "device code", "none");
     Archs archs = contents_archs(arena, contents);
     for (unsigned kind = FATBIN_CUBIN; kind >= FATBIN_PTX; kind--) {
