@@ -124,7 +124,7 @@ static bool make_reply(const Supply *supply, FirstUse *self, const RecipeKernel 
     Buf fatbin = {.arena = supply->arena}, reply = {.arena = supply->arena};
     EACH(i, self->images) {
         KernelOrder order = {&self->recipe, self->chunks, self->images.items[i], kernel};
-        CompiledCode code;
+        CompiledCode code = {0};
         if (!get_code(supply, self, &order, &code)) return false;
         if (code.state == CODE_WITH_WHOLE) return kernel && make_reply(supply, self, NULL);
         fatbin_join(&fatbin, code.content);

@@ -69,7 +69,7 @@ static bool assemble(Compilation *self, Bytes ptx) {
     Strs packing = strs_copy(arena, self->order->recipe->fatbinary);
     strs_add_format(arena, &packing, "%s%s", image->flag, image->ptxas.count ? RECIPE_CUBIN : RECIPE_PTX);
     strs_add(arena, &packing, "--create=" FATBIN_NAME);
-    Bytes cubin, fatbin;
+    Bytes cubin, fatbin = {"", 0};
     FatbinImages images;
     if (!write_file(self, RECIPE_PTX, ptx) ||
         (image->ptxas.count && !run_tool(self, image->ptxas, RECIPE_CUBIN, &cubin)) ||
