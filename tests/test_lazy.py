@@ -155,6 +155,13 @@ def test_a_gpu_that_the_build_does_not_serve(box, pretended):
     assert "error[no-kernel-image]: ways.cu was built for sm_80+PTX, sm_90" in done.stderr
 
 
+def test_a_failure_that_is_not_the_kernels_is_not_remembered(box, pretended):
+    broken = box.write("broken/librt.so.1", "cicc needs it").parent
+    done = box.run(pretended, "launch", env={"LD_LIBRARY_PATH": broken})
+    assert done.stdout == "launch failed 0\n" and "librt.so.1" in done.stderr
+    assert box.run(pretended, "launch").stdout == "launch ok 0\n"
+
+
 def test_a_recorded_kernel_needs_no_cache(box, runtime, program):
     box.cuweld("run", "--record", "recording", "--", program, "chevrons")
     env = {"CUWELD_PREBUILT": box.path / "recording", "CUWELD_CACHE_DIR": "/dev/null/cache"}

@@ -54,6 +54,12 @@ CASES = {
     "static in a later definition": variable(
         "__device__ int &f();\nint &f() { static int x; return x; }", "f()"
     ),
+    "static in a second lambda": case(
+        "template <class... F> void take(F...) {}\ntemplate <class F> F same(F f) { return f; }",
+        host="take([] __device__() {}, same([] __device__() { static int x; return x++; }));",
+        flags=["--cuda-flags=--extended-lambda"],
+        whole="variable x",
+    ),
     "pointer to const": case(
         "__device__ const int seven = 7;\n__device__ const int *x;",
         "x = &seven;",

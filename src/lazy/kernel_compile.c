@@ -47,7 +47,9 @@ static bool run_tool(Compilation *self, Strs words, const char *output_name, Byt
         return false;
     if (!done.status) return step_read(arena, step, output_name, output, self->error);
     const char *said = str_format(arena, "%s%s", done.out.data, done.err.data);
-    if (!done.signal && strstr(said, "error") && !strstr(said, "atastrophic")) {
+    // This is cached, so it must be the code's fault and not, say, the dynamic loader's complaint.
+    if ((strstr(said, " detected in the compilation of ") && !strstr(said, "atastrophic")) ||
+        strstr(said, "error   : ")) {
         *self->code = (CompiledCode){CODE_FAILED, bytes_of(said)};
         return false;
     }
@@ -150,7 +152,8 @@ static void compile_in_folder(Compilation *self) {
     announce(self);
     if (!self->order->kernel) {
         if (run_cicc(self, whole, &ptx)) assemble(self, ptx);
-    } else if (!try_alone(self, whole, true)) {
+    } else if (!try_alone(self, whole, true) || self->error->code == ERR_TOOL_FAILED) {
+        *self->error = (Error){.arena = self->error->arena};
         try_alone(self, whole, false);
     }
 }

@@ -180,16 +180,15 @@ static void look_at_bodies(Search *self, const bool *is_kernel, const bool *open
         Symbol symbol = symbol_at(tokens, at);
         if (self->is_unused[at]) continue;
         if (place && at == place_ends) {
-            // A constructor's initialisers may have braces too.
-            next =
-                symbol_at(tokens, at + 1) == ',' || symbol_at(tokens, at + 1) == '{' ? place : IN_HOST_CODE;
+            // The body is still to come after parameters, and after a constructor's initialisers.
+            Symbol after = symbol_at(tokens, at + 1);
+            next = symbol == ')' || after == ',' || after == '{' ? place : IN_HOST_CODE;
             place = IN_HOST_CODE;
         } else if (!place) {
             if (symbol == ';') next = IN_HOST_CODE;
             if (is_attribute(tokens, at, "global")) next = IN_KERNEL;
             if (is_attribute(tokens, at, "device") || opens_device_code[at]) next = IN_DEVICE_CODE;
-            if (symbol == '(' && next) at = tokens->closer[at];
-            if (symbol == '{') place = next, place_ends = tokens->closer[at];
+            if (symbol == '{' || symbol == '(') place = next, place_ends = tokens->closer[at];
         } else if (is_kernel[symbol] && is_address(self->outline, at)) {
             tie(self, "device code takes the address of the kernel", symbol);
         } else if (symbol == SYM_STATIC && place == IN_DEVICE_CODE && !declares_constant(tokens, at) &&
