@@ -48,7 +48,8 @@ def test_it_names_an_empty_submodule_after_a_failure(box):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
 def test_the_command_gets_its_signals(box, number):
     code = f"import signal, sys, time; signal.signal({int(number)}, lambda *_: sys.exit(7))\n"
-    code += "print(flush=True); time.sleep(60)"
+    # Python handles a signal that comes just before a sleep only after it.
+    code += "print(flush=True)\nfor _ in range(600): time.sleep(0.1)"
     command = [CUWELD, "run", "--", sys.executable, "-c", code]
     with subprocess.Popen(command, env=box.environment(), stdout=subprocess.PIPE) as process:
         process.stdout.readline()
