@@ -199,3 +199,12 @@ const char *cache_lock_path(Arena *arena, const Cache *cache, Digest key) {
     make_parent(arena, cache, path);
     return path;
 }
+
+const char *cache_require_work_folder(Arena *arena, const Cache *cache, Error *error) {
+    const char *folder = cache_work_folder(arena, cache);
+    if (folder) return folder;
+    fail(error, ERR_CACHE_UNUSABLE, "cannot write to the cache in %s: %s", cache->folder,
+         os_last_error(arena));
+    error_hint(error, "set CUWELD_CACHE_DIR to a folder that you can write to");
+    return NULL;
+}

@@ -39,6 +39,7 @@ void cache_mark_used(const char *path);
 
 // A new private folder for scratch files, or NULL. The caller removes it; eviction takes those left behind.
 const char *cache_work_folder(Arena *arena, const Cache *cache);
+const char *cache_require_work_folder(Arena *arena, const Cache *cache, Error *error); // NULL with an error
 // A work folder whose user holds a lock (cache/lock.h) of this name in it is taken soon after that user dies.
 #define WORK_LOCK_NAME "owner"
 const char *cache_lock_path(Arena *arena, const Cache *cache, Digest key);

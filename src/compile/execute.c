@@ -216,13 +216,8 @@ static bool open_other_machines(Run *run, const char *folder, Cluster **cluster)
 }
 
 static void run_in_work_folder(Run *run, Jobs jobs, int job_count) {
-    const char *folder = cache_work_folder(run->arena, &run->machine->cache);
-    if (!folder) {
-        fail(run->error, ERR_CACHE_UNUSABLE, "cannot write to the cache in %s: %s",
-             run->machine->cache.folder, os_last_error(run->arena));
-        error_hint(run->error, "set CUWELD_CACHE_DIR to a folder that you can write to");
-        return;
-    }
+    const char *folder = cache_require_work_folder(run->arena, &run->machine->cache, run->error);
+    if (!folder) return;
     // Compilers record their cwd by its real path.
     const char *real_folder = os_real_path(run->arena, folder);
     CacheLock owner;

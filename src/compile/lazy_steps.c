@@ -126,13 +126,9 @@ static bool run_embedding(StepTask *task, Completed *completed, Error *error) {
            task_spawn(task, step->argv, completed, error);
 }
 
-static Artifact *port_artifact(const Port *ports, size_t count, const char *name) {
-    const Port *port = port_named(ports, count, name);
-    return port ? port->artifact : NULL;
-}
-
 static Artifact *input_of(const Step *step, const char *name) {
-    return port_artifact(step->inputs.items, step->inputs.count, name);
+    const Port *port = port_named(step->inputs.items, step->inputs.count, name);
+    return port ? port->artifact : NULL;
 }
 
 static Step *maker_of(Steps steps, const Artifact *artifact) {

@@ -171,12 +171,8 @@ bool kernel_compile(Arena *arena, const Machine *machine, const KernelOrder *ord
                     Error *error) {
     Compilation self = {arena, machine, order, .code = code, .error = error};
     if (!find_recipe_compilers(arena, machine, order->recipe, &self.compilers, error)) return false;
-    const char *folder = cache_work_folder(arena, &machine->cache);
-    if (!folder) {
-        fail(error, ERR_CACHE_UNUSABLE, "cannot write to the cache in %s: %s", machine->cache.folder,
-             os_last_error(arena));
-        return error_hint(error, "set CUWELD_CACHE_DIR to a folder that you can write to");
-    }
+    const char *folder = cache_require_work_folder(arena, &machine->cache, error);
+    if (!folder) return false;
     CacheLock owner;
     cache_lock(arena, path_join(arena, folder, WORK_LOCK_NAME), (Waiter){0}, &owner);
     self.step =
