@@ -22,6 +22,9 @@ LAUNCHER = WORK / "launcher.exe"
 LOCALES = {949: "ko_KR.UTF-8", 936: "zh_CN.UTF-8", 437: "C.UTF-8"}
 SDK = "10.0.22621.0"
 BUILD_TOOLS = "Program Files (x86)/Microsoft Visual Studio/2022/BuildTools"
+# Debian's Wine has no preloader, so a heap at a random address now and then covers the page that every Windows
+# process needs at 0x7ffe0000, and the process dies as it starts. Its children inherit the fixed addresses.
+WINE = ["setarch", "-R", "wine"]
 ENV = {
     "HOME": str(WORK),
     "PATH": os.environ["PATH"],
@@ -184,7 +187,7 @@ class Box:
         merged = {**self.env, "LC_ALL": LOCALES[page], **(env or {})}
         command = [win(word) if isinstance(word, Path) else word for word in (program, *arguments)]
         return subprocess.Popen(
-            ["wine", *command],
+            [*WINE, *command],
             env={name: win(x) if isinstance(x, Path) else x for name, x in merged.items() if x is not None},
             cwd=cwd or self.path,
             stdin=subprocess.DEVNULL,
@@ -223,7 +226,7 @@ def set_up():
     mingw("-municode", TESTS / "stand_ins/msvc_launcher.c", "-o", LAUNCHER)
     PREFIX.mkdir(exist_ok=True)
     service("wineserver", "--persistent")
-    service("wine", "winecfg", "-v", "win10")
+    service(*WINE, "winecfg", "-v", "win10")
     shutil.rmtree(HOME, ignore_errors=True)
     box = Box("set-up")
     box.run(WORK / "python/python.exe", "-m", "venv", "--without-pip", VENV)
