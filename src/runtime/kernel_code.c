@@ -215,14 +215,14 @@ const char *kernel_sass(Arena *arena, const Machine *machine, const LoadedSymbol
         (!code.arch.cubin && !refuse_ptx_alone(kernel, error)) ||
         !read_resources(arena, kernel, code.content, &resources, error))
         return NULL;
-    const char *folder = cache_work_folder(arena, &machine->cache), *sass = NULL;
-    const char *path = folder ? path_join(arena, folder, "kernel.cubin") : NULL;
-    if (path && os_write_file(path, code.content))
+    const char *folder = cache_require_work_folder(arena, &machine->cache, error), *sass = NULL;
+    if (!folder) return NULL;
+    const char *path = path_join(arena, folder, "kernel.cubin");
+    if (os_write_file(path, code.content))
         sass = disassemble(arena, machine, disassemblers(arena, machine, python_path), path, resources.symbol,
                            error);
     else
-        fail(error, ERR_CACHE_UNUSABLE, "cannot write to the cache in %s: %s", machine->cache.folder,
-             os_last_error(arena));
-    if (folder) os_remove_tree(arena, folder);
+        fail(error, ERR_IO, "cannot write %s: %s", path, os_last_error(arena));
+    os_remove_tree(arena, folder);
     return sass;
 }

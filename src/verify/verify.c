@@ -260,10 +260,8 @@ static bool judge(Verifier *self, const Binary *delivered) {
 
 static bool judge_with_fresh_cache(Verifier *self, const Binary *delivered) {
     Arena *arena = self->arena;
-    const char *folder = cache_work_folder(arena, &self->machine->cache);
-    if (!folder)
-        return fail(self->error, ERR_CACHE_UNUSABLE, "cannot write to the cache in %s: %s",
-                    self->machine->cache.folder, os_last_error(arena));
+    const char *folder = cache_require_work_folder(arena, &self->machine->cache, self->error);
+    if (!folder) return false;
     CacheLock owner;
     cache_lock(arena, path_join(arena, folder, WORK_LOCK_NAME), (Waiter){0}, &owner);
     Machine *fresh = &self->fresh;

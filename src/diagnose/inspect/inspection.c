@@ -45,8 +45,8 @@ Version inspection_glibc(const Inspection *self) {
 
 static bool unpack_wheel(Inspection *self, const char *path, Error *error) {
     Arena *arena = self->arena;
-    const char *folder = cache_work_folder(arena, &self->machine->cache);
-    if (!folder) return fail(error, ERR_IO, "cannot make a folder in the cache: %s", os_last_error(arena));
+    const char *folder = cache_require_work_folder(arena, &self->machine->cache, error);
+    if (!folder) return false;
     self->unpacked = folder;
     Command command = {.argv = python_script_command(arena, self->python->executable, SCRIPT_UNPACK_WHEEL),
                        .env = self->machine->env};
