@@ -217,6 +217,44 @@ def test_the_compiler_decides_what_depends_on_its_macros(cuweld):
 
 
 @pytest.mark.parametrize(
+    "before, condition, after",
+    [
+        ("#if __CUDA_ARCH__ >= 900\n#define NEW 1\n#else\n#define NEW 0\n#endif", "NEW", "#undef NEW"),
+        ("#if __CUDA_ARCH__ >= 900\n#define NEW\n#endif", "defined(NEW)", "#undef NEW"),
+        (
+            "#define NEW 1\n#if __CUDA_ARCH__ < 900\n#undef NEW\n#endif",
+            "NEW > 0",
+            "#undef NEW\n#define NEW 2",
+        ),
+        ("#define FROM(a, b) ((a) >= (b))", "FROM(__CUDA_ARCH__, 900)", "#undef FROM"),
+        ("#define HAS_900 1\n#define JOIN(a) HAS_##a\n#define HAS(a) JOIN(a)", "HAS(__CUDA_ARCH__)", ""),
+        (
+            "#if __CUDA_ARCH__ >= 900\n#define PAIR (9, 0)\n#else\n#define PAIR (8, 0)\n#endif\n"
+            "#define FIRST(a, b) a\n#define MAJOR(pair) FIRST pair",
+            "MAJOR(PAIR) == 9",
+            "",
+        ),
+    ],
+    ids=["number", "defined", "redefined", "helper", "pasted", "split"],
+)
+def test_a_condition_means_what_it_does_where_it_stands(cuweld, before, condition, after):
+    branches = "__global__ void newer() {}\n#else\n__global__ void older() {}"
+    source = f"{before}\n#if {condition}\n{branches}\n#endif\n{after}\n"
+    assert [names(cuweld.load_source(source, arch=arch)) for arch in ("8.0", "9.0")] == [["older"], ["newer"]]
+
+
+def test_a_projects_copy_of_cccl_adds_nothing_to_the_module(cuweld, tmp_path):
+    include = Path(shutil.which("nvcc")).resolve().parent.parent / "include"
+    for part in "cub", "cuda", "nv", "thrust":
+        shutil.copytree(next(filter(Path.is_dir, (include / "cccl" / part, include / part))), tmp_path / part)
+    source = """
+        #include <cub/block/block_reduce.cuh>
+        __global__ void total(float *x) { *x = cub::BlockReduce<float, 128>().Sum(x[threadIdx.x]); }
+    """
+    assert names(cuweld.load_source(source, include_dirs=[tmp_path], arch="9.0")) == ["total"]
+
+
+@pytest.mark.parametrize(
     "options",
     [
         {},

@@ -7,6 +7,7 @@
 #include "host/settings.h"
 #include "os/files.h"
 #include "os/system.h"
+#include "source/libraries.h"
 #include "source/lookups.h"
 #include "toolchain/choose/discovery.h"
 
@@ -137,6 +138,19 @@ static bool may_sync_grid(const Expansion *expansion) {
     return words_have(expansion->words, "this_grid") || words_have(expansion->words, "grid_group");
 }
 
+// A project's copy of CCCL offers no more than the toolkit's does.
+static void drop_cccl_offers(Arena *arena, Strs include_dirs, Declarations *found) {
+    LibraryDirs copies = {0};
+    EACH(i, include_dirs) library_dirs_add_cccl(arena, &copies, include_dirs.items[i]);
+    if (!copies.count) return;
+    size_t kept = 0;
+    EACH(i, found->offers) {
+        if (!is_library_header(arena, copies, found->offers.items[i].file))
+            found->offers.items[kept++] = found->offers.items[i];
+    }
+    found->offers.count = kept;
+}
+
 static bool read_files(Arena *arena, KernelSources *sources, Error *error) {
     sources->files.count = 0;
     EACH(i, sources->inputs.sources) {
@@ -147,6 +161,7 @@ static bool read_files(Arena *arena, KernelSources *sources, Error *error) {
                         os_last_error(arena));
         if (file.source.language == LANGUAGE_CUDA || file.source.language == LANGUAGE_CXX)
             file.declarations = declarations_read(arena, file.expansion.words);
+        drop_cccl_offers(arena, sources->include_dirs, &file.declarations);
         sources->hides_includes |= file.expansion.hides_includes;
         sources->may_sync_grid |=
             !sources->on_cpu && file.source.language == LANGUAGE_CUDA && may_sync_grid(&file.expansion);

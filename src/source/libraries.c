@@ -40,6 +40,8 @@ static const char *const nanobind[] = {"nanobind/*", NULL};
 static const char *const torch[] = {"ATen/*", "c10/*", "caffe2/*", "torch/*", NULL};
 static const char *const cutlass[] = {"cute/*", "cutlass/*", NULL};
 
+#define CCCL_LANDMARK "cuda/std/version"
+
 static const ListedLibrary libraries[] = {
     {"cstddef", everything},                // libstdc++ or libc++
     {"bits/c++config.h", everything},       // libstdc++'s part for one processor
@@ -50,7 +52,7 @@ static const ListedLibrary libraries[] = {
     {"features.h", c_library},
     {"crt/host_config.h", cuda_toolkit},
     {"cuda_runtime.h", cuda_toolkit},       // NVIDIA's wheels for CUDA 12 have these two apart
-    {"cuda/std/version", cccl},
+    {CCCL_LANDMARK, cccl},
     {"cublas_v2.h", cublas},
     {"cufft.h", cufft},
     {"curand.h", curand},
@@ -83,6 +85,10 @@ void library_dirs_add(Arena *arena, LibraryDirs *dirs, const char *folder) {
 
 void library_dirs_add_bundled(Arena *arena, LibraryDirs *dirs, const char *folder) {
     for (size_t i = 0; i < COUNT_OF(bundled); i++) add_if_there(arena, dirs, folder, bundled[i]);
+}
+
+void library_dirs_add_cccl(Arena *arena, LibraryDirs *dirs, const char *folder) {
+    add_if_there(arena, dirs, folder, (ListedLibrary){CCCL_LANDMARK, cccl});
 }
 
 static bool matches(const char *name, const char *pattern) {

@@ -18,5 +18,7 @@ typedef VEC(LibraryDir) LibraryDirs;
 void library_dirs_add(Arena *arena, LibraryDirs *dirs, const char *folder);
 // The same for one of the project's own folders, which may hold only the libraries that projects bundle.
 void library_dirs_add_bundled(Arena *arena, LibraryDirs *dirs, const char *folder);
+// The same for CCCL alone.
+void library_dirs_add_cccl(Arena *arena, LibraryDirs *dirs, const char *folder);
 // `path` is absolute.
 bool is_library_header(Arena *arena, LibraryDirs dirs, const char *path);

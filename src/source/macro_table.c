@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 // Macros that double at each level would never end. Work is counted in words that are read or made.
-enum { MOST_WORK = 8000000, DEEPEST = 200 };
+enum { MOST_WORK = 8000000, DEEPEST = 200, LONGEST_CHOICE = 512 };
 
 // Each use expands the macros of its own rank, and those of the ranks before it.
 typedef enum { FOR_CONDITIONS = 1, FOR_CODE, FOR_GUESSES } Purpose;
@@ -15,7 +15,39 @@ typedef struct {
     bool active; // its expansion is being read
     Strs parameters;
     Words body;
+    // What a guard says for `NAME` and for `defined(NAME)`, or NULL if it must name the macro.
+    const char *as_value, *as_defined;
 } Definition;
+
+// A name that the user's files leave undefined is so, unless it looks like a compiler's or a library's.
+static Truth is_defined(const MacroTable *table, const char *name) {
+    const Definition *macro = map_get(&table->by_name, name);
+    if (macro) return macro->defined;
+    bool foreign = str_starts_any(name, LIST("CUDA", "CUB_", "CCCL", "THRUST_", "NV_", "NVRTC", "M_")) ||
+                   str_ends(name, "_MAX") || str_ends(name, "_VERSION");
+    return *name == '_' || (foreign && !table->presumes) ? TRUTH_MAYBE : TRUTH_NO;
+}
+
+static const char *either(Arena *arena, Liveness live, const char *now, const char *before) {
+    if (live.truth == TRUTH_YES) return now;
+    if (!live.guard || !now || !before) return NULL;
+    const char *text = str_format(arena, "((%s) ? %s : %s)", live.guard, now, before);
+    return strlen(text) <= LONGEST_CHOICE ? text : NULL;
+}
+
+// `number` is the macro's value in a condition, or NULL if that is more than one number.
+static void put_definition(MacroTable *table, const char *name, Definition *macro, Liveness live,
+                           bool defines, const char *number) {
+    Arena *arena = table->arena;
+    const Definition *earlier = map_get(&table->by_name, name);
+    macro->defined = live.truth != TRUTH_YES ? TRUTH_MAYBE : defines ? TRUTH_YES : TRUTH_NO;
+    macro->as_value = either(arena, live, number, earlier ? earlier->as_value : name);
+    const char *was_defined = earlier      ? earlier->as_defined
+                              : live.guard ? str_format(arena, "defined(%s)", name)
+                                           : NULL;
+    macro->as_defined = either(arena, live, defines ? "1" : "0", was_defined);
+    map_put(arena, &table->by_name, name, macro);
+}
 
 static size_t read_parameters(Arena *arena, Words line, Definition *macro) {
     size_t end = words_step(line, 1);
@@ -33,14 +65,14 @@ static bool marks_cuda_code(Words body) {
            words_have(body, "__constant__");
 }
 
-void macro_table_define(MacroTable *table, Words line, bool certain) {
+void macro_table_define(MacroTable *table, Words line, Liveness live) {
     if (!line.count) return;
     // Headers that serve plain C++ too define these away, which the compilers of bare kernels never see.
     if (!table->presumes &&
         str_in(line.items[0].text, LIST("__global__", "__device__", "__host__", "__constant__")))
         return;
     Definition *macro = NEW(table->arena, Definition);
-    macro->defined = certain ? TRUTH_YES : TRUTH_MAYBE;
+    bool certain = live.truth == TRUTH_YES;
     macro->takes_arguments = word_is(line, 1, "(") && !line.items[1].spaced;
     size_t body = macro->takes_arguments ? read_parameters(table->arena, line, macro) : 1;
     macro->body = words_part(line, body, line.count);
@@ -50,13 +82,12 @@ void macro_table_define(MacroTable *table, Words line, bool certain) {
                                                                               : FOR_GUESSES;
     const Definition *rival = map_get(&table->by_name, line.items[0].text);
     if (!certain && rival && marks_cuda_code(rival->body) && !marks_cuda_code(macro->body)) return;
-    map_put(table->arena, &table->by_name, line.items[0].text, macro);
+    bool is_number = line.count == 2 && line.items[1].kind == SCAN_NUMBER;
+    put_definition(table, line.items[0].text, macro, live, true, is_number ? line.items[1].text : NULL);
 }
 
-void macro_table_undefine(MacroTable *table, const char *name, bool certain) {
-    Definition *macro = NEW(table->arena, Definition);
-    macro->defined = certain ? TRUTH_NO : TRUTH_MAYBE;
-    map_put(table->arena, &table->by_name, name, macro);
+void macro_table_undefine(MacroTable *table, const char *name, Liveness live) {
+    put_definition(table, name, NEW(table->arena, Definition), live, false, "0");
 }
 
 // Expansion
@@ -150,6 +181,7 @@ static Words substitute(MacroTable *table, const Definition *macro, WordLists ar
         } else if (argument_for(macro, arguments, body.items[at].text, &argument)) {
             bool as_written = pasted || pastes_at(body, at + 1);
             piece = as_written ? argument : (Words){0};
+            table->passed_unknown |= piece.count && is_defined(table, piece.items[0].text) == TRUTH_MAYBE;
             if (!as_written) expand(table, argument, &piece, purpose, depth + 1);
             if (pasted && !piece.count && macro->variadic && word_is(result, result.count - 1, ","))
                 result.count--;
@@ -191,6 +223,7 @@ static void expand(MacroTable *table, Words words, Words *expanded, Purpose purp
             expands = take_arguments(table, &input, macro, &arguments);
         }
         if (!expands) {
+            table->passed_unknown |= depth && macro && macro->expands > purpose && !macro->as_value;
             PUSH(arena, expanded, word);
             continue;
         }
@@ -217,15 +250,6 @@ Words macro_table_guess(MacroTable *table, Words words) {
 }
 
 // Conditions
-
-// A name that the user's files leave undefined is so, unless it looks like a compiler's or a library's.
-static Truth is_defined(const MacroTable *table, const char *name) {
-    const Definition *macro = map_get(&table->by_name, name);
-    if (macro) return macro->defined;
-    bool foreign = str_starts_any(name, LIST("CUDA", "CUB_", "CCCL", "THRUST_", "NV_", "NVRTC", "M_")) ||
-                   str_ends(name, "_MAX") || str_ends(name, "_VERSION");
-    return *name == '_' || (foreign && !table->presumes) ? TRUTH_MAYBE : TRUTH_NO;
-}
 
 typedef struct {
     bool known;
@@ -318,11 +342,12 @@ static Words fill_in_defined(MacroTable *table, Words condition) {
         Word word = condition.items[at];
         if (word_is(condition, at, "defined") && name < condition.count) {
             const char *text = condition.items[name].text;
+            const Definition *macro = map_get(&table->by_name, text);
             Truth defined = is_defined(table, text);
             word.kind = defined == TRUTH_MAYBE ? SCAN_LITERAL : SCAN_NUMBER;
-            word.text = defined == TRUTH_MAYBE ? str_format(table->arena, "defined(%s)", text)
-                        : defined == TRUTH_YES ? "1"
-                                               : "0";
+            word.text = macro && macro->as_defined ? macro->as_defined
+                        : defined == TRUTH_NO      ? "0"
+                                                   : str_format(table->arena, "defined(%s)", text);
             at = name + (name - at - 1);
         }
         PUSH(table->arena, &result, word);
@@ -330,13 +355,24 @@ static Words fill_in_defined(MacroTable *table, Words condition) {
     return result;
 }
 
-Truth macro_table_decide(MacroTable *table, Words condition, const char **rest) {
+static const char *guard_text(const MacroTable *table, Words condition) {
+    EACH(i, condition) {
+        const Definition *macro = map_get(&table->by_name, condition.items[i].text);
+        if (macro && macro->as_value) condition.items[i].text = macro->as_value;
+    }
+    return words_text(table->arena, condition);
+}
+
+Liveness macro_table_decide(MacroTable *table, Words condition) {
     Reader reader = {.table = table};
-    expand(table, fill_in_defined(table, condition), &reader.words, FOR_CONDITIONS, 0);
+    condition = fill_in_defined(table, condition);
+    table->passed_unknown = false;
+    expand(table, condition, &reader.words, FOR_CONDITIONS, 0);
+    if (table->passed_unknown && !table->presumes)
+        return (Liveness){TRUTH_MAYBE, words_text(table->arena, condition)};
     reader.words = fill_in_defined(table, reader.words);
     Value value = read_binary(&reader, 0, 0);
     if (value.known && reader.at == reader.words.count && table->work < MOST_WORK)
-        return value.number ? TRUTH_YES : TRUTH_NO;
-    if (!table->presumes) *rest = words_text(table->arena, reader.words);
-    return TRUTH_MAYBE;
+        return (Liveness){value.number ? TRUTH_YES : TRUTH_NO, NULL};
+    return (Liveness){TRUTH_MAYBE, table->presumes ? NULL : guard_text(table, reader.words)};
 }

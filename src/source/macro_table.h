@@ -6,6 +6,12 @@
 
 typedef enum { TRUTH_NO, TRUTH_MAYBE, TRUTH_YES } Truth;
 
+// Whether code is compiled. With TRUTH_MAYBE, `guard` is the condition, unless the table presumes.
+typedef struct {
+    Truth truth;
+    const char *guard;
+} Liveness;
+
 // Start with `MacroTable table = {.arena = arena}`.
 typedef struct {
     Arena *arena;
@@ -14,15 +20,16 @@ typedef struct {
     // so no value is sure enough to compare.
     bool presumes;
     size_t work;
+    bool passed_unknown; // a macro pasted or passed on an argument that only the compiler can expand
 } MacroTable;
 
-// `line` is what follows #define. Unless `certain`, an #if that only the compiler can decide is around it.
-void macro_table_define(MacroTable *table, Words line, bool certain);
-void macro_table_undefine(MacroTable *table, const char *name, bool certain);
+// `line` is what follows #define, and `live` says whether the directive counts.
+void macro_table_define(MacroTable *table, Words line, Liveness live);
+void macro_table_undefine(MacroTable *table, const char *name, Liveness live);
 void macro_table_expand(MacroTable *table, Words words, Words *expanded);
 // The same, but a macro that has several possible definitions takes the last.
 Words macro_table_guess(MacroTable *table, Words words);
 
-// Decides what follows #if. For TRUTH_MAYBE, `rest` is the condition with all that is known filled in, unless
-// the table presumes.
-Truth macro_table_decide(MacroTable *table, Words condition, const char **rest);
+// Decides what follows #if. The compiler reads a guard after the whole source, when macros may have changed,
+// so what is known of them is filled in.
+Liveness macro_table_decide(MacroTable *table, Words condition);

@@ -23,12 +23,6 @@ typedef struct {
     const char *guard_macro;
 } KnownFile;
 
-// Whether code is compiled. With TRUTH_MAYBE, `guard` is the condition, unless the pass only skims.
-typedef struct {
-    Truth truth;
-    const char *guard;
-} Liveness;
-
 typedef struct {
     Liveness outer, untaken; // around this #if, and whether no branch so far was taken
 } Branch;
@@ -137,8 +131,7 @@ static Liveness read_condition(Expander *self, OpenFile *file, const char *keywo
     const char *name = !line.count ? "" : line.items[line.count - 1 - (line.count == 5)].text;
     if (str_ends(keyword, "def"))
         line = words_of(self->arena, str_format(self->arena, "%sdefined(%s)", negated ? "!" : "", name));
-    Liveness condition = {0};
-    condition.truth = macro_table_decide(&self->macros, line, &condition.guard);
+    Liveness condition = macro_table_decide(&self->macros, line);
     if (!condition.guard || !negated || line.count > 5 || !defines_next(file, name)) return condition;
     // The compiler could not be asked later, since by then the name is defined either way.
     bool is_repeat = str_equal(file->known->guard_macro, name);
@@ -151,7 +144,7 @@ static void read_directive(Expander *self, OpenFile *file) {
     Word first;
     if (!next_word(self, file, &first)) return;
     const char *keyword = first.text;
-    bool opens = str_in(keyword, LIST("if", "ifdef", "ifndef")), certain = file->live.truth == TRUTH_YES;
+    bool opens = str_in(keyword, LIST("if", "ifdef", "ifndef"));
     if (opens) PUSH(arena, &file->branches, (Branch){file->live, {TRUTH_YES, NULL}});
     Branch *branch = file->branches.count ? &LAST(file->branches) : NULL;
     if (branch && (opens || str_in(keyword, LIST("else", "elif", "elifdef", "elifndef")))) {
@@ -168,9 +161,9 @@ static void read_directive(Expander *self, OpenFile *file) {
     } else if (str_equal(keyword, "define")) {
         Words line = rest_of_line(self, file);
         if (self->options->skimmer) self->options->skimmer->on_definition(self->options->context, line);
-        macro_table_define(&self->macros, line, certain);
+        macro_table_define(&self->macros, line, file->live);
     } else if (str_equal(keyword, "undef") && next_word(self, file, &first)) {
-        macro_table_undefine(&self->macros, first.text, certain);
+        macro_table_undefine(&self->macros, first.text, file->live);
     } else if (str_equal(keyword, "pragma") && next_word(self, file, &first)) {
         file->known->once |= str_equal(first.text, "once");
     }
@@ -231,13 +224,14 @@ bool expand_source(Arena *arena, const char *path, const ExpandOptions *options,
                      .options = options,
                      .expansion = expansion,
                      .macros = {.arena = arena, .presumes = options->skimmer != NULL}};
-    EACH(i, options->undefined) macro_table_undefine(&self.macros, options->undefined.items[i], true);
-    EACH(i, options->open_macros) macro_table_undefine(&self.macros, options->open_macros.items[i], false);
+    const Liveness surely = {TRUTH_YES, NULL}, maybe = {TRUTH_MAYBE, NULL};
+    EACH(i, options->undefined) macro_table_undefine(&self.macros, options->undefined.items[i], surely);
+    EACH(i, options->open_macros) macro_table_undefine(&self.macros, options->open_macros.items[i], maybe);
     EACH(i, options->defines) {
         const char *define = options->defines.items[i];
         int size = (int)strcspn(define, "=");
         const char *line = str_format(arena, "%.*s %s", size, define, define[size] ? define + size + 1 : "1");
-        macro_table_define(&self.macros, words_of(arena, line), true);
+        macro_table_define(&self.macros, words_of(arena, line), surely);
     }
-    return read_file(&self, path, (Liveness){TRUTH_YES, NULL}, 0);
+    return read_file(&self, path, surely, 0);
 }
