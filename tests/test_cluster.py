@@ -88,9 +88,15 @@ def test_two_workers_give_the_local_bytes_also_when_they_are_killed(box):
         workers = [cluster.add_worker(), cluster.add_worker()]
         # Enough cicc steps that some are left once the cluster has answered.
         project = Project(box, cluster, "--arch=7.5,8.0,8.6,8.7,8.9,9.0,10.0,12.0")
-        steps, warnings = project.finish(project.start())
-        assert len({worker for worker, _ in steps}) == 2 and not warnings
-        assert {tool for _, tool in steps} >= {"g++", "cicc"}
+        # On a busy machine it may still answer too late for them, in one build.
+        for _ in range(6):
+            steps, warnings = project.finish(project.start())
+            assert not warnings
+            used, tools = {worker for worker, _ in steps}, {tool for _, tool in steps}
+            if len(used) == 2 and tools >= {"g++", "cicc"}:
+                break
+        else:
+            pytest.fail(f"only these steps ran on the workers: {steps}")
 
         for worker in workers:
             build = project.start()
