@@ -234,13 +234,31 @@ def test_the_compiler_decides_what_depends_on_its_macros(cuweld):
             "MAJOR(PAIR) == 9",
             "",
         ),
+        (
+            "#ifdef __has_nothing\n#if __has_nothing(x)\n#define ODD 1\n#endif\n#endif",
+            "!ODD && __CUDA_ARCH__ >= 900",
+            "",
+        ),
+        ("#ifndef _LATER\n#if __CUDA_ARCH__ >= 900\n#define NEW 1\n#endif\n#endif", "NEW", "#define _LATER"),
     ],
-    ids=["number", "defined", "redefined", "helper", "pasted", "split"],
+    ids=["number", "defined", "redefined", "helper", "pasted", "split", "from a nested #if", "unchanged"],
 )
 def test_a_condition_means_what_it_does_where_it_stands(cuweld, before, condition, after):
     branches = "__global__ void newer() {}\n#else\n__global__ void older() {}"
     source = f"{before}\n#if {condition}\n{branches}\n#endif\n{after}\n"
     assert [names(cuweld.load_source(source, arch=arch)) for arch in ("8.0", "9.0")] == [["older"], ["newer"]]
+
+
+def test_a_condition_is_read_only_where_the_outer_one_holds(cuweld):
+    source = """
+        #ifdef __has_nothing
+        #if __has_nothing(x)
+        __global__ void absent() {}
+        #endif
+        #endif
+        __global__ void present() {}
+    """
+    assert names(cuweld.load_source(source, arch="9.0", compiler="nvcc")) == ["present"]
 
 
 def test_a_projects_copy_of_cccl_adds_nothing_to_the_module(cuweld, tmp_path):

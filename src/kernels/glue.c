@@ -115,11 +115,20 @@ static void write_handler(Buf *out, const ProgramEntry *entry) {
                entry->number, entry->name);
 }
 
+// An inner condition may be malformed where an outer one fails, as after `#ifdef __has_feature`.
+static void open_guard(Buf *out, const ProgramEntry *entry) {
+    Strs conditions = str_split(out->arena, entry->offer->guard, "\n");
+    EACH(i, conditions) buf_format(out, "#if %s\n", conditions.items[i]);
+    buf_format(out, "#define cuweld_has_%zu\n", entry->number);
+    EACH(i, conditions) buf_add_str(out, "#endif\n");
+    buf_format(out, "#ifdef cuweld_has_%zu\n", entry->number);
+}
+
 static void write_entry(Writer *self, const ProgramEntry *entry) {
     Buf *out = &self->out;
     const Offer *offer = entry->offer;
     bool nvrtc = self->program->builder == BUILT_BY_NVRTC;
-    if (offer->guard) buf_format(out, "#if %s\n", offer->guard);
+    if (offer->guard) open_guard(out, entry);
     if (offer->kind == OFFERS_HANDLER) {
         write_handler(out, entry);
         if (offer->guard) buf_add_str(out, "#endif\n");

@@ -151,17 +151,35 @@ static void drop_cccl_offers(Arena *arena, Strs include_dirs, Declarations *foun
     found->offers.count = kept;
 }
 
+static bool read_file(Arena *arena, const ExpandOptions *options, KernelSource *file) {
+    if (!expand_source(arena, file->source.path, options, &file->expansion)) return false;
+    if (file->source.language == LANGUAGE_CUDA || file->source.language == LANGUAGE_CXX)
+        file->declarations = declarations_read(arena, file->expansion.words);
+    drop_cccl_offers(arena, options->include_dirs, &file->declarations);
+    return true;
+}
+
+static bool has_outdated_guard(Arena *arena, const KernelSource *file) {
+    EACH(i, file->declarations.offers) {
+        const char *guard = file->declarations.offers.items[i].guard;
+        Strs names = str_split(arena, guard, " \n()!<=>&|^~+-*/%?:,");
+        EACH(j, names) {
+            if (map_get(&file->expansion.changed_after_use, names.items[j])) return true;
+        }
+    }
+    return false;
+}
+
 static bool read_files(Arena *arena, KernelSources *sources, Error *error) {
     sources->files.count = 0;
     EACH(i, sources->inputs.sources) {
         KernelSource file = {.source = sources->inputs.sources.items[i]};
         ExpandOptions options = expand_options(arena, sources, file.source.language);
-        if (!expand_source(arena, file.source.path, &options, &file.expansion))
+        bool is_read = read_file(arena, &options, &file);
+        options.spelled_out = file.expansion.changed_after_use;
+        if (!is_read || (has_outdated_guard(arena, &file) && !read_file(arena, &options, &file)))
             return fail(error, ERR_SOURCE_NOT_FOUND, "cannot read %s: %s", file.source.path,
                         os_last_error(arena));
-        if (file.source.language == LANGUAGE_CUDA || file.source.language == LANGUAGE_CXX)
-            file.declarations = declarations_read(arena, file.expansion.words);
-        drop_cccl_offers(arena, sources->include_dirs, &file.declarations);
         sources->hides_includes |= file.expansion.hides_includes;
         sources->may_sync_grid |=
             !sources->on_cpu && file.source.language == LANGUAGE_CUDA && may_sync_grid(&file.expansion);

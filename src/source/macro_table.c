@@ -15,8 +15,8 @@ typedef struct {
     bool active; // its expansion is being read
     Strs parameters;
     Words body;
-    // What a guard says for `NAME` and for `defined(NAME)`, or NULL if it must name the macro.
-    const char *as_value, *as_defined;
+    const char *as_value, *as_defined; // `NAME` and `defined(NAME)` spelled out, or NULL
+    bool is_in_guard;
 } Definition;
 
 // A name that the user's files leave undefined is so, unless it looks like a compiler's or a library's.
@@ -30,9 +30,8 @@ static Truth is_defined(const MacroTable *table, const char *name) {
 
 static const char *either(Arena *arena, Liveness live, const char *now, const char *before) {
     if (live.truth == TRUTH_YES) return now;
-    if (!live.guard || !now || !before) return NULL;
-    const char *text = str_format(arena, "((%s) ? %s : %s)", live.guard, now, before);
-    return strlen(text) <= LONGEST_CHOICE ? text : NULL;
+    if (!live.guard || !now || !before || strlen(live.guard) + strlen(before) > LONGEST_CHOICE) return NULL;
+    return str_format(arena, "((%s) ? %s : %s)", str_replace(arena, live.guard, "\n", ") && ("), now, before);
 }
 
 // `number` is the macro's value in a condition, or NULL if that is more than one number.
@@ -40,6 +39,7 @@ static void put_definition(MacroTable *table, const char *name, Definition *macr
                            bool defines, const char *number) {
     Arena *arena = table->arena;
     const Definition *earlier = map_get(&table->by_name, name);
+    if (earlier && earlier->is_in_guard) map_add(arena, &table->changed_after_use, name);
     macro->defined = live.truth != TRUTH_YES ? TRUTH_MAYBE : defines ? TRUTH_YES : TRUTH_NO;
     macro->as_value = either(arena, live, number, earlier ? earlier->as_value : name);
     const char *was_defined = earlier      ? earlier->as_defined
@@ -335,6 +335,13 @@ static Value read_binary(Reader *reader, size_t level, int depth) {
     return value;
 }
 
+// NULL unless it is to be spelled out.
+static const Definition *use_in_guard(MacroTable *table, const char *name) {
+    Definition *macro = map_get(&table->by_name, name);
+    if (macro) macro->is_in_guard = true;
+    return map_get(&table->spelled_out, name) ? macro : NULL;
+}
+
 static Words fill_in_defined(MacroTable *table, Words condition) {
     Words result = {0};
     for (size_t at = 0; at < condition.count; at++) {
@@ -342,10 +349,11 @@ static Words fill_in_defined(MacroTable *table, Words condition) {
         Word word = condition.items[at];
         if (word_is(condition, at, "defined") && name < condition.count) {
             const char *text = condition.items[name].text;
-            const Definition *macro = map_get(&table->by_name, text);
             Truth defined = is_defined(table, text);
+            const Definition *macro = defined == TRUTH_MAYBE ? use_in_guard(table, text) : NULL;
             word.kind = defined == TRUTH_MAYBE ? SCAN_LITERAL : SCAN_NUMBER;
             word.text = macro && macro->as_defined ? macro->as_defined
+                        : defined == TRUTH_YES     ? "1"
                         : defined == TRUTH_NO      ? "0"
                                                    : str_format(table->arena, "defined(%s)", text);
             at = name + (name - at - 1);
@@ -355,9 +363,9 @@ static Words fill_in_defined(MacroTable *table, Words condition) {
     return result;
 }
 
-static const char *guard_text(const MacroTable *table, Words condition) {
+static const char *guard_text(MacroTable *table, Words condition) {
     EACH(i, condition) {
-        const Definition *macro = map_get(&table->by_name, condition.items[i].text);
+        const Definition *macro = use_in_guard(table, condition.items[i].text);
         if (macro && macro->as_value) condition.items[i].text = macro->as_value;
     }
     return words_text(table->arena, condition);

@@ -6,7 +6,8 @@
 
 typedef enum { TRUTH_NO, TRUTH_MAYBE, TRUTH_YES } Truth;
 
-// Whether code is compiled. With TRUTH_MAYBE, `guard` is the condition, unless the table presumes.
+// Whether code is compiled. With TRUTH_MAYBE, `guard` has the conditions of the nested #ifs, one on each
+// line, unless the table presumes.
 typedef struct {
     Truth truth;
     const char *guard;
@@ -19,6 +20,9 @@ typedef struct {
     // Nobody will decide the conditions that stay open. More names then count as undefined, as most are, and
     // so no value is sure enough to compare.
     bool presumes;
+    // The compiler reads guards after the whole source, so it cannot be asked about macros that change.
+    Map changed_after_use; // those that guards named all the same
+    Map spelled_out;       // those for which guards are to give the conditions of their definitions
     size_t work;
     bool passed_unknown; // a macro pasted or passed on an argument that only the compiler can expand
 } MacroTable;
@@ -30,6 +34,5 @@ void macro_table_expand(MacroTable *table, Words words, Words *expanded);
 // The same, but a macro that has several possible definitions takes the last.
 Words macro_table_guess(MacroTable *table, Words words);
 
-// Decides what follows #if. The compiler reads a guard after the whole source, when macros may have changed,
-// so what is known of them is filled in.
+// Decides what follows #if. The guard has all that is known filled in.
 Liveness macro_table_decide(MacroTable *table, Words condition);

@@ -57,7 +57,7 @@ static Liveness both(Arena *arena, Liveness a, Liveness b) {
     if (!a.guard || !b.guard) return (Liveness){truth, a.guard ? a.guard : b.guard};
     // Or an endless chain of #elif takes quadratic time. Too weak a guard ends in a compile error.
     if (strlen(a.guard) > LONGEST_GUARD) return b;
-    return (Liveness){truth, str_format(arena, "(%s) && (%s)", a.guard, b.guard)};
+    return (Liveness){truth, str_format(arena, "%s\n%s", a.guard, b.guard)};
 }
 
 static Liveness opposite(Arena *arena, Liveness a) {
@@ -223,7 +223,9 @@ bool expand_source(Arena *arena, const char *path, const ExpandOptions *options,
     Expander self = {.arena = arena,
                      .options = options,
                      .expansion = expansion,
-                     .macros = {.arena = arena, .presumes = options->skimmer != NULL}};
+                     .macros = {.arena = arena,
+                                .presumes = options->skimmer != NULL,
+                                .spelled_out = options->spelled_out}};
     const Liveness surely = {TRUTH_YES, NULL}, maybe = {TRUTH_MAYBE, NULL};
     EACH(i, options->undefined) macro_table_undefine(&self.macros, options->undefined.items[i], surely);
     EACH(i, options->open_macros) macro_table_undefine(&self.macros, options->open_macros.items[i], maybe);
@@ -233,5 +235,7 @@ bool expand_source(Arena *arena, const char *path, const ExpandOptions *options,
         const char *line = str_format(arena, "%.*s %s", size, define, define[size] ? define + size + 1 : "1");
         macro_table_define(&self.macros, words_of(arena, line), surely);
     }
-    return read_file(&self, path, surely, 0);
+    bool is_read = read_file(&self, path, surely, 0);
+    expansion->changed_after_use = self.macros.changed_after_use;
+    return is_read;
 }

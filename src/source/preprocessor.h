@@ -18,6 +18,7 @@ typedef struct {
     Strs defines;      // NAME or NAME=VALUE
     Strs open_macros;  // may or may not be defined
     Strs undefined;    // names that are known not to be defined
+    Map spelled_out;   // see MacroTable
     // If set, it is told of each #include that may be compiled, and of the macros as they stand there.
     void (*on_include)(void *context, const char *name, MacroTable *macros);
     const Skimmer *skimmer; // or NULL
@@ -26,10 +27,11 @@ typedef struct {
 
 typedef struct {
     Words words;
-    Strs files;          // the source, then the headers that were read
-    Strs real_paths;     // of the same
-    Strs other_headers;  // as named: those that are included, and are not the user's
-    bool hides_includes; // an #include names a macro that is unknown here, or a file past source_limits.h
+    Strs files;            // the source, then the headers that were read
+    Strs real_paths;       // of the same
+    Strs other_headers;    // as named: those that are included, and are not the user's
+    Map changed_after_use; // see MacroTable
+    bool hides_includes;   // an #include names a macro that is unknown here, or a file past source_limits.h
     const char *too_large, *too_deep; // such a file, or NULL
 } Expansion;
 
