@@ -22,8 +22,8 @@ LAUNCHER = WORK / "launcher.exe"
 LOCALES = {949: "ko_KR.UTF-8", 936: "zh_CN.UTF-8", 437: "C.UTF-8"}
 SDK = "10.0.22621.0"
 BUILD_TOOLS = "Program Files (x86)/Microsoft Visual Studio/2022/BuildTools"
-# Debian's Wine has no preloader, so a heap at a random address now and then covers the page that every Windows
-# process needs at 0x7ffe0000, and the process dies as it starts. Its children inherit the fixed addresses.
+# Debian's Wine has no preloader, so a heap at a random address now and then covers the page that every
+# Windows process needs at 0x7ffe0000, and the process dies as it starts. Children inherit fixed addresses.
 WINE = ["setarch", "-R", "wine"]
 ENV = {
     "HOME": str(WORK),
