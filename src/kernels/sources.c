@@ -139,45 +139,44 @@ static bool may_sync_grid(const Expansion *expansion) {
 }
 
 // A project's copy of CCCL offers no more than the toolkit's does.
-static void drop_cccl_offers(Arena *arena, Strs include_dirs, Declarations *found) {
-    LibraryDirs copies = {0};
-    EACH(i, include_dirs) library_dirs_add_cccl(arena, &copies, include_dirs.items[i]);
-    if (!copies.count) return;
+static void drop_offers_of(Arena *arena, LibraryDirs cccl, Declarations *found) {
     size_t kept = 0;
     EACH(i, found->offers) {
-        if (!is_library_header(arena, copies, found->offers.items[i].file))
+        if (!is_library_header(arena, cccl, found->offers.items[i].file))
             found->offers.items[kept++] = found->offers.items[i];
     }
     found->offers.count = kept;
 }
 
-static bool read_file(Arena *arena, const ExpandOptions *options, KernelSource *file) {
+static bool read_file(Arena *arena, const ExpandOptions *options, LibraryDirs cccl, KernelSource *file) {
     if (!expand_source(arena, file->source.path, options, &file->expansion)) return false;
     if (file->source.language == LANGUAGE_CUDA || file->source.language == LANGUAGE_CXX)
         file->declarations = declarations_read(arena, file->expansion.words);
-    drop_cccl_offers(arena, options->include_dirs, &file->declarations);
+    if (cccl.count) drop_offers_of(arena, cccl, &file->declarations);
     return true;
 }
 
 static bool has_outdated_guard(Arena *arena, const KernelSource *file) {
     EACH(i, file->declarations.offers) {
         const char *guard = file->declarations.offers.items[i].guard;
-        Strs names = str_split(arena, guard, " \n()!<=>&|^~+-*/%?:,");
-        EACH(j, names) {
-            if (map_get(&file->expansion.changed_after_use, names.items[j])) return true;
+        Words words = words_of(arena, guard ? guard : "");
+        EACH(j, words) {
+            if (map_get(&file->expansion.changed_after_use, words.items[j].text)) return true;
         }
     }
     return false;
 }
 
 static bool read_files(Arena *arena, KernelSources *sources, Error *error) {
+    LibraryDirs cccl = {0};
+    EACH(i, sources->include_dirs) library_dirs_add_cccl(arena, &cccl, sources->include_dirs.items[i]);
     sources->files.count = 0;
     EACH(i, sources->inputs.sources) {
         KernelSource file = {.source = sources->inputs.sources.items[i]};
         ExpandOptions options = expand_options(arena, sources, file.source.language);
-        bool is_read = read_file(arena, &options, &file);
+        bool is_read = read_file(arena, &options, cccl, &file);
         options.spelled_out = file.expansion.changed_after_use;
-        if (!is_read || (has_outdated_guard(arena, &file) && !read_file(arena, &options, &file)))
+        if (!is_read || (has_outdated_guard(arena, &file) && !read_file(arena, &options, cccl, &file)))
             return fail(error, ERR_SOURCE_NOT_FOUND, "cannot read %s: %s", file.source.path,
                         os_last_error(arena));
         sources->hides_includes |= file.expansion.hides_includes;
