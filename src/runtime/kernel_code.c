@@ -222,7 +222,7 @@ const char *kernel_sass(Arena *arena, const Machine *machine, const LoadedSymbol
         sass = disassemble(arena, machine, disassemblers(arena, machine, python_path), path, resources.symbol,
                            error);
     else
-        fail(error, ERR_IO, "cannot write %s: %s", path, os_last_error(arena));
+        fail(error, ERR_CACHE_UNUSABLE, "cannot write %s: %s", path, os_last_error(arena));
     os_remove_tree(arena, folder);
     return sass;
 }
